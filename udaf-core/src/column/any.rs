@@ -1,0 +1,101 @@
+//! Column types that are settled when a query is planned.
+
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_array::types::Decimal128Type;
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType;
+
+use super::argument::Argument;
+use super::primitive::stored_as;
+use super::{Column, Heap};
+use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, any_type, checked_units};
+use crate::value::{self, Value};
+use crate::{Result, passed_by_value};
+
+/// A value of whatever type the argument has in the query.
+///
+/// An aggregate that only compares, counts or keeps values can take `Any` and serve every column
+/// type with one compiled kernel. Each `Any<N>` in its buffer and result has the widened type of
+/// the `Any<N>` argument. Values compare as [`Value`]s do.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Any<const N: u8 = 0>(Value);
+
+impl<const N: u8> Any<N> {
+    /// The value, which is never [`Value::Null`].
+    pub fn value(&self) -> &Value {
+        &self.0
+    }
+}
+
+impl<const N: u8> Argument for Any<N> {
+    passed_by_value!();
+}
+
+impl<const N: u8> Column for Any<N> {
+    type Reader = ArrayRef;
+    type Writer = Vec<Value>;
+    const HEAP: Heap = Heap::Deep;
+
+    fn data_type() -> DataType {
+        any_type(N)
+    }
+
+    fn reader(array: &ArrayRef) -> Result<ArrayRef> {
+        Ok(Arc::clone(array))
+    }
+
+    fn read(array: &ArrayRef, row: usize) -> Result<Self> {
+        value::read(array, row).map(Self)
+    }
+
+    fn read_into(array: &ArrayRef, row: usize, target: &mut Self) -> Result<()> {
+        value::read_into(array, row, &mut target.0)
+    }
+
+    fn write(value: &Self, writer: &mut Vec<Value>) -> Result<()> {
+        writer.push(value.0.clone());
+        Ok(())
+    }
+
+    fn write_filler(writer: &mut Vec<Value>) {
+        writer.push(Value::Null);
+    }
+
+    fn into_array(
+        writer: Vec<Value>,
+        data_type: &DataType,
+        _: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
+        value::build(data_type, &writer.iter().collect::<Vec<_>>())
+    }
+
+    fn heap_size(value: &Self) -> usize {
+        value.0.heap_size()
+    }
+}
+
+/// A decimal of whatever scale the argument has in the query, as its digits without the point.
+///
+/// Each `AnyDecimal` in the buffer and the result has that same scale.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AnyDecimal(pub i128);
+
+impl Argument for AnyDecimal {
+    passed_by_value!();
+}
+
+impl Column for AnyDecimal {
+    stored_as!(Decimal128Type, ANY_DECIMAL);
+
+    #[inline]
+    fn read(reader: &Self::Reader, row: usize) -> Result<Self> {
+        Ok(Self(reader[row]))
+    }
+
+    fn write(value: &Self, writer: &mut Vec<i128>) -> Result<()> {
+        writer.push(checked_units(value.0, DECIMAL_DIGITS)?);
+        Ok(())
+    }
+}

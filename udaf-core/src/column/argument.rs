@@ -1,0 +1,245 @@
+//! How a row of a column reaches an author's method: by value, or lent from reused storage.
+
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::NullBuffer;
+use arrow_schema::{DataType, Field};
+
+use super::Column;
+use crate::Result;
+
+/// The type of one argument, with `'static` standing for its lifetimes.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an argument",
+    label = "this type has no encoder",
+    note = "take a column type, a reference to one, `&str` or a slice; derive `Row` for a struct or `Column` for a newtype"
+)]
+pub trait Argument: 'static {
+    /// Always `Self`. Generated code names it, so that a bad type is reported where it stands.
+    type This: Argument;
+    /// The downcast column.
+    type Cursor;
+    /// Storage that is lent to the method, and used again for the next row.
+    type Scratch<'a>: Default;
+    /// What the method receives.
+    type Passed<'a>;
+    /// Whether a null reaches the method. If not, its row is skipped.
+    const SEES_NULL: bool = false;
+    /// Whether this is a `Row`, whose fields may be given as separate columns.
+    const IS_ROW: bool = false;
+
+    /// The column type that `open` takes.
+    fn argument_type() -> DataType;
+
+    /// Downcasts a column.
+    fn open(array: &ArrayRef) -> Result<Self::Cursor>;
+
+    /// Reads one row.
+    fn pass<'s, 'a: 's>(
+        cursor: &'a Self::Cursor,
+        row: usize,
+        scratch: &'s mut Self::Scratch<'a>,
+    ) -> Result<Self::Passed<'s>>;
+
+    /// See `Column::covers`.
+    #[inline]
+    fn spans(_cursor: &Self::Cursor, _rows: usize) -> bool {
+        true
+    }
+}
+
+/// The members of `Argument` for a column type that is passed by value.
+///
+/// A blanket impl would overlap the one for references.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! passed_by_value {
+    () => {
+        type This = Self;
+        type Cursor = <Self as $crate::Column>::Reader;
+        type Scratch<'__a> = ();
+        type Passed<'__a> = Self;
+
+        fn argument_type() -> $crate::__private::DataType {
+            <Self as $crate::Column>::data_type()
+        }
+
+        fn open(array: &$crate::__private::ArrayRef) -> $crate::Result<Self::Cursor> {
+            <Self as $crate::Column>::reader(array)
+        }
+
+        #[inline]
+        fn pass<'__s, '__a: '__s>(
+            cursor: &'__a Self::Cursor,
+            row: usize,
+            (): &'__s mut (),
+        ) -> $crate::Result<Self> {
+            <Self as $crate::Column>::read(cursor, row)
+        }
+
+        #[inline]
+        fn spans(cursor: &Self::Cursor, rows: usize) -> bool {
+            <Self as $crate::Column>::covers(cursor, rows)
+        }
+    };
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Column> Argument for &'static T {
+    type This = Self;
+    type Cursor = T::Reader;
+    type Scratch<'a> = Option<T>;
+    type Passed<'a> = &'a T;
+    const SEES_NULL: bool = T::NULLABLE;
+    const IS_ROW: bool = T::IS_ROW;
+
+    fn argument_type() -> DataType {
+        T::data_type()
+    }
+
+    fn open(array: &ArrayRef) -> Result<T::Reader> {
+        T::reader(array)
+    }
+
+    #[inline]
+    fn pass<'s, 'a: 's>(
+        cursor: &'a T::Reader,
+        row: usize,
+        scratch: &'s mut Option<T>,
+    ) -> Result<&'s T> {
+        match scratch {
+            Some(value) => T::read_into(cursor, row, value).map(|()| &*value),
+            None => Ok(scratch.insert(T::read(cursor, row)?)),
+        }
+    }
+
+    #[inline]
+    fn spans(cursor: &T::Reader, rows: usize) -> bool {
+        T::covers(cursor, rows)
+    }
+}
+
+impl<T: Column> Argument for &'static [T] {
+    type This = Self;
+    type Cursor = <Vec<T> as Column>::Reader;
+    type Scratch<'a> = Vec<T>;
+    type Passed<'a> = &'a [T];
+
+    fn argument_type() -> DataType {
+        Vec::<T>::data_type()
+    }
+
+    fn open(array: &ArrayRef) -> Result<Self::Cursor> {
+        Vec::<T>::reader(array)
+    }
+
+    #[inline]
+    fn pass<'s, 'a: 's>(
+        cursor: &'a Self::Cursor,
+        row: usize,
+        scratch: &'s mut Vec<T>,
+    ) -> Result<&'s [T]> {
+        Vec::read_into(cursor, row, scratch)?;
+        Ok(scratch)
+    }
+}
+
+impl<A: Argument> Argument for Option<A> {
+    type This = Self;
+    type Cursor = (Option<NullBuffer>, A::Cursor);
+    type Scratch<'a> = A::Scratch<'a>;
+    type Passed<'a> = Option<A::Passed<'a>>;
+    const SEES_NULL: bool = true;
+
+    fn argument_type() -> DataType {
+        super::option::shield_type(A::argument_type(), A::SEES_NULL)
+    }
+
+    fn open(array: &ArrayRef) -> Result<Self::Cursor> {
+        Ok((array.logical_nulls(), A::open(super::option::unshield(array, A::SEES_NULL)?)?))
+    }
+
+    #[inline]
+    fn pass<'s, 'a: 's>(
+        (nulls, cursor): &'a Self::Cursor,
+        row: usize,
+        scratch: &'s mut Self::Scratch<'a>,
+    ) -> Result<Self::Passed<'s>> {
+        if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+            return Ok(None);
+        }
+        A::pass(cursor, row, scratch).map(Some)
+    }
+}
+
+/// All the arguments of a method, as a tuple of [`Argument`]s.
+pub trait Arguments: 'static {
+    /// The downcast columns.
+    type Cursors;
+    /// Each argument's reused storage.
+    type Scratch<'a>: Default;
+    /// What the method receives.
+    type Passed<'a>;
+    /// Whether the only argument is a `Row`.
+    const IS_ROW: bool;
+
+    /// One field for each argument; a nullable one sees nulls.
+    fn fields(names: &[&str]) -> Vec<Field>;
+
+    /// Downcasts the columns.
+    fn open(arrays: &[ArrayRef]) -> Result<Self::Cursors>;
+
+    /// Reads one row.
+    fn pass<'s, 'a: 's>(
+        cursors: &'a Self::Cursors,
+        row: usize,
+        scratch: &'s mut Self::Scratch<'a>,
+    ) -> Result<Self::Passed<'s>>;
+
+    /// See `Column::covers`.
+    fn spans(cursors: &Self::Cursors, rows: usize) -> bool;
+}
+
+/// Calls a macro for the tuples of one to twelve elements.
+macro_rules! for_each_tuple {
+    ($implement:ident) => {
+        for_each_tuple!($implement [] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
+    };
+    ($implement:ident [$($done:tt)*]) => {};
+    ($implement:ident [$($done:tt)*] $name:ident $index:tt $($rest:tt)*) => {
+        $implement!($($done)* $name $index);
+        for_each_tuple!($implement [$($done)* $name $index] $($rest)*);
+    };
+}
+pub(crate) use for_each_tuple;
+
+macro_rules! arguments {
+    ($($name:ident $index:tt)*) => {
+        #[allow(unused_variables, reason = "the empty tuple reads nothing")]
+        impl<$($name: Argument),*> Arguments for ($($name,)*) {
+            type Cursors = ($($name::Cursor,)*);
+            type Scratch<'a> = ($($name::Scratch<'a>,)*);
+            type Passed<'a> = ($($name::Passed<'a>,)*);
+            const IS_ROW: bool = matches!(&[$($name::IS_ROW),*] as &[bool], [true]);
+
+            fn fields(names: &[&str]) -> Vec<Field> {
+                vec![$(Field::new(names[$index], $name::argument_type(), $name::SEES_NULL)),*]
+            }
+
+            fn open(arrays: &[ArrayRef]) -> Result<Self::Cursors> {
+                Ok(($($name::open(&arrays[$index])?,)*))
+            }
+
+            #[inline]
+            fn pass<'s, 'a: 's>(cursors: &'a Self::Cursors, row: usize, scratch: &'s mut Self::Scratch<'a>) -> Result<Self::Passed<'s>> {
+                Ok(($($name::pass(&cursors.$index, row, &mut scratch.$index)?,)*))
+            }
+
+            #[inline]
+            fn spans(cursors: &Self::Cursors, rows: usize) -> bool {
+                true $(&& $name::spans(&cursors.$index, rows))*
+            }
+        }
+    };
+}
+arguments!();
+for_each_tuple!(arguments);

@@ -1,0 +1,110 @@
+//! The one error type.
+
+use std::fmt;
+
+use arrow_schema::ArrowError;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something failed. The message names the file, column or aggregate at fault.
+///
+/// `Debug` prints the message too, so the error reads well when `main` returns it.
+#[derive(Clone, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    names_function: bool,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The query is wrong: an unknown name, a type that does not fit, a bad constant.
+    Plan,
+    /// The input holds something that cannot be read.
+    Data,
+    /// An aggregate or scalar function returned an error.
+    Function,
+    /// An aggregate or scalar function panicked.
+    Panic,
+    /// Stored state is damaged, or does not fit the query.
+    State,
+    /// A file could not be read or written.
+    Io,
+    /// The work does not fit the memory limit.
+    Memory,
+    /// The run was cancelled.
+    Cancelled,
+}
+
+impl Error {
+    /// An error with a message of the caller's.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Box::new(Details { kind, message: message.to_string(), names_function: false }))
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Says where the error arose, ahead of its message.
+    #[doc(hidden)]
+    #[cold]
+    #[must_use]
+    pub fn within(mut self, place: impl fmt::Display) -> Self {
+        self.0.message = format!("{place}: {}", self.0.message);
+        self
+    }
+
+    /// Like `within`, but only once, since adapters nest one function's kernels.
+    pub(crate) fn within_function(mut self, place: impl fmt::Display) -> Self {
+        if std::mem::replace(&mut self.0.names_function, true) { self } else { self.within(place) }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        match error {
+            ArrowError::IoError(_, cause) => cause.into(),
+            other => Self::new(ErrorKind::Data, other),
+        }
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, error)
+    }
+}
+
+/// Builds an [`Error`] from a kind and a format string.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+
+/// Runs an author's code, and turns its panic into an error.
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Err(error!(Panic, "panicked: {}", text.unwrap_or("no message")))
+    })
+}

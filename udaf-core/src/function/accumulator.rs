@@ -1,0 +1,227 @@
+//! The buffers of one call, as engines drive them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray};
+use arrow_buffer::BooleanBuffer;
+
+use super::Form;
+use super::bound::{BoundAggregate, named};
+use super::meter::Meter;
+use crate::aggregate::Methods;
+use crate::error::catch_panic;
+use crate::kernel::Kernel;
+use crate::kernel::rows::{Groups, Rows};
+use crate::{ErrorKind, Result, error};
+
+/// One buffer for each group, numbered from zero.
+///
+/// An error or a panic in the author's code comes back as an error that names the aggregate and
+/// the method. The buffers may then be half updated, and should be dropped.
+pub struct Accumulator {
+    bound: Arc<BoundAggregate>,
+    kernel: Box<dyn Kernel>,
+    meter: Meter,
+}
+
+/// What an accumulator was doing, for messages.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Zero,
+    Reduce,
+    Retract,
+    Merge,
+    Finish,
+    Encode,
+}
+
+impl Step {
+    fn describe(self, methods: &Methods) -> String {
+        let (role, method) = match self {
+            Self::Zero => ("zero", methods.zero),
+            Self::Reduce => ("reduce", methods.reduce),
+            Self::Retract => ("retract", methods.retract),
+            Self::Merge => ("merge", methods.merge),
+            Self::Finish => ("finish", methods.finish),
+            Self::Encode => ("its buffer's encoder", ""),
+        };
+        if method.is_empty() || method == role {
+            role.to_owned()
+        } else {
+            format!("{role} (`{method}`)")
+        }
+    }
+}
+
+impl BoundAggregate {
+    pub(super) fn guard<T>(&self, step: Step, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_panic(work).map_err(|error| match error.kind() {
+            ErrorKind::Function | ErrorKind::Panic => error.within_function(format_args!(
+                "aggregate `{}` failed in {}",
+                self.name,
+                step.describe(&self.methods)
+            )),
+            _ => named(&self.name, error),
+        })
+    }
+
+    /// The rows that pass the filter and have no null in a plain argument; `None` for all.
+    pub(super) fn selection(
+        &self,
+        arguments: &[ArrayRef],
+        filter: Option<&BooleanArray>,
+    ) -> Option<BooleanBuffer> {
+        let plain =
+            arguments.iter().zip(&self.kernel_input).filter(|(_, field)| !field.is_nullable());
+        let nulls = plain
+            .map(|(column, _)| column.logical_nulls())
+            .chain([filter.and_then(Array::logical_nulls)]);
+        let valid =
+            nulls.flatten().filter(|nulls| nulls.null_count() > 0).map(|nulls| nulls.into_inner());
+        valid
+            .chain(filter.map(|filter| filter.values().clone()))
+            .reduce(|left, right| &left & &right)
+    }
+
+    /// The buffers inside the state values of the selected rows.
+    pub(super) fn unpack(&self, states: &ArrayRef, rows: &[usize]) -> Result<Box<dyn Kernel>> {
+        let states = states.as_binary::<i32>();
+        self.prototype.decode(&self.packer.unpack(rows.iter().map(|&row| states.value(row)))?)
+    }
+}
+
+impl Accumulator {
+    pub(super) fn new(bound: Arc<BoundAggregate>, kernel: Box<dyn Kernel>) -> Self {
+        Self { bound, kernel, meter: Meter::default() }
+    }
+
+    fn sibling(&self, kernel: Box<dyn Kernel>) -> Self {
+        Self::new(Arc::clone(&self.bound), kernel)
+    }
+
+    /// The call that this accumulates.
+    pub fn bound(&self) -> &Arc<BoundAggregate> {
+        &self.bound
+    }
+
+    /// The number of groups.
+    pub fn group_count(&self) -> usize {
+        self.kernel.len()
+    }
+
+    /// Adds zero buffers until there are this many.
+    pub fn grow(&mut self, groups: usize) -> Result<()> {
+        self.bound.guard(Step::Zero, || self.kernel.grow(groups))
+    }
+
+    /// Adds a batch of rows to their groups. Only the rows whose filter is true count.
+    pub fn reduce(
+        &mut self,
+        columns: &[ArrayRef],
+        groups: Groups<'_>,
+        filter: Option<&BooleanArray>,
+    ) -> Result<()> {
+        let bound = &self.bound;
+        let step = if bound.form == Form::Merge { Step::Merge } else { Step::Reduce };
+        self.meter.note_rows(groups.row_count(), columns);
+        bound.guard(step, || {
+            let arguments = bound.prepare(columns, groups.row_count())?;
+            let selection = bound.selection(&arguments, filter);
+            if bound.form != Form::Merge {
+                return self
+                    .kernel
+                    .reduce(&arguments, Rows { groups, selection: selection.as_ref() });
+            }
+            let rows: Vec<usize> = selection.map_or_else(
+                || (0..groups.row_count()).collect(),
+                |rows| rows.set_indices().collect(),
+            );
+            let targets: Vec<u32> = rows.iter().map(|&row| groups.of(row)).collect();
+            self.kernel.absorb(bound.unpack(&arguments[0], &rows)?, &targets)
+        })
+    }
+
+    /// Takes rows that were added earlier out of group 0.
+    pub fn retract(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
+        self.bound.guard(Step::Retract, || {
+            let arguments = self.bound.prepare(columns, rows)?;
+            let selection = self.bound.selection(&arguments, None);
+            self.kernel.retract(
+                &arguments,
+                Rows { groups: Groups::Single(rows), selection: selection.as_ref() },
+            )
+        })
+    }
+
+    /// Merges each buffer of `other` into its target. A target one past the last adds that group.
+    pub fn absorb(&mut self, mut other: Self, targets: &[u32]) -> Result<()> {
+        self.meter.note_merge(targets.len(), || other.memory());
+        self.bound.guard(Step::Merge, || self.kernel.absorb(other.kernel, targets))
+    }
+
+    /// Merges one buffer of `other` into one of these, and leaves it as it is.
+    pub fn merge_shared(&mut self, target: usize, other: &Self, source: usize) -> Result<()> {
+        self.bound
+            .guard(Step::Merge, || self.kernel.merge_shared(target, other.kernel.as_ref(), source))
+    }
+
+    /// Moves each buffer to its part, in order. `sizes` has the number of groups in each part.
+    pub fn split(self, parts: &[u32], sizes: &[usize]) -> Vec<Self> {
+        let Self { bound, kernel, .. } = self;
+        kernel
+            .split(parts, sizes)
+            .into_iter()
+            .map(|kernel| Self::new(Arc::clone(&bound), kernel))
+            .collect()
+    }
+
+    /// Clones some buffers.
+    #[must_use]
+    pub fn copy(&self, groups: Range<usize>) -> Self {
+        self.sibling(self.kernel.copy(groups))
+    }
+
+    /// The results of some groups, whose buffers stay usable.
+    pub fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
+        if self.bound.form == Form::State {
+            return self
+                .bound
+                .guard(Step::Encode, || self.bound.packer.pack(&self.kernel.encode(groups)?));
+        }
+        self.bound.guard(Step::Finish, || self.kernel.finish(groups))
+    }
+
+    /// Some buffers, as a struct column.
+    pub fn encode(&self, groups: Range<usize>) -> Result<ArrayRef> {
+        self.bound.guard(Step::Encode, || self.kernel.encode(groups))
+    }
+
+    /// An accumulator of the same call, with one group for each encoded buffer.
+    pub fn decode(&self, encoded: &ArrayRef) -> Result<Self> {
+        let kernel = self.bound.guard(Step::Encode, || match encoded.logical_null_count() {
+            0 => self.kernel.decode(encoded),
+            _ => Err(error!(State, "an encoded buffer is null")),
+        });
+        Ok(self.sibling(kernel?))
+    }
+
+    /// The bytes held, heap included. Asked after each batch, it costs a constant for each row.
+    pub fn memory(&mut self) -> usize {
+        let (heap, groups) = (self.kernel.heap(), self.kernel.len());
+        self.kernel.inline_size()
+            + self.meter.read(heap, groups, || self.kernel.heap_size(0..groups))
+    }
+
+    /// The heap bytes of some buffers, measured now.
+    pub fn heap_size(&self, groups: Range<usize>) -> usize {
+        self.kernel.heap_size(groups)
+    }
+}
+
+impl std::fmt::Debug for Accumulator {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:?} with {} groups", self.bound, self.group_count())
+    }
+}

@@ -1,0 +1,191 @@
+//! The erased function that every engine runs.
+
+pub(crate) mod accumulator;
+pub(crate) mod bound;
+mod meter;
+pub(crate) mod operand;
+mod packed;
+pub(crate) mod scalar;
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+
+use crate::aggregate::Methods;
+use crate::kernel::{Kernel, typed, untyped};
+use crate::types::{has_variables, type_name};
+use crate::{Aggregate, Result, Signature, UntypedAggregate, error};
+
+/// An aggregate with its types erased: a name, and one or more overloads.
+///
+/// A [`Registry`](crate::Registry) holds these, and engines run them.
+#[derive(Clone)]
+pub struct AggregateFunction {
+    name: String,
+    overloads: Vec<Arc<Overload>>,
+    form: Form,
+}
+
+/// What a function takes and gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// Rows to the result.
+    Plain,
+    /// `f_state`: rows to a state value.
+    State,
+    /// `f_merge`: state values to the result.
+    Merge,
+}
+
+type KernelFactory = dyn Fn(&Signature, &[ArrayRef]) -> Result<Box<dyn Kernel>> + Send + Sync;
+
+struct Overload {
+    signature: Signature,
+    methods: Methods,
+    /// The Rust type without its generic arguments.
+    family: Option<&'static str>,
+    kernel: Box<KernelFactory>,
+}
+
+impl AggregateFunction {
+    /// The function of a derived aggregate.
+    pub fn new<A: Aggregate>() -> Self {
+        Self::single(Overload {
+            signature: typed::signature::<A>(),
+            methods: A::DESCRIPTION.methods,
+            family: std::any::type_name::<A>().split('<').next(),
+            kernel: Box::new(typed::kernel::<A>),
+        })
+    }
+
+    /// The function of an aggregate whose types are known only at run time.
+    pub fn untyped(name: &str, aggregate: impl UntypedAggregate) -> Self {
+        let aggregate = Arc::new(aggregate);
+        Self::single(Overload {
+            signature: untyped::signature(name, aggregate.as_ref()),
+            methods: Methods {
+                zero: "initialize",
+                reduce: "update",
+                retract: "",
+                merge: "merge",
+                finish: "evaluate",
+            },
+            family: None,
+            kernel: Box::new(move |signature, _| Ok(untyped::kernel(aggregate.clone(), signature))),
+        })
+    }
+
+    fn single(overload: Overload) -> Self {
+        Self {
+            name: overload.signature.name.clone(),
+            overloads: vec![Arc::new(overload)],
+            form: Form::Plain,
+        }
+    }
+
+    /// Adds an aggregate for other argument types under this function's name.
+    ///
+    /// A call takes the exact overload first, then the one that needs the least widening.
+    #[must_use]
+    pub fn or<A: Aggregate>(mut self) -> Self {
+        self.overloads.append(&mut Self::new::<A>().overloads);
+        self
+    }
+
+    /// The same function under another name.
+    #[must_use]
+    pub fn renamed(mut self, name: &str) -> Self {
+        self.name = name.to_lowercase();
+        self
+    }
+
+    /// The name, in lower case.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The author's doc comment.
+    pub fn doc(&self) -> &str {
+        self.signatures()
+            .map(|signature| signature.doc.as_str())
+            .find(|doc| !doc.is_empty())
+            .unwrap_or_default()
+    }
+
+    /// The schemas of each overload.
+    pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Signature> {
+        self.overloads.iter().map(|overload| &overload.signature)
+    }
+
+    #[doc(hidden)]
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    /// Whether `f_merge` has to be told the argument types.
+    #[doc(hidden)]
+    pub fn is_overloaded(&self) -> bool {
+        let first = &self.overloads[0].signature.input;
+        self.signatures().any(|signature| signature.input != *first)
+            || first.iter().any(|field| has_variables(field.data_type()))
+    }
+
+    /// `f_state` and `f_merge`, unless this is one of them.
+    pub(crate) fn companions(&self) -> impl Iterator<Item = Self> {
+        let forms = [("state", Form::State), ("merge", Form::Merge)]
+            .into_iter()
+            .filter(|_| self.form == Form::Plain);
+        forms.map(|(suffix, form)| Self {
+            name: format!("{}_{suffix}", self.name),
+            overloads: self.overloads.clone(),
+            form,
+        })
+    }
+
+    /// Whether both are instances of one generic aggregate, which may share a name.
+    pub(crate) fn is_sibling_of(&self, other: &Self) -> bool {
+        let family = self.overloads[0].family;
+        family.is_some()
+            && self.form == other.form
+            && other.overloads.iter().all(|overload| overload.family == family)
+    }
+
+    pub(crate) fn joined(mut self, mut other: Self) -> Self {
+        self.overloads.append(&mut other.overloads);
+        self
+    }
+
+    /// Refuses two overloads that no call could tell apart.
+    pub(crate) fn check_overloads(&self) -> Result<()> {
+        let mut seen = std::collections::HashSet::new();
+        for signature in self.signatures() {
+            let types: Vec<String> =
+                signature.input.iter().map(|field| type_name(field.data_type())).collect();
+            if !seen.insert((types, signature.constants.len())) {
+                return Err(error!(
+                    Plan,
+                    "`{}` is already registered for these types: {}",
+                    self.name,
+                    signature.summary()
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether both are the very same definitions under the same name.
+    #[doc(hidden)]
+    pub fn is_same(&self, other: &Self) -> bool {
+        let pointers =
+            |function: &Self| function.overloads.iter().map(Arc::as_ptr).collect::<Vec<_>>();
+        self.name == other.name && self.form == other.form && pointers(self) == pointers(other)
+    }
+}
+
+impl fmt::Debug for AggregateFunction {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let overloads: Vec<String> = self.signatures().map(Signature::summary).collect();
+        formatter.debug_tuple("AggregateFunction").field(&self.name).field(&overloads).finish()
+    }
+}

@@ -1,0 +1,268 @@
+//! Scalar functions: one result for each row.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::NullBuffer;
+use arrow_schema::{DataType, Field, Fields};
+
+use super::operand::{Operand, cheapest, match_arguments};
+use crate::aggregate::Returned;
+use crate::column::argument::{Argument, Arguments, for_each_tuple};
+use crate::error::catch_panic;
+use crate::types::{Variables, conform, type_name};
+use crate::{Column, Error, Result, error};
+
+/// A Rust function or closure over column types.
+///
+/// A null in a plain argument gives a null result; an `Option` argument sees it.
+///
+/// ```
+/// # use udaf_core::ScalarFunction;
+/// let words = ScalarFunction::new("words", |text: &str| text.split(' ').count());
+/// let call = words.of(["title"]);
+/// ```
+#[derive(Clone)]
+pub struct ScalarFunction {
+    name: String,
+    doc: String,
+    volatile: bool,
+    overloads: Vec<Arc<Overload>>,
+}
+
+type RowLoop =
+    dyn Fn(&[ArrayRef], usize, Option<NullBuffer>, &DataType) -> Result<ArrayRef> + Send + Sync;
+
+struct Overload {
+    arguments: Fields,
+    output: Field,
+    run: Box<RowLoop>,
+}
+
+/// A function that can be a [`ScalarFunction`].
+#[diagnostic::on_unimplemented(
+    message = "this cannot be a scalar function",
+    note = "write out each argument's type; take and return column types, or return a `Result` of one"
+)]
+pub trait ScalarBody<Types>: Send + Sync + 'static {
+    /// The arguments.
+    type Arguments: Arguments;
+    /// The result.
+    type Output: Column;
+
+    /// Applies the function to one row.
+    fn apply<'a>(
+        body: &Self,
+        row: <Self::Arguments as Arguments>::Passed<'a>,
+    ) -> Result<Self::Output>;
+}
+
+macro_rules! scalar_body {
+    ($($name:ident $index:tt)*) => {
+        // The first `Fn` bound infers the argument types; the second makes them short-lived.
+        #[diagnostic::do_not_recommend]
+        #[allow(non_snake_case, reason = "the type names serve as variables")]
+        impl<Body, R: Returned, $($name: Argument),*> ScalarBody<fn($($name),*) -> R> for Body
+        where
+            Body: Fn($($name),*) -> R + for<'a> Fn($($name::Passed<'a>),*) -> R + Send + Sync + 'static,
+        {
+            type Arguments = ($($name,)*);
+            type Output = R::Output;
+
+            #[inline]
+            fn apply<'a>(body: &Self, ($($name,)*): <Self::Arguments as Arguments>::Passed<'a>) -> Result<R::Output> {
+                #[allow(clippy::too_many_arguments)]
+                fn call<R, $($name),*>(body: impl Fn($($name),*) -> R, $($name: $name),*) -> R {
+                    body($($name),*)
+                }
+                R::into_output(call(body, $($name),*))
+            }
+        }
+    };
+}
+scalar_body!();
+for_each_tuple!(scalar_body);
+
+fn overload<Types, Body: ScalarBody<Types>>(body: Body) -> Arc<Overload> {
+    let run =
+        move |columns: &[ArrayRef], rows: usize, nulls: Option<NullBuffer>, output: &DataType| {
+            let cursors = Body::Arguments::open(columns)?;
+            let mut scratch = Default::default();
+            let mut writer = Default::default();
+            for row in 0..rows {
+                if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                    Body::Output::write_filler(&mut writer);
+                } else {
+                    Body::Output::write(
+                        &Body::apply(&body, Body::Arguments::pass(&cursors, row, &mut scratch)?)?,
+                        &mut writer,
+                    )?;
+                }
+            }
+            Body::Output::into_array(writer, output, nulls)
+        };
+    let names = ["1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12"];
+    Arc::new(Overload {
+        arguments: Body::Arguments::fields(&names).into(),
+        output: Body::Output::field(""),
+        run: Box::new(run),
+    })
+}
+
+impl ScalarFunction {
+    /// A function with this name, which ignores case.
+    pub fn new<Types>(name: &str, body: impl ScalarBody<Types>) -> Self {
+        Self {
+            name: name.to_lowercase(),
+            doc: String::new(),
+            volatile: false,
+            overloads: vec![overload(body)],
+        }
+    }
+
+    /// Adds a body for other argument types.
+    #[must_use]
+    pub fn or<Types>(mut self, body: impl ScalarBody<Types>) -> Self {
+        self.overloads.push(overload(body));
+        self
+    }
+
+    /// The same function under another name.
+    #[must_use]
+    pub fn renamed(mut self, name: &str) -> Self {
+        self.name = name.to_lowercase();
+        self
+    }
+
+    /// Sets the description that engines show.
+    #[must_use]
+    pub fn documented(mut self, doc: &str) -> Self {
+        doc.clone_into(&mut self.doc);
+        self
+    }
+
+    /// Tells engines that the same arguments can give different results.
+    #[must_use]
+    pub fn volatile(mut self) -> Self {
+        self.volatile = true;
+        self
+    }
+
+    /// The name, in lower case.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The description.
+    pub fn doc(&self) -> &str {
+        &self.doc
+    }
+
+    #[doc(hidden)]
+    pub fn is_volatile(&self) -> bool {
+        self.volatile
+    }
+
+    /// The arguments of each overload.
+    #[doc(hidden)]
+    pub fn argument_lists(&self) -> impl Iterator<Item = &Fields> {
+        self.overloads.iter().map(|overload| &overload.arguments)
+    }
+
+    /// Whether both are the very same bodies under the same name.
+    #[doc(hidden)]
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.overloads.iter().map(Arc::as_ptr).eq(other.overloads.iter().map(Arc::as_ptr))
+    }
+
+    /// Chooses the overload for a call.
+    #[doc(hidden)]
+    pub fn bind(&self, operands: &[Operand]) -> Result<BoundScalar> {
+        let candidates = self
+            .overloads
+            .iter()
+            .filter(|overload| overload.arguments.len() == operands.len())
+            .map(|overload| {
+                let mut variables = Variables::default();
+                let cost = match_arguments(&overload.arguments, operands, &mut variables)?;
+                let arguments =
+                    overload.arguments.iter().map(|field| variables.resolve(field)).collect();
+                let output = variables.resolve(&overload.output);
+                Ok((
+                    cost,
+                    BoundScalar {
+                        name: self.name.clone(),
+                        arguments,
+                        output,
+                        overload: Arc::clone(overload),
+                    },
+                ))
+            });
+        cheapest(candidates, operands, || self.summaries())
+            .map_err(|error| named(&self.name, error))
+    }
+
+    fn summaries(&self) -> Vec<String> {
+        let types = |arguments: &Fields| {
+            arguments.iter().map(|field| type_name(field.data_type())).collect::<Vec<_>>()
+        };
+        self.argument_lists()
+            .map(|arguments| format!("{}({})", self.name, types(arguments).join(", ")))
+            .collect()
+    }
+}
+
+impl fmt::Debug for ScalarFunction {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("ScalarFunction").field(&self.summaries()).finish()
+    }
+}
+
+fn named(name: &str, error: Error) -> Error {
+    error.within_function(format_args!("function `{name}`"))
+}
+
+/// One call of a scalar function, ready to run.
+#[derive(Clone)]
+pub struct BoundScalar {
+    name: String,
+    arguments: Fields,
+    output: Field,
+    overload: Arc<Overload>,
+}
+
+impl BoundScalar {
+    /// The type of the result, which may be null.
+    pub fn output_type(&self) -> &DataType {
+        self.output.data_type()
+    }
+
+    /// One result for each row.
+    pub fn evaluate(&self, columns: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        let work = || {
+            if columns.len() != self.arguments.len()
+                || columns.iter().any(|column| column.len() != rows)
+            {
+                return Err(error!(
+                    Plan,
+                    "expected {} columns of {rows} rows",
+                    self.arguments.len()
+                ));
+            }
+            let columns = columns
+                .iter()
+                .zip(&self.arguments)
+                .map(|(column, field)| conform(column, field.data_type()));
+            let columns: Vec<ArrayRef> = columns.collect::<Result<_>>()?;
+            let plain =
+                columns.iter().zip(&self.arguments).filter(|(_, field)| !field.is_nullable());
+            let nulls = plain.fold(None, |nulls, (column, _)| {
+                NullBuffer::union(nulls.as_ref(), column.logical_nulls().as_ref())
+            });
+            (self.overload.run)(&columns, rows, nulls, self.output_type())
+        };
+        catch_panic(work).map_err(|error| named(&self.name, error))
+    }
+}

@@ -1,0 +1,164 @@
+//! Kernels: one aggregate's buffers for many groups, behind one dynamic call for each batch.
+//!
+//! ```text
+//! group ids   0 2 0 1 2 …      one for each row
+//! buffers     [B, B, B]        a plain `Vec`, indexed by group id
+//! ```
+
+pub(crate) mod collected;
+pub(crate) mod rows;
+pub(crate) mod typed;
+pub(crate) mod untyped;
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+
+use self::rows::{Grouped, Rows, Targets};
+use crate::Result;
+use crate::aggregate::Other;
+use crate::column::Heap;
+
+/// What one kind of aggregate does to a buffer, for one call with its constants.
+pub(crate) trait Logic: Send + Sync + 'static {
+    type Buffer: Clone + Send + Sync;
+    const HEAP: Heap;
+
+    fn zero(&self) -> Result<Self::Buffer>;
+
+    fn reduce(&self, arguments: &[ArrayRef], targets: impl Targets<Self::Buffer>) -> Result<()>;
+
+    fn retract(
+        &self,
+        _arguments: &[ArrayRef],
+        _buffer: &mut Self::Buffer,
+        _rows: Rows<'_>,
+    ) -> Result<()> {
+        Err(crate::error!(Plan, "there is no `#[retract]` method"))
+    }
+
+    fn merge(&self, buffer: &mut Self::Buffer, other: Other<'_, Self::Buffer>) -> Result<()>;
+
+    fn finish(&self, buffers: &mut [Self::Buffer]) -> Result<ArrayRef>;
+
+    fn encode(&self, buffers: &[Self::Buffer]) -> Result<ArrayRef>;
+
+    fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Self::Buffer>>;
+
+    fn heap_size(buffer: &Self::Buffer) -> usize;
+}
+
+/// [`Buffers`] with its logic erased. `Accumulator` documents each method.
+pub(crate) trait Kernel: Any + Send + Sync {
+    fn len(&self) -> usize;
+    fn grow(&mut self, groups: usize) -> Result<()>;
+    fn reduce(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()>;
+    fn retract(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()>;
+    fn absorb(&mut self, other: Box<dyn Kernel>, targets: &[u32]) -> Result<()>;
+    fn merge_shared(&mut self, target: usize, other: &dyn Kernel, source: usize) -> Result<()>;
+    fn split(self: Box<Self>, parts: &[u32], sizes: &[usize]) -> Vec<Box<dyn Kernel>>;
+    fn copy(&self, groups: Range<usize>) -> Box<dyn Kernel>;
+    fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef>;
+    fn encode(&self, groups: Range<usize>) -> Result<ArrayRef>;
+    fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>>;
+    fn heap(&self) -> Heap;
+    fn inline_size(&self) -> usize;
+    fn heap_size(&self, groups: Range<usize>) -> usize;
+}
+
+pub(crate) fn new(logic: impl Logic) -> Box<dyn Kernel> {
+    Box::new(Buffers { logic: Arc::new(logic), buffers: Vec::new() })
+}
+
+struct Buffers<L: Logic> {
+    logic: Arc<L>,
+    buffers: Vec<L::Buffer>,
+}
+
+const SAME_CALL: &str = "only accumulators of one call are merged";
+
+impl<L: Logic> Buffers<L> {
+    fn sibling(&self, buffers: Vec<L::Buffer>) -> Box<dyn Kernel> {
+        Box::new(Self { logic: Arc::clone(&self.logic), buffers })
+    }
+}
+
+impl<L: Logic> Kernel for Buffers<L> {
+    fn len(&self) -> usize {
+        self.buffers.len()
+    }
+
+    fn grow(&mut self, groups: usize) -> Result<()> {
+        self.buffers.reserve(groups.saturating_sub(self.buffers.len()));
+        while self.buffers.len() < groups {
+            self.buffers.push(self.logic.zero()?);
+        }
+        Ok(())
+    }
+
+    fn reduce(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()> {
+        self.logic.reduce(arguments, Grouped { buffers: &mut self.buffers, rows })
+    }
+
+    fn retract(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()> {
+        self.logic.retract(arguments, &mut self.buffers[0], rows)
+    }
+
+    fn absorb(&mut self, other: Box<dyn Kernel>, targets: &[u32]) -> Result<()> {
+        let other = (other as Box<dyn Any>).downcast::<Self>().expect(SAME_CALL);
+        assert_eq!(other.buffers.len(), targets.len());
+        for (source, &target) in other.buffers.into_iter().zip(targets) {
+            if target as usize == self.buffers.len() {
+                self.buffers.push(source);
+            } else {
+                self.logic
+                    .merge(&mut self.buffers[target as usize], Other::Spare(&mut Some(source)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn merge_shared(&mut self, target: usize, other: &dyn Kernel, source: usize) -> Result<()> {
+        let other = (other as &dyn Any).downcast_ref::<Self>().expect(SAME_CALL);
+        self.logic.merge(&mut self.buffers[target], Other::Shared(&other.buffers[source]))
+    }
+
+    fn split(mut self: Box<Self>, parts: &[u32], sizes: &[usize]) -> Vec<Box<dyn Kernel>> {
+        let mut split: Vec<Vec<L::Buffer>> =
+            sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
+        for (buffer, &part) in std::mem::take(&mut self.buffers).into_iter().zip(parts) {
+            split[part as usize].push(buffer);
+        }
+        split.into_iter().map(|buffers| self.sibling(buffers)).collect()
+    }
+
+    fn copy(&self, groups: Range<usize>) -> Box<dyn Kernel> {
+        self.sibling(self.buffers[groups].to_vec())
+    }
+
+    fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
+        self.logic.finish(&mut self.buffers[groups])
+    }
+
+    fn encode(&self, groups: Range<usize>) -> Result<ArrayRef> {
+        self.logic.encode(&self.buffers[groups])
+    }
+
+    fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>> {
+        Ok(self.sibling(self.logic.decode(encoded)?))
+    }
+
+    fn heap(&self) -> Heap {
+        L::HEAP
+    }
+
+    fn inline_size(&self) -> usize {
+        self.buffers.capacity() * size_of::<L::Buffer>()
+    }
+
+    fn heap_size(&self, groups: Range<usize>) -> usize {
+        if L::HEAP == Heap::None { 0 } else { self.buffers[groups].iter().map(L::heap_size).sum() }
+    }
+}

@@ -1,0 +1,94 @@
+//! The schemas of one overload of an aggregate.
+
+use std::fmt;
+
+use arrow_schema::{DataType, Field, Fields};
+use serde::{Deserialize, Serialize};
+
+use crate::types::{Variables, schema_tree, type_name};
+
+/// The input, buffer and output schemas of an aggregate, and its properties.
+///
+/// `Display` draws the schemas as trees, and serde carries the whole.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Signature {
+    /// The author's name for the aggregate. Stored state records it, whatever it is registered as.
+    pub name: String,
+    /// The author's doc comment.
+    pub doc: String,
+    /// The arguments, or the fields of the one `Row` argument. A nullable one sees nulls.
+    pub input: Fields,
+    /// Whether `input` describes a `Row`, which may also be given as one struct column.
+    pub takes_row: bool,
+    /// The constants, in the order in which they are given.
+    pub constants: Fields,
+    /// The fields of the buffer.
+    pub buffer: Fields,
+    /// The result.
+    pub output: Field,
+    /// The buffer's version.
+    pub version: u32,
+    /// Whether the result depends on the order of rows.
+    pub ordered: bool,
+    /// Whether the same rows can give different results.
+    pub volatile: bool,
+    /// Whether the aggregate has a `#[retract]` method.
+    pub retracts: bool,
+}
+
+impl Signature {
+    /// The call on one line, such as `top_k(x: double, constant k: long) -> array<double>`.
+    pub fn summary(&self) -> String {
+        let describe = |prefix: &'static str| {
+            move |field: &std::sync::Arc<Field>| {
+                format!("{prefix}{}: {}", field.name(), type_name(field.data_type()))
+            }
+        };
+        let operands: Vec<String> = self
+            .input
+            .iter()
+            .map(describe(""))
+            .chain(self.constants.iter().map(describe("constant ")))
+            .collect();
+        format!("{}({}) -> {}", self.name, operands.join(", "), type_name(self.output.data_type()))
+    }
+
+    /// The columns that the kernel takes.
+    pub(crate) fn kernel_input(&self) -> Fields {
+        if self.takes_row {
+            vec![Field::new("row", DataType::Struct(self.input.clone()), false)].into()
+        } else {
+            self.input.clone()
+        }
+    }
+
+    pub(crate) fn buffer_type(&self) -> DataType {
+        DataType::Struct(self.buffer.clone())
+    }
+
+    pub(crate) fn resolve(&self, variables: &Variables) -> Self {
+        let resolve =
+            |fields: &Fields| fields.iter().map(|field| variables.resolve(field)).collect();
+        Self {
+            input: resolve(&self.input),
+            constants: resolve(&self.constants),
+            buffer: resolve(&self.buffer),
+            output: variables.resolve(&self.output),
+            ..self.clone()
+        }
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "{}", self.summary())?;
+        let output = Fields::from(vec![self.output.clone()]);
+        for (title, fields) in
+            [("input", &self.input), ("buffer", &self.buffer), ("output", &output)]
+        {
+            formatter.write_str(&schema_tree(fields).replacen("root", title, 1))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Equality, order and hashing of values, as SQL has them.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
+use super::{Value, canonical_float};
+
+impl Value {
+    /// Orders values of different kinds, which only nulls do within one column.
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Null => 0,
+            Self::Bool(_) => 1,
+            Self::Int(_) => 2,
+            Self::Float(_) => 3,
+            Self::Decimal { .. } => 4,
+            Self::String(_) => 5,
+            Self::Binary(_) => 6,
+            Self::Date(_) => 7,
+            Self::Timestamp(_) => 8,
+            Self::Instant(_) => 9,
+            Self::List(_) => 10,
+            Self::Map(_) => 11,
+            Self::Struct(_) => 12,
+        }
+    }
+}
+
+impl Ord for Value {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
+            (Self::Int(left), Self::Int(right)) => left.cmp(right),
+            (Self::Float(left), Self::Float(right)) => {
+                canonical_float(*left).total_cmp(&canonical_float(*right))
+            }
+            (
+                Self::Decimal { units, scale },
+                Self::Decimal { units: other_units, scale: other_scale },
+            ) => (scale, units).cmp(&(other_scale, other_units)),
+            (Self::String(left), Self::String(right)) => left.cmp(right),
+            (Self::Binary(left), Self::Binary(right)) => left.cmp(right),
+            (Self::Date(left), Self::Date(right)) => left.cmp(right),
+            (Self::Timestamp(left), Self::Timestamp(right)) => left.cmp(right),
+            (Self::Instant(left), Self::Instant(right)) => left.cmp(right),
+            (Self::List(left), Self::List(right)) | (Self::Struct(left), Self::Struct(right)) => {
+                left.cmp(right)
+            }
+            (Self::Map(left), Self::Map(right)) => left.cmp(right),
+            _ => self.rank().cmp(&other.rank()),
+        }
+    }
+}
+
+impl PartialOrd for Value {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Null => state.write_u8(0),
+            Self::Bool(value) => value.hash(state),
+            Self::Int(units) | Self::Decimal { units, .. } => units.hash(state),
+            Self::Float(value) => canonical_float(*value).to_bits().hash(state),
+            Self::String(text) => text.hash(state),
+            Self::Binary(bytes) => bytes.hash(state),
+            Self::Date(date) => date.hash(state),
+            Self::Timestamp(time) => time.hash(state),
+            Self::Instant(time) => time.hash(state),
+            Self::List(values) | Self::Struct(values) => values.hash(state),
+            Self::Map(entries) => entries.hash(state),
+        }
+    }
+}

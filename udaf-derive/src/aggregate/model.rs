@@ -1,0 +1,169 @@
+//! An aggregate's `impl` block, parsed and checked.
+
+use heck::ToSnakeCase;
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::{Attribute, Generics, ImplItem, ImplItemFn, ItemImpl, LitStr, Type};
+
+use super::method::{MOST_OPERANDS, Method, Operand, Role, take_param_markers};
+use crate::errors::{Errors, nearest};
+use crate::options::Options;
+use crate::syntax::doc_comment;
+
+pub(super) struct Aggregate {
+    pub(super) buffer: Type,
+    pub(super) generics: Generics,
+    pub(super) name: String,
+    pub(super) doc: TokenStream,
+    pub(super) ordered: bool,
+    pub(super) volatile: bool,
+    /// Each role that is marked. Its method is `None` after a mistake.
+    marked: Vec<(Role, Option<Method>)>,
+    pub(super) constants: Vec<Operand>,
+}
+
+impl Aggregate {
+    /// Also takes the markers out of `block`.
+    pub(super) fn parse(block: &mut ItemImpl, options: &Options, errors: &mut Errors) -> Self {
+        if let Some((_, path, _)) = &block.trait_ {
+            errors.at(
+                path,
+                "`#[udaf::aggregate]` goes on the struct's own `impl` block, not on a trait's",
+            );
+        }
+        let mut aggregate = Self {
+            buffer: (*block.self_ty).clone(),
+            generics: block.generics.clone(),
+            name: function_name(&block.self_ty, options, errors),
+            doc: doc_comment(&block.attrs),
+            ordered: options.flag("ordered", errors),
+            volatile: options.flag("volatile", errors),
+            marked: Vec::new(),
+            constants: Vec::new(),
+        };
+        for item in &mut block.items {
+            if let ImplItem::Fn(function) = item {
+                aggregate.add_function(function, errors);
+            }
+        }
+        if block.trait_.is_none() {
+            aggregate.check_roles(errors);
+        }
+        aggregate.gather_constants(errors);
+        aggregate
+    }
+
+    pub(super) fn is_marked(&self, role: Role) -> bool {
+        self.marked.iter().any(|(marked, _)| *marked == role)
+    }
+
+    pub(super) fn method(&self, role: Role) -> Option<&Method> {
+        self.marked.iter().find(|(marked, _)| *marked == role)?.1.as_ref()
+    }
+
+    fn add_function(&mut self, function: &mut ImplItemFn, errors: &mut Errors) {
+        let params = take_param_markers(&mut function.sig);
+        let markers: Vec<Attribute> =
+            function.attrs.extract_if(.., |attribute| intended_role(attribute).is_some()).collect();
+        let Some((marker, role)) =
+            markers.first().and_then(|marker| Some((marker, intended_role(marker)?)))
+        else {
+            for param in params.iter().flatten() {
+                errors.at(
+                    param,
+                    "`#[param]` belongs in a marked method; a helper takes plain arguments",
+                );
+            }
+            return;
+        };
+        let name = role.marker();
+        if Role::of(marker).is_none() {
+            errors.at(marker, format!("there is no such marker; did you mean `#[{name}]`?"));
+        } else if marker.meta.require_path_only().is_err() {
+            errors.at(
+                marker,
+                format!("`#[{name}]` takes no options; they go in `#[udaf::aggregate(…)]`"),
+            );
+        }
+        for extra in &markers[1..] {
+            errors.at(extra, "a method has one marker; move this one to a method of its own");
+        }
+        if self.is_marked(role) {
+            errors.at(marker, format!("an aggregate has one `#[{name}]` method, and this is the second; remove one of the markers"));
+        } else {
+            self.marked.push((role, Method::parse(role, &function.sig, &params, errors)));
+        }
+    }
+
+    fn check_roles(&mut self, errors: &mut Errors) {
+        for role in [Role::Reduce, Role::Merge, Role::Finish]
+            .into_iter()
+            .filter(|role| !self.is_marked(*role))
+        {
+            let (marker, example) = (role.marker(), role.example());
+            errors.at(&self.buffer, format!("this aggregate has no `#[{marker}]` method; add one such as `#[{marker}] {example}`"));
+        }
+        let Some(retract) = self.method(Role::Retract) else { return };
+        let reduced = self.method(Role::Reduce).map(|reduce| reduce.arguments.len());
+        if reduced != Some(retract.arguments.len()) {
+            if reduced.is_some() {
+                errors.at(
+                    &retract.name,
+                    "`#[retract]` undoes `#[reduce]`, so it takes the same arguments",
+                );
+            }
+            self.marked.retain(|(role, _)| *role != Role::Retract);
+        }
+    }
+
+    fn gather_constants(&mut self, errors: &mut Errors) {
+        let mut constants: Vec<Operand> = Vec::new();
+        for constant in Role::ALL
+            .into_iter()
+            .filter_map(|role| self.method(role))
+            .flat_map(|method| &method.constants)
+        {
+            if constants.iter().all(|known| known.name != constant.name) {
+                constants.push(constant.clone());
+            }
+        }
+        if let Some(extra) = constants.get(MOST_OPERANDS) {
+            errors.at(&extra.ty, format!("there are at most {MOST_OPERANDS} constants; gather some in a struct that derives `Row`"));
+            self.marked.iter_mut().for_each(|(_, method)| *method = None);
+            return;
+        }
+        self.constants = constants;
+    }
+}
+
+/// The role of a marker, or of an attribute that looks like a misspelt one.
+fn intended_role(attribute: &Attribute) -> Option<Role> {
+    let typed = attribute.path().get_ident()?.to_string();
+    let meant = nearest(&typed, &Role::ALL.map(Role::marker))
+        .filter(|meant| strsim::damerau_levenshtein(&typed, meant) <= 1)?;
+    Role::ALL.into_iter().find(|role| role.marker() == meant)
+}
+
+fn function_name(buffer: &Type, options: &Options, errors: &mut Errors) -> String {
+    if let Some(given) = options.value::<LitStr>("name", "\"my_name\"", errors) {
+        let name = given.value();
+        if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+        {
+            errors.at(given, "a function's name is made of letters, digits and `_`");
+        }
+        return name;
+    }
+    match buffer {
+        Type::Group(group) => function_name(&group.elem, &Options::default(), errors),
+        Type::Path(path) => path
+            .path
+            .segments
+            .last()
+            .map(|last| last.ident.unraw().to_string().to_snake_case())
+            .unwrap_or_default(),
+        other => {
+            errors.at(other, "expected a struct that derives `Udaf`");
+            String::new()
+        }
+    }
+}

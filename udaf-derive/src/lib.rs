@@ -1,0 +1,78 @@
+//! The macros of the `udaf` crate, which re-exports them. Depend on `udaf` instead.
+
+mod aggregate;
+mod errors;
+mod options;
+mod structure;
+mod syntax;
+
+use proc_macro::TokenStream;
+
+use self::structure::Kind;
+
+/// Makes a struct an aggregate's buffer, and a column type.
+///
+/// | attribute | on | meaning |
+/// |---|---|---|
+/// | `#[udaf(version = 2)]` | the struct | state stored under another version is refused; 1 by default |
+/// | `#[udaf(crate = path)]` | the struct | where `udaf` is, if it is reached through a re-export |
+/// | `#[udaf(serde)]` | a field | the field is any serde type |
+/// | `#[udaf(serde, heap_size = path)]` | a field | a `fn(&T) -> usize` that gives its heap bytes, in place of an estimate |
+/// | `#[udaf(default)]` | a field | state stored before the field existed gives it its `Default` |
+/// | `#[udaf(rename = "name")]` | a field | the name under which it is stored |
+#[proc_macro_derive(Udaf, attributes(udaf))]
+pub fn derive_udaf(input: TokenStream) -> TokenStream {
+    structure::derive(Kind::Udaf, &syn::parse_macro_input!(input)).into()
+}
+
+/// Makes a struct a row: its fields are a table's columns, or those of a struct column.
+///
+/// Fields take the attributes of [`Udaf`](derive.Udaf.html). A `#[udaf(default)]` field may be absent from the input.
+/// A row with a lifetime may hold `&str` and `&[u8]`, and is then an argument only.
+#[proc_macro_derive(Row, attributes(udaf))]
+pub fn derive_row(input: TokenStream) -> TokenStream {
+    structure::derive(Kind::Row, &syn::parse_macro_input!(input)).into()
+}
+
+/// Makes a struct with one field a column type that is stored as that field.
+///
+/// The field may be `#[udaf(serde)]`.
+#[proc_macro_derive(Column, attributes(udaf))]
+pub fn derive_column(input: TokenStream) -> TokenStream {
+    structure::derive(Kind::Newtype, &syn::parse_macro_input!(input)).into()
+}
+
+/// Makes an aggregate of an `impl` block on a struct that derives `Udaf`.
+///
+/// | marker | method |
+/// |---|---|
+/// | `#[zero]` | optional: `fn() -> Self`; without it, `Default` |
+/// | `#[reduce]` | `fn(&mut self, …)`, with one `&Row` or any number of values |
+/// | `#[merge]` | `fn(&mut self, other: &Self)`, or `other: Self` |
+/// | `#[finish]` | `fn(&self) -> T`, or `&mut self` to reorder in place |
+/// | `#[retract]` | optional: the inverse of `#[reduce]`, for sliding windows |
+///
+/// Each may return a `Result` whose error is `Display`, and may end with constants marked `#[param]`.
+///
+/// | option | meaning |
+/// |---|---|
+/// | `name = "…"` | the function's name; by default the struct's, in snake case |
+/// | `ordered` | the result depends on the order of rows |
+/// | `volatile` | the same rows can give different results |
+/// | `crate = path` | where `udaf` is, if it is reached through a re-export |
+#[proc_macro_attribute]
+pub fn aggregate(options: TokenStream, item: TokenStream) -> TokenStream {
+    aggregate::expand(&options.into(), item.into()).into()
+}
+
+// `aggregate` removes its markers, so one that gets here has lost it.
+macro_rules! stray_markers {
+    ($($marker:ident)*) => {$(
+        #[doc(hidden)]
+        #[proc_macro_attribute]
+        pub fn $marker(_: TokenStream, item: TokenStream) -> TokenStream {
+            aggregate::stray_marker(stringify!($marker), item.into()).into()
+        }
+    )*};
+}
+stray_markers!(zero reduce retract merge finish);

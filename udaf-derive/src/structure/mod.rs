@@ -1,0 +1,35 @@
+//! The three derives on structs.
+
+mod borrowed;
+mod field;
+mod model;
+mod newtype;
+mod owned;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::DeriveInput;
+
+use self::model::Structure;
+use crate::errors::Errors;
+use crate::syntax::hidden_scope;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Udaf,
+    Row,
+    Newtype,
+}
+
+pub(crate) fn derive(kind: Kind, input: &DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let impls = Structure::parse(kind, input, &mut errors).map(|structure| {
+        let items = match kind {
+            Kind::Newtype => newtype::expand(&structure),
+            _ if structure.generics.lifetimes().next().is_some() => borrowed::expand(&structure),
+            _ => owned::expand(&structure),
+        };
+        hidden_scope(&structure.crate_path, &items)
+    });
+    quote!(#errors #impls)
+}

@@ -1,0 +1,142 @@
+//! A struct, parsed and checked.
+
+use proc_macro2::TokenStream;
+use syn::{Data, DeriveInput, Generics, Ident, LitInt, Path, parse_quote};
+
+use super::Kind;
+use super::field::Field;
+use crate::errors::Errors;
+use crate::options::Options;
+use crate::syntax::{doc_comment, find_ident};
+
+pub(super) struct Structure {
+    pub(super) kind: Kind,
+    pub(super) name: Ident,
+    /// The struct's own, with what its fields need of them.
+    pub(super) generics: Generics,
+    pub(super) fields: Vec<Field>,
+    pub(super) version: u32,
+    pub(super) doc: TokenStream,
+    pub(super) crate_path: Path,
+}
+
+impl Structure {
+    /// `None` if no impl can be made. After lesser mistakes there still is one, so that they do not cascade.
+    pub(super) fn parse(kind: Kind, input: &DeriveInput, errors: &mut Errors) -> Option<Self> {
+        let (place, known): (_, &[_]) = match kind {
+            Kind::Udaf => ("a buffer struct", &["version", "crate"]),
+            Kind::Row => ("a row struct", &["crate"]),
+            Kind::Newtype => ("a newtype", &["crate"]),
+        };
+        let options = Options::of_attributes(&input.attrs, place, known, errors);
+        let Data::Struct(data) = &input.data else {
+            errors.at(
+                &input.ident,
+                "only a struct can derive this; hold an enum in a field marked `#[udaf(serde)]`",
+            );
+            return None;
+        };
+        let fields: Vec<Field> = data
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(position, field)| Field::parse(kind, position, field, errors))
+            .collect();
+        check_names(&fields, errors);
+        if kind == Kind::Newtype && fields.len() != 1 {
+            errors.at(
+                &input.ident,
+                "`Column` is derived for a struct with one field; derive `Row` for any other",
+            );
+            return None;
+        }
+        check_lifetimes(kind, &input.generics, &fields, errors)?;
+        let version = options
+            .value::<LitInt>("version", "2", errors)
+            .and_then(|version| errors.keep(version.base10_parse()));
+        Some(Self {
+            kind,
+            name: input.ident.clone(),
+            generics: bounded(&input.generics, &fields),
+            fields,
+            version: version.unwrap_or(1),
+            doc: doc_comment(&input.attrs),
+            crate_path: options.crate_path(errors),
+        })
+    }
+}
+
+fn check_names(fields: &[Field], errors: &mut Errors) {
+    for (index, field) in fields.iter().enumerate() {
+        if fields[..index].iter().any(|earlier| earlier.name.value() == field.name.value()) {
+            errors.at(
+                &field.name,
+                format!("two fields are named `{}`; rename one", field.name.value()),
+            );
+        }
+    }
+}
+
+fn check_lifetimes(
+    kind: Kind,
+    generics: &Generics,
+    fields: &[Field],
+    errors: &mut Errors,
+) -> Option<()> {
+    let before = errors.count();
+    let lifetimes: Vec<_> = generics.lifetimes().collect();
+    match (kind, lifetimes.as_slice()) {
+        (_, []) => {}
+        (Kind::Row, [_]) => {
+            for serde in fields.iter().filter_map(|field| field.serde.as_ref()) {
+                errors.at(
+                    serde,
+                    "a row that borrows cannot have a serde field; make its fields owned",
+                );
+            }
+        }
+        (Kind::Row, [_, second, ..]) => {
+            errors.at(second, "a row has at most one lifetime; use the first for every field")
+        }
+        (_, [first, ..]) => errors.at(
+            first,
+            "this struct outlives its input, so it cannot borrow; use `String` or `Vec`",
+        ),
+    }
+    (errors.count() == before).then_some(())
+}
+
+/// Adds a bound for each field whose type is generic. The others are judged where they stand.
+fn bounded(generics: &Generics, fields: &[Field]) -> Generics {
+    let mut bounded = generics.clone();
+    let predicates = &mut bounded.make_where_clause().predicates;
+    let parameters: Vec<&Ident> =
+        generics.type_params().map(|parameter| &parameter.ident).collect();
+    let borrows = generics.lifetimes().next().is_some();
+    for parameter in &parameters {
+        predicates.push(if borrows {
+            parse_quote!(#parameter: _udaf::Column)
+        } else {
+            parse_quote!(#parameter: 'static)
+        });
+    }
+    let is_generic = |ident: &Ident| {
+        parameters.contains(&ident)
+            || generics.const_params().any(|constant| constant.ident == *ident)
+    };
+    for field in
+        fields.iter().filter(|field| !borrows && find_ident(&field.ty, &is_generic).is_some())
+    {
+        let ty = &field.ty;
+        predicates.push(match field.serde {
+            Some(_) => parse_quote! {
+                #ty: _udaf::__private::Serialize + _udaf::__private::DeserializeOwned + ::core::marker::Send + ::core::marker::Sync
+            },
+            None => parse_quote!(#ty: _udaf::Column),
+        });
+        if field.default {
+            predicates.push(parse_quote!(#ty: ::core::default::Default));
+        }
+    }
+    bounded
+}

@@ -1,0 +1,83 @@
+//! The impls of a struct that is stored as its one field.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::model::Structure;
+
+pub(super) fn expand(Structure { name, generics, fields, .. }: &Structure) -> TokenStream {
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let field = &fields[0];
+    let (member, inner, codec) = (&field.member, field.variable(), field.codec());
+    let (reader, writer, heap_size) = (field.reader_type(), field.writer_type(), field.heap_size());
+    let marker = quote!(::core::marker::PhantomData<fn() -> #name #arguments>);
+
+    quote! {
+        pub struct __Reader #parameters (#reader, #marker) #bounds;
+        pub struct __Writer #parameters (#writer, #marker) #bounds;
+
+        #[automatically_derived]
+        impl #parameters ::core::default::Default for __Writer #arguments #bounds {
+            fn default() -> Self {
+                __Writer(<#writer as ::core::default::Default>::default(), ::core::marker::PhantomData)
+            }
+        }
+
+        #[automatically_derived]
+        impl #parameters _udaf::__private::Argument for #name #arguments #bounds {
+            _udaf::__private::passed_by_value!();
+            const SEES_NULL: ::core::primitive::bool = #codec::NULLABLE;
+        }
+
+        #[automatically_derived]
+        impl #parameters _udaf::Column for #name #arguments #bounds {
+            type Reader = __Reader #arguments;
+            type Writer = __Writer #arguments;
+            const NULLABLE: ::core::primitive::bool = #codec::NULLABLE;
+            const HEAP: _udaf::__private::Heap = #codec::HEAP;
+
+            fn data_type() -> _udaf::__private::DataType {
+                #codec::data_type()
+            }
+
+            fn field(name: &::core::primitive::str) -> _udaf::__private::Field {
+                #codec::field(name)
+            }
+
+            fn reader(array: &_udaf::__private::ArrayRef) -> _udaf::Result<Self::Reader> {
+                ::core::result::Result::Ok(__Reader(#codec::reader(array)?, ::core::marker::PhantomData))
+            }
+
+            #[inline]
+            fn read(__Reader(#inner, _): &Self::Reader, row: ::core::primitive::usize) -> _udaf::Result<Self> {
+                ::core::result::Result::Ok(Self { #member: #codec::read(#inner, row)? })
+            }
+
+            #[inline]
+            fn read_into(__Reader(#inner, _): &Self::Reader, row: ::core::primitive::usize, target: &mut Self) -> _udaf::Result<()> {
+                #codec::read_into(#inner, row, &mut target.#member)
+            }
+
+            #[inline]
+            fn write(value: &Self, __Writer(#inner, _): &mut Self::Writer) -> _udaf::Result<()> {
+                #codec::write(&value.#member, #inner)
+            }
+
+            fn write_filler(__Writer(#inner, _): &mut Self::Writer) {
+                #codec::write_filler(#inner);
+            }
+
+            fn into_array(
+                __Writer(#inner, _): Self::Writer,
+                data_type: &_udaf::__private::DataType,
+                nulls: ::core::option::Option<_udaf::__private::NullBuffer>,
+            ) -> _udaf::Result<_udaf::__private::ArrayRef> {
+                #codec::into_array(#inner, data_type, nulls)
+            }
+
+            fn heap_size(value: &Self) -> ::core::primitive::usize {
+                #heap_size
+            }
+        }
+    }
+}
