@@ -1,0 +1,333 @@
+//! Keys and aggregates over rows and stored states, and the ways to run them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use udaf_core::{Call, Registry, Result, ScalarCall};
+
+use crate::batch::Batch;
+use crate::contribution::{Contribution, Ledger};
+use crate::execute::{self, GroupSet, Job, Stage, emit};
+use crate::frame::Frame;
+use crate::parallel::{lock, unlock};
+use crate::place::InFile;
+use crate::query::{Input, Plan, Query, Reader, Step};
+use crate::settings::{Settings, setters};
+use crate::source::Source;
+use crate::state::{Saved, State, StateWriter};
+use crate::table::Table;
+use crate::write::{Output, Writer, resolve};
+
+/// A frame with its keys, which still needs its aggregates.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Grouped {
+    frame: Frame,
+    keys: Vec<String>,
+}
+
+impl Frame {
+    /// Groups by these columns. Nulls form one group, all NaNs form one, and -0.0 joins 0.0.
+    pub fn group_by<'a>(&self, keys: impl IntoIterator<Item = &'a str>) -> Grouped {
+        Grouped { frame: self.clone(), keys: keys.into_iter().map(str::to_owned).collect() }
+    }
+
+    /// Aggregates all rows as one group, which gives one row even if there is no input.
+    pub fn agg(&self, calls: impl IntoIterator<Item = impl Into<Call>>) -> Aggregation {
+        self.group_by([]).agg(calls)
+    }
+}
+
+impl Grouped {
+    /// Computes these aggregates for each group, in one pass.
+    pub fn agg(&self, calls: impl IntoIterator<Item = impl Into<Call>>) -> Aggregation {
+        let Frame { input, steps, settings } = self.frame.clone();
+        let query = Query {
+            steps,
+            keys: Some(self.keys.clone()),
+            calls: calls.into_iter().map(Into::into).collect(),
+            ..Query::default()
+        };
+        Aggregation { input: Some(input), query, settings, label: None }
+    }
+}
+
+/// A query that is ready to run: to its result, or to a [`State`] that more can be added to.
+#[derive(Clone)]
+#[must_use]
+pub struct Aggregation {
+    input: Option<Input>,
+    query: Query,
+    pub(crate) settings: Settings,
+    label: Option<String>,
+}
+
+/// One attempt at an aggregation.
+pub(crate) struct Attempt<'a> {
+    aggregation: &'a Aggregation,
+    source: Option<&'a dyn Source>,
+    pub(crate) plan: Arc<Plan>,
+}
+
+impl Aggregation {
+    /// Merges partial results, with the keys and the aggregates that they record.
+    ///
+    /// The aggregates are looked up in the registry. An `ordered` one sees the states in this order.
+    pub fn from_states(states: impl IntoIterator<Item = State>, registry: &Registry) -> Self {
+        let query = Query {
+            states: states.into_iter().collect(),
+            registry: registry.clone(),
+            ..Query::default()
+        };
+        Self { input: None, query, settings: Settings::default(), label: None }
+    }
+
+    /// Merges partial results in, ahead of the rows. They may have more keys and aggregates.
+    ///
+    /// Text files are then read with the types that the states record.
+    pub fn with_states(&self, states: impl IntoIterator<Item = State>) -> Self {
+        let mut merged = self.clone();
+        for state in states {
+            merged.input =
+                merged.input.map(|input| input.with_types(&state.manifest().columns.fields()));
+            merged.query.states.push(state);
+        }
+        merged
+    }
+
+    /// Adds a computed column for [`roll_up`](Self::roll_up), such as the month of a stored day.
+    pub fn with_column(&self, name: &str, value: impl Into<ScalarCall>) -> Self {
+        let mut computed = self.clone();
+        computed.query.steps.push(Step::WithColumn(name.to_owned(), value.into()));
+        computed
+    }
+
+    /// Groups by these keys instead. The states must have them, or those that they are computed from.
+    pub fn roll_up<'a>(&self, keys: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut rolled = self.clone();
+        rolled.query.keys = Some(keys.into_iter().map(str::to_owned).collect());
+        rolled
+    }
+
+    /// Names this run's rows, in place of their files' contents. No state takes a label twice.
+    pub fn label(&self, label: &str) -> Self {
+        Self { label: Some(label.to_owned()), ..self.clone() }
+    }
+
+    fn with_settings(&self, change: impl FnOnce(&mut Settings)) -> Self {
+        let mut aggregation = self.clone();
+        change(&mut aggregation.settings);
+        aggregation
+    }
+
+    setters!();
+
+    pub(crate) fn attempt<T>(&self, mut work: impl FnMut(Attempt<'_>) -> Result<T>) -> Result<T> {
+        let mut with = |source: Option<&dyn Source>| {
+            work(Attempt {
+                aggregation: self,
+                source,
+                plan: Arc::new(Plan::new(&self.query, source)?),
+            })
+        };
+        match &self.input {
+            Some(input) => input.attempt(|source| with(Some(source))),
+            None => with(None),
+        }
+    }
+
+    pub(crate) fn origins(&self) -> Vec<PathBuf> {
+        self.query.states.iter().flat_map(|state| state.origins.clone()).collect()
+    }
+
+    /// The columns of the result: the keys, then one for each aggregate.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        self.attempt(|attempt| Ok(attempt.plan.result_schema()))
+    }
+
+    /// Runs the query. Its rows come in no particular order.
+    pub fn collect(&self) -> Result<Table> {
+        self.attempt(|attempt| {
+            attempt.check_repeats()?;
+            Table::new(
+                attempt.plan.result_schema(),
+                attempt.gather(Stage::Final)?,
+                attempt.plan.keys().len(),
+            )
+        })
+    }
+
+    /// Runs the query and prints its first 20 rows.
+    pub fn show(&self) -> Result<()> {
+        self.collect().map(|table| table.show())
+    }
+
+    /// Hands over the result in batches, from any thread, without holding all of it.
+    pub fn stream(&self, sink: impl Fn(RecordBatch) -> Result<()> + Sync) -> Result<()> {
+        self.attempt(|attempt| {
+            attempt
+                .check_repeats()
+                .and_then(|()| attempt.stream(Stage::Final, &attempt.plan.result_schema(), &sink))
+        })
+    }
+
+    /// Streams the result to a file.
+    pub fn write(&self, output: impl Into<Output>) -> Result<()> {
+        let output = output.into();
+        self.attempt(|attempt| {
+            attempt.check_repeats()?;
+            let schema = attempt.plan.result_schema();
+            let writer = Writer::create(&output, &schema)?;
+            attempt.stream(Stage::Final, &schema, &|batch| writer.write(&batch))?;
+            writer.finish()
+        })
+    }
+
+    /// Runs the query up to its buffers, without finishing them.
+    pub fn partial(&self) -> Result<State> {
+        self.attempt(|attempt| {
+            state_of(
+                &attempt.plan,
+                &attempt.ledger()?,
+                attempt.gather(Stage::Partial)?,
+                self.origins(),
+            )
+        })
+    }
+
+    /// Streams the partial result to a state file, as [`State::save`] would write it.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.save_over(path.as_ref(), &self.origins())?.or_refuse().in_file(path.as_ref())
+    }
+
+    /// Adds this run to the state in a file, which is made if it is not there.
+    ///
+    /// If another run updates the file meanwhile, this one runs again on top of it.
+    pub fn update(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        loop {
+            let stored = path.try_exists().in_file(path)?.then(|| State::load(path)).transpose()?;
+            let mut merged = self.with_states(stored.clone());
+            if let Some(stored) = stored {
+                merged.query.states.rotate_right(1);
+                merged.attempt(|attempt| stored.blame(attempt.plan.check_covers(&stored)))?;
+            }
+            if let Saved::Done = merged.save_over(path, &[resolve(path).in_file(path)?])? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn save_over(&self, path: &Path, origins: &[PathBuf]) -> Result<Saved> {
+        self.attempt(|attempt| {
+            let schema = attempt.plan.state_schema(&attempt.ledger()?, None)?;
+            let writer = StateWriter::create(path, Arc::clone(&schema)).in_file(path)?;
+            attempt.stream(Stage::Partial, &schema, &|batch| writer.write(&batch).in_file(path))?;
+            writer.finish(origins).in_file(path)
+        })
+    }
+}
+
+pub(crate) fn state_of(
+    plan: &Plan,
+    ledger: &Ledger,
+    parts: Vec<Batch>,
+    origins: Vec<PathBuf>,
+) -> Result<State> {
+    let schema = plan.state_schema(ledger, Some(parts.iter().map(|part| part.rows).sum()))?;
+    State::new(&schema, Table::new(Arc::clone(&schema), parts, 0)?.batches().to_vec(), origins)
+}
+
+impl Attempt<'_> {
+    /// Everything that goes in. An error if something would go in twice.
+    pub(crate) fn ledger(&self) -> Result<Ledger> {
+        let Aggregation { query, settings, label, .. } = self.aggregation;
+        let mut ledger = Ledger::default();
+        query
+            .states
+            .iter()
+            .try_for_each(|state| state.blame(ledger.add(&state.manifest().contributions)))?;
+        ledger.add(&match (label, self.source) {
+            (Some(label), _) => vec![Contribution::labelled(label)],
+            (None, Some(source)) => source.contributions(settings.thread_count()?)?,
+            (None, None) => Vec::new(),
+        })?;
+        Ok(ledger)
+    }
+
+    /// Identifying files costs a pass over them, which a query without states is spared.
+    fn check_repeats(&self) -> Result<()> {
+        if self.plan.stored.is_empty() { Ok(()) } else { self.ledger().map(drop) }
+    }
+
+    pub(crate) fn run(&self, sink: impl Fn(GroupSet, usize) -> Result<()> + Sync) -> Result<()> {
+        let (plan, settings) = (self.plan.as_ref(), &self.aggregation.settings);
+        let stored = plan
+            .stored
+            .iter()
+            .flat_map(|input| input.state.batches().iter().map(move |batch| (input, batch)));
+        let stored =
+            stored.filter(|(_, batch)| batch.num_rows() > 0).map(
+                |(input, batch)| -> Result<Job<'_>> {
+                    Ok(Box::new(move |sink| {
+                        input.state.blame(input.convert(batch).and_then(|batch| {
+                            sink(execute::Input::Buffers(plan.align_keys(batch)?))
+                        }))
+                    }))
+                },
+            );
+        let opened = self
+            .source
+            .zip(plan.rows.as_ref())
+            .map(|(source, program)| Reader::open(source, program, plan.sole_key, settings));
+        let (reader, tasks) = opened.transpose()?.unzip();
+        let rows = reader.iter().zip(tasks).flat_map(|(reader, tasks)| {
+            tasks.map(move |task| -> Result<Job<'_>> {
+                let task = task?;
+                Ok(Box::new(move |sink| {
+                    reader.read(task, &mut |batch| {
+                        sink(execute::Input::Rows(plan.align_keys(batch)?))
+                    })
+                }))
+            })
+        });
+        execute::aggregate(&plan.shape, settings, stored.chain(rows), sink)
+    }
+
+    fn stream(
+        &self,
+        stage: Stage,
+        schema: &SchemaRef,
+        sink: &(dyn Fn(RecordBatch) -> Result<()> + Sync),
+    ) -> Result<()> {
+        self.run(|mut groups, most_bytes| {
+            emit(&mut groups, stage, most_bytes, &mut |batch| sink(batch.with_schema(schema)?))
+        })
+    }
+
+    fn gather(&self, stage: Stage) -> Result<Vec<Batch>> {
+        let batches = Mutex::new(Vec::new());
+        self.run(|mut groups, most_bytes| {
+            emit(&mut groups, stage, most_bytes, &mut |batch| {
+                lock(&batches).push(batch);
+                Ok(())
+            })
+        })?;
+        Ok(unlock(batches))
+    }
+}
+
+impl fmt::Debug for Aggregation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Query { keys, calls, states, .. } = &self.query;
+        formatter
+            .debug_struct("Aggregation")
+            .field("keys", keys)
+            .field("calls", calls)
+            .field("states", states)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,187 @@
+//! Groups with their buffers: in a table that can take more, or as a set that is passed on.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{UInt32Array, new_empty_array};
+use arrow_schema::DataType;
+use udaf_core::__private::types::cast_exactly;
+use udaf_core::__private::{Accumulator, BoundAggregate, Groups};
+use udaf_core::Result;
+
+use crate::batch::Batch;
+use crate::keys::{Expected, Grouper};
+use crate::settings::Trace;
+
+/// What an aggregation computes from batches whose leading columns are its keys.
+#[derive(Clone)]
+pub(crate) struct Shape {
+    pub(crate) key_types: Arc<[DataType]>,
+    pub(crate) calls: Arc<[ShapeCall]>,
+}
+
+pub(crate) struct ShapeCall {
+    pub(crate) bound: Arc<BoundAggregate>,
+    pub(crate) columns: Vec<usize>,
+    pub(crate) filter: Option<usize>,
+}
+
+impl Shape {
+    pub(crate) fn keys_of(&self, batch: &Batch) -> Batch {
+        Batch { columns: batch.columns[..self.key_types.len()].to_vec(), rows: batch.rows }
+    }
+
+    /// The groups of a batch of keys and encoded buffers.
+    pub(crate) fn decode(&self, batch: &Batch) -> Result<GroupSet> {
+        let buffers = self.calls.iter().zip(&batch.columns[self.key_types.len()..]);
+        let accumulators = buffers.map(|(call, encoded)| call.bound.accumulator().decode(encoded));
+        Ok(GroupSet {
+            keys: self.keys_of(batch),
+            accumulators: accumulators.collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// One buffer of each aggregate for each row of `keys`.
+pub(crate) struct GroupSet {
+    pub(crate) keys: Batch,
+    pub(crate) accumulators: Vec<Accumulator>,
+}
+
+impl GroupSet {
+    pub(crate) fn memory(&mut self) -> usize {
+        self.keys.bytes() + self.accumulators.iter_mut().map(Accumulator::memory).sum::<usize>()
+    }
+
+    /// The keys and encoded buffers of some groups.
+    pub(crate) fn encode(&self, groups: Range<usize>) -> Result<Batch> {
+        let mut batch = self.keys.slice(groups.clone());
+        for accumulator in &self.accumulators {
+            batch.columns.push(accumulator.encode(groups.clone())?);
+        }
+        Ok(batch)
+    }
+
+    /// Moves each group to its part, and returns the parts that got any.
+    pub(crate) fn split(self, parts: &[u32], part_count: usize) -> Result<Vec<(usize, Self)>> {
+        let rows = rows_by_part(parts, part_count);
+        let sizes: Vec<usize> = rows.iter().map(UInt32Array::len).collect();
+        let mut split: Vec<_> = self
+            .accumulators
+            .into_iter()
+            .map(|accumulator| accumulator.split(parts, &sizes).into_iter())
+            .collect();
+        let mut sets = Vec::new();
+        for (part, rows) in rows.iter().enumerate() {
+            let accumulators = split.iter_mut().filter_map(Iterator::next).collect();
+            if !rows.is_empty() {
+                sets.push((part, Self { keys: self.keys.take(rows)?, accumulators }));
+            }
+        }
+        Ok(sets)
+    }
+}
+
+/// The rows of each part, in order.
+pub(super) fn rows_by_part(parts: &[u32], part_count: usize) -> Vec<UInt32Array> {
+    let mut ends = vec![0; part_count];
+    parts.iter().for_each(|&part| ends[part as usize] += 1);
+    ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+    let starts = ends.clone();
+    let mut rows = vec![0; parts.len()];
+    for (row, &part) in (0..).zip(parts) {
+        rows[ends[part as usize]] = row;
+        ends[part as usize] += 1;
+    }
+    let rows = UInt32Array::from(rows);
+    starts.into_iter().zip(ends).map(|(start, end)| rows.slice(start, end - start)).collect()
+}
+
+pub(crate) struct GroupTable {
+    shape: Shape,
+    grouper: Grouper,
+    accumulators: Vec<Accumulator>,
+    ids: Vec<u32>,
+}
+
+impl GroupTable {
+    pub(crate) fn new(shape: Shape, expected: Expected, trace: Trace) -> Self {
+        let accumulators = shape.calls.iter().map(|call| call.bound.accumulator()).collect();
+        Self { shape, grouper: Grouper::new(expected, trace), accumulators, ids: Vec::new() }
+    }
+
+    pub(crate) fn group_count(&self) -> usize {
+        self.grouper.group_count()
+    }
+
+    pub(crate) fn key_memory(&self) -> usize {
+        self.grouper.memory()
+    }
+
+    pub(crate) fn memory(&mut self) -> usize {
+        self.key_memory() + self.accumulators.iter_mut().map(Accumulator::memory).sum::<usize>()
+    }
+
+    pub(crate) fn add_rows(&mut self, batch: &Batch) -> Result<()> {
+        let groups = if self.shape.key_types.is_empty() {
+            self.ensure_global_group()?;
+            Groups::Single(batch.rows)
+        } else {
+            self.grouper.assign(&self.shape.keys_of(batch), &mut self.ids)?;
+            Groups::Each(&self.ids)
+        };
+        for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {
+            let columns: Vec<_> =
+                call.columns.iter().map(|&column| Arc::clone(&batch.columns[column])).collect();
+            let filter = call
+                .filter
+                .map(|column| cast_exactly(&batch.columns[column], &DataType::Boolean))
+                .transpose()?;
+            accumulator.grow(self.grouper.group_count())?;
+            accumulator.reduce(&columns, groups, filter.as_ref().map(AsArray::as_boolean))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_groups(&mut self, groups: GroupSet) -> Result<()> {
+        self.grouper.assign(&groups.keys, &mut self.ids)?;
+        self.accumulators
+            .iter_mut()
+            .zip(groups.accumulators)
+            .try_for_each(|(own, other)| own.absorb(other, &self.ids))
+    }
+
+    /// A global aggregate has its one group even if there is no input.
+    pub(crate) fn ensure_global_group(&mut self) -> Result<()> {
+        if !self.shape.key_types.is_empty() || self.group_count() > 0 {
+            return Ok(());
+        }
+        self.grouper.assign(&Batch { columns: Vec::new(), rows: 1 }, &mut self.ids)?;
+        self.accumulators.iter_mut().try_for_each(|accumulator| accumulator.grow(1))
+    }
+
+    pub(crate) fn keys(&self) -> Result<Batch> {
+        let none = || Batch {
+            columns: self.shape.key_types.iter().map(new_empty_array).collect(),
+            rows: self.group_count(),
+        };
+        Ok(self.grouper.keys()?.unwrap_or_else(none))
+    }
+
+    pub(crate) fn into_groups(self) -> Result<GroupSet> {
+        Ok(GroupSet { keys: self.keys()?, accumulators: self.accumulators })
+    }
+
+    /// Lends the groups out, and takes them back whatever happens.
+    pub(crate) fn with_groups<T>(
+        &mut self,
+        work: impl FnOnce(&mut GroupSet) -> Result<T>,
+    ) -> Result<T> {
+        let mut groups =
+            GroupSet { keys: self.keys()?, accumulators: std::mem::take(&mut self.accumulators) };
+        let outcome = work(&mut groups);
+        self.accumulators = groups.accumulators;
+        outcome
+    }
+}

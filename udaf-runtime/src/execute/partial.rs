@@ -1,0 +1,151 @@
+//! The partial stage on one thread.
+
+use udaf_core::Result;
+
+use super::exchange::Exchange;
+use super::groups::GroupTable;
+use super::run::Run;
+use crate::batch::{Batch, Pending};
+use crate::settings::Path;
+
+/// After a table did not pay, this many times its rows pass through before one is tried again.
+const PASS_THROUGH_FACTOR: usize = 32;
+
+/// A batch whose leading columns are the keys.
+pub(crate) enum Input {
+    Rows(Batch),
+    /// The other columns are encoded buffers.
+    Buffers(Batch),
+}
+
+/// Decodes one part of the input, on whichever thread takes it.
+pub(crate) type Job<'a> =
+    Box<dyn FnOnce(&mut dyn FnMut(Input) -> Result<()>) -> Result<()> + Send + 'a>;
+
+pub(super) struct Worker<'a> {
+    run: &'a Run<'a>,
+    table: GroupTable,
+    /// The rows that the table has taken.
+    rows: usize,
+    /// The rows still to pass through.
+    passing: usize,
+    pending: Pending,
+    /// Where this worker's pieces come in the fold.
+    order: usize,
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn new(run: &'a Run<'a>) -> Self {
+        Self {
+            run,
+            table: Self::empty_table(run),
+            rows: 0,
+            passing: 0,
+            pending: Pending::default(),
+            order: 0,
+        }
+    }
+
+    fn empty_table(run: &Run<'_>) -> GroupTable {
+        run.table(if run.sequenced { run.settings.tuning.task_rows } else { usize::MAX }, 0)
+    }
+
+    pub(super) fn group_count(&self) -> usize {
+        self.table.group_count()
+    }
+
+    pub(super) fn has_pending_rows(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    pub(super) fn run(&mut self, task: usize, job: Job<'_>, exchange: &Exchange<'_>) -> Result<()> {
+        if self.run.sequenced {
+            (self.order, self.passing) = (task, 0);
+        }
+        job(&mut |input| match input {
+            Input::Rows(batch) => self.add_rows(&batch, exchange),
+            Input::Buffers(batch) => batch
+                .slices(self.run.settings.tuning.step_rows)
+                .try_for_each(|batch| self.add_buffers(&batch, exchange)),
+        })?;
+        if self.run.sequenced {
+            self.flush(exchange)?;
+            exchange.complete(task);
+        }
+        Ok(())
+    }
+
+    fn add_rows(&mut self, batch: &Batch, exchange: &Exchange<'_>) -> Result<()> {
+        let tuning = &self.run.settings.tuning;
+        let mut done = 0;
+        while done < batch.rows && self.passing == 0 {
+            self.run.settings.cancel.check()?;
+            let step = batch.slice(done..batch.rows.min(done + tuning.step_rows));
+            self.table.add_rows(&step)?;
+            done += step.rows;
+            self.rows += step.rows;
+            self.review(exchange)?;
+        }
+        if done < batch.rows {
+            self.run.settings.cancel.check()?;
+            self.pending.push(batch.slice(done..batch.rows).plain()?);
+            self.passing = self.passing.saturating_sub(batch.rows - done);
+            if self.passing == 0
+                || self.pending.has_reached(tuning.task_rows / 2, self.run.batch_bytes)
+            {
+                self.flush(exchange)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_buffers(&mut self, batch: &Batch, exchange: &Exchange<'_>) -> Result<()> {
+        self.run.settings.cancel.check()?;
+        self.table.add_groups(self.run.shape.decode(batch)?)?;
+        if self.is_full() { self.flush(exchange) } else { Ok(()) }
+    }
+
+    /// Without a limit, buffers may grow freely: moving them elsewhere would free nothing.
+    fn is_full(&mut self) -> bool {
+        let held = if self.run.settings.memory_limit.is_some() {
+            self.table.memory()
+        } else {
+            self.table.key_memory()
+        };
+        held > self.run.table_bytes
+    }
+
+    /// Gives up the table if it is full, and stops using one if nearly every row made a group.
+    fn review(&mut self, exchange: &Exchange<'_>) -> Result<()> {
+        let tuning = &self.run.settings.tuning;
+        let (groups, rows) = (self.table.group_count(), self.rows);
+        let trial_groups = if self.run.sequenced {
+            tuning.trial_groups.min(tuning.step_rows / 2)
+        } else {
+            tuning.trial_groups
+        };
+        let is_full = self.is_full();
+        let futile = if is_full {
+            groups * 2 > rows
+        } else {
+            groups >= trial_groups && groups * 5 > rows * 4
+        };
+        if futile && !self.run.shape.key_types.is_empty() {
+            tuning.trace.note(Path::PassThrough);
+            self.passing = rows * PASS_THROUGH_FACTOR;
+        }
+        if futile || is_full { self.flush(exchange) } else { Ok(()) }
+    }
+
+    /// Hands everything over to the exchange.
+    pub(super) fn flush(&mut self, exchange: &Exchange<'_>) -> Result<()> {
+        if self.table.group_count() > 0 {
+            self.rows = 0;
+            exchange.add_groups(
+                self.order,
+                std::mem::replace(&mut self.table, Self::empty_table(self.run)).into_groups()?,
+            )?;
+        }
+        self.pending.take()?.map_or(Ok(()), |rows| exchange.add_rows(self.order, rows))
+    }
+}

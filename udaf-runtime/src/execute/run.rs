@@ -1,0 +1,61 @@
+//! What the threads of one run share, and how its memory is divided.
+
+use udaf_core::Result;
+
+use super::groups::{GroupTable, Shape};
+use super::spill::SpillFiles;
+use crate::keys::Expected;
+use crate::settings::Settings;
+
+const MEGABYTE: usize = 1 << 20;
+
+pub(super) struct Run<'a> {
+    pub(super) shape: &'a Shape,
+    pub(super) settings: &'a Settings,
+    pub(super) threads: usize,
+    /// Whether pieces are folded in task order.
+    pub(super) sequenced: bool,
+    /// For each thread's table. It does not depend on the thread count, so neither do reproducible results.
+    pub(super) table_bytes: usize,
+    /// For all pieces that wait in memory.
+    pub(super) exchange_bytes: usize,
+    /// For each thread's partition while it is merged.
+    pub(super) merge_bytes: usize,
+    /// For one batch that is emitted, passed through or spilled.
+    pub(super) batch_bytes: usize,
+    pub(super) spill: SpillFiles,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(shape: &'a Shape, settings: &'a Settings) -> Result<Self> {
+        let limit = settings.memory_limit.unwrap_or(usize::MAX);
+        let table_bytes = if settings.memory_limit.is_some() {
+            (limit / 16).clamp(1, 16 * MEGABYTE)
+        } else {
+            64 * MEGABYTE
+        };
+        let threads = settings.thread_count()?.min((limit / 4 / table_bytes).max(1));
+        Ok(Self {
+            shape,
+            settings,
+            threads,
+            sequenced: settings.reproducible
+                || shape.calls.iter().any(|call| call.bound.signature().ordered),
+            table_bytes,
+            exchange_bytes: limit / 2,
+            merge_bytes: limit / 4 / threads,
+            batch_bytes: table_bytes.min(16 * MEGABYTE),
+            spill: SpillFiles::new(settings.spill_folder.clone()),
+        })
+    }
+
+    /// A table for about this many rows, with room for this many groups.
+    pub(super) fn table(&self, rows: usize, groups: usize) -> GroupTable {
+        let direct_slots = rows.saturating_mul(4).clamp(1 << 10, 1 << 21).min(self.table_bytes / 8);
+        GroupTable::new(
+            self.shape.clone(),
+            Expected { direct_slots, groups },
+            self.settings.tuning.trace.clone(),
+        )
+    }
+}

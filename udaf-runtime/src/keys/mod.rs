@@ -1,0 +1,184 @@
+//! Keys become dense group ids here, numbered in order of first appearance.
+//!
+//! | keys | table |
+//! |---|---|
+//! | numbers and short strings that pack into a few bits | an array indexed by those bits |
+//! | that pack into one to three words | open addressing, with the key in the slot |
+//! | that pack into more | the byte table, over the words |
+//! | one long string | the byte table, over its bytes |
+//! | anything else | the byte table, over Arrow's row format |
+//!
+//! The packing is fitted to the keys seen so far. When one does not fit, the table is built again
+//! from the stored keys, with room to spare.
+
+mod bytes;
+mod column;
+mod dictionary;
+mod hash;
+mod layout;
+mod table;
+mod words;
+
+use arrow_array::{Array, UInt32Array};
+use udaf_core::Result;
+
+pub(crate) use self::column::{canonical, check_key_type};
+use self::dictionary::DictionaryIds;
+pub(crate) use self::hash::Partitioner;
+use self::table::KeyTable;
+use crate::batch::Batch;
+use crate::settings::{Path, Trace};
+
+/// Stored keys are joined until they have this many rows, so that their arrays' overhead stays small.
+const SMALL_CHUNK_ROWS: usize = 1024;
+
+pub(crate) struct Grouper {
+    table: Option<KeyTable>,
+    /// The key of each group.
+    stored: Vec<Batch>,
+    stored_bytes: usize,
+    group_count: usize,
+    dictionary: DictionaryIds,
+    migrations: u32,
+    expected: Expected,
+    trace: Trace,
+}
+
+/// What a table is sized for.
+#[derive(Clone, Copy)]
+pub(crate) struct Expected {
+    /// The most slots that a directly indexed table may take.
+    pub(crate) direct_slots: usize,
+    pub(crate) groups: usize,
+}
+
+/// Numbers the groups that one batch adds.
+struct NewGroups {
+    next: u32,
+    first_rows: Vec<u32>,
+    /// Where in the batch the rows that a table sees begin.
+    offset: usize,
+}
+
+impl NewGroups {
+    fn after(groups: usize) -> Self {
+        Self { next: groups as u32, first_rows: Vec::new(), offset: 0 }
+    }
+
+    #[inline]
+    fn add(&mut self, row: usize) -> u32 {
+        self.first_rows.push((self.offset + row) as u32);
+        self.next += 1;
+        self.next - 1
+    }
+}
+
+impl Grouper {
+    pub(crate) fn new(expected: Expected, trace: Trace) -> Self {
+        Self {
+            table: None,
+            stored: Vec::new(),
+            stored_bytes: 0,
+            group_count: 0,
+            dictionary: DictionaryIds::default(),
+            migrations: 0,
+            expected,
+            trace,
+        }
+    }
+
+    pub(crate) fn group_count(&self) -> usize {
+        self.group_count
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        self.stored_bytes
+            + self.dictionary.memory()
+            + self.table.as_ref().map_or(0, KeyTable::memory)
+    }
+
+    /// Sets `ids` to the group of each row.
+    pub(crate) fn assign(&mut self, keys: &Batch, ids: &mut Vec<u32>) -> Result<()> {
+        ids.resize(keys.rows, 0);
+        match keys.columns.as_slice() {
+            [] => {
+                ids.fill(0);
+                self.group_count = self.group_count.max(keys.rows.min(1));
+                Ok(())
+            }
+            [only] if matches!(only.data_type(), arrow_schema::DataType::Dictionary(..)) => {
+                self.trace.note(Path::DictionaryKeys);
+                let mut dictionary = std::mem::take(&mut self.dictionary);
+                dictionary.assign(only, ids, |entries, ids| {
+                    self.assign_plain(&canonical(entries)?, ids)
+                })?;
+                self.dictionary = dictionary;
+                Ok(())
+            }
+            _ => self.assign_plain(&canonical(keys)?, ids),
+        }
+    }
+
+    fn assign_plain(&mut self, keys: &Batch, ids: &mut [u32]) -> Result<()> {
+        let mut new = NewGroups::after(self.group_count);
+        let done = self.table.as_mut().map_or(Ok(0), |table| table.assign(keys, ids, &mut new))?;
+        self.store(keys, new)?;
+        if done == keys.rows {
+            return Ok(());
+        }
+        let rest = keys.slice(done..keys.rows);
+        self.rebuild(&rest)?;
+        self.assign_plain(&rest, &mut ids[done..])
+    }
+
+    fn rebuild(&mut self, coming: &Batch) -> Result<()> {
+        if self.table.take().is_some() {
+            self.migrations += 1;
+            self.trace.note(Path::KeyMigration);
+        }
+        let all: Vec<&Batch> = self.stored.iter().chain([coming]).collect();
+        let expected =
+            Expected { groups: self.expected.groups.max(self.group_count), ..self.expected };
+        let mut table = KeyTable::fitting(&all, self.migrations, expected)?;
+        let mut new = NewGroups::after(0);
+        for keys in &self.stored {
+            table.assign(keys, &mut vec![0; keys.rows], &mut new)?;
+        }
+        assert_eq!(new.next as usize, self.group_count, "the new table holds every key");
+        self.trace.note(table.path());
+        self.table = Some(table);
+        Ok(())
+    }
+
+    fn store(&mut self, keys: &Batch, new: NewGroups) -> Result<()> {
+        if new.first_rows.is_empty() {
+            return Ok(());
+        }
+        // A slice of a larger batch is copied, or it would keep the rest alive.
+        let is_whole = || {
+            keys.columns.iter().map(Array::get_buffer_memory_size).sum::<usize>()
+                <= 2 * keys.bytes()
+        };
+        let mut added = if new.first_rows.len() == keys.rows && is_whole() {
+            keys.clone()
+        } else {
+            keys.take(&UInt32Array::from(new.first_rows))?
+        };
+        self.group_count += added.rows;
+        self.stored_bytes += added.bytes();
+        while let Some(last) = self.stored.pop_if(|last| {
+            last.rows < SMALL_CHUNK_ROWS
+                && last.rows <= 2 * added.rows
+                && added.rows < SMALL_CHUNK_ROWS
+        }) {
+            added = Batch::concat(&[last, added])?;
+        }
+        self.stored.push(added);
+        Ok(())
+    }
+
+    /// The key of each group, unless there are no groups or no key columns.
+    pub(crate) fn keys(&self) -> Result<Option<Batch>> {
+        (!self.stored.is_empty()).then(|| Batch::concat(&self.stored)).transpose()
+    }
+}

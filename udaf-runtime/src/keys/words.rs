@@ -1,0 +1,142 @@
+//! Tables for keys that are packed into words.
+
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::quality::RandomState;
+
+use super::NewGroups;
+
+/// Group ids are stored plus one, so that fresh zeroed memory is an empty table.
+const EMPTY: u32 = 0;
+
+/// An array with a slot for every possible key.
+pub(super) struct DirectTable(Vec<u32>);
+
+impl DirectTable {
+    pub(super) fn new(key_space: usize) -> Self {
+        Self(vec![EMPTY; key_space])
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        size_of_val(self.0.as_slice())
+    }
+
+    pub(super) fn assign(&mut self, words: &[u64], ids: &mut [u32], new: &mut NewGroups) {
+        let slots = self.0.as_mut_slice();
+        for (row, (id, &word)) in ids.iter_mut().zip(words).enumerate() {
+            let slot = &mut slots[word as usize];
+            if *slot == EMPTY {
+                *slot = new.add(row) + 1;
+            }
+            *id = *slot - 1;
+        }
+    }
+}
+
+/// Linear probing, with the key in the slot: a hit costs one cache line.
+pub(super) struct WordTable<const WORDS: usize> {
+    slots: Vec<Slot<WORDS>>,
+    len: usize,
+    hasher: RandomState,
+    /// The rows of a batch whose first probe missed.
+    missed: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot<const WORDS: usize> {
+    key: [u64; WORDS],
+    id: u32,
+}
+
+/// A table that fits the cache is kept sparse, since there a collision costs more than room does.
+pub(super) fn slots_for(keys: usize) -> usize {
+    (keys * 32).clamp(64, 1 << 13).max((keys * 4).min(1 << 16)).max(keys * 2).next_power_of_two()
+}
+
+impl<const WORDS: usize> WordTable<WORDS> {
+    const VACANT: Slot<WORDS> = Slot { key: [0; WORDS], id: EMPTY };
+
+    pub(super) fn new(expected_keys: usize) -> Self {
+        Self {
+            slots: vec![Self::VACANT; slots_for(expected_keys)],
+            len: 0,
+            hasher: RandomState::default(),
+            missed: Vec::new(),
+        }
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        size_of_val(self.slots.as_slice())
+    }
+
+    #[inline(always)]
+    fn hash(hasher: &RandomState, key: [u64; WORDS]) -> usize {
+        let mut state = hasher.build_hasher();
+        key.into_iter().for_each(|word| state.write_u64(word));
+        state.finish() as usize
+    }
+
+    pub(super) fn assign(&mut self, words: &[u64], ids: &mut [u32], new: &mut NewGroups) {
+        let rows = ids.len();
+        let columns: [&[u64]; WORDS] = std::array::from_fn(|word| &words[word * rows..][..rows]);
+        let key_of = |row: usize| columns.map(|column| column[row]);
+        let mut missed = std::mem::take(&mut self.missed);
+        missed.resize(rows, 0);
+
+        // No branch depends on a slot, so the processor has many cache misses under way at once.
+        let (slots, hasher) = (self.slots.as_slice(), self.hasher.clone());
+        for (row, id) in ids.iter_mut().enumerate() {
+            *id = (Self::hash(&hasher, key_of(row)) & (slots.len() - 1)) as u32;
+        }
+        let mut miss_count = 0;
+        for (row, id) in ids.iter_mut().enumerate() {
+            let slot = &slots[*id as usize];
+            let difference = slot
+                .key
+                .iter()
+                .zip(key_of(row))
+                .fold(0, |difference, (stored, word)| difference | (stored ^ word));
+            *id = slot.id.wrapping_sub(1);
+            missed[miss_count] = row as u32;
+            miss_count += usize::from((difference != 0) | (slot.id == EMPTY));
+        }
+
+        for &row in &missed[..miss_count] {
+            ids[row as usize] = self.find_or_add(key_of(row as usize), || new.add(row as usize));
+        }
+        self.missed = missed;
+    }
+
+    #[inline(always)]
+    fn slot_of(&mut self, key: [u64; WORDS]) -> &mut Slot<WORDS> {
+        let mask = self.slots.len() - 1;
+        let mut index = Self::hash(&self.hasher, key) & mask;
+        while self.slots[index].id != EMPTY && self.slots[index].key != key {
+            index = (index + 1) & mask;
+        }
+        &mut self.slots[index]
+    }
+
+    #[inline(always)]
+    fn find_or_add(&mut self, key: [u64; WORDS], add: impl FnOnce() -> u32) -> u32 {
+        let slot = self.slot_of(key);
+        if slot.id != EMPTY {
+            return slot.id - 1;
+        }
+        let id = add();
+        *slot = Slot { key, id: id + 1 };
+        self.len += 1;
+        if slots_for(self.len) > self.slots.len() {
+            self.grow();
+        }
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let old = std::mem::replace(&mut self.slots, vec![Self::VACANT; slots_for(self.len)]);
+        for slot in old.into_iter().filter(|slot| slot.id != EMPTY) {
+            *self.slot_of(slot.key) = slot;
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! One call of an aggregate, bound to its columns or to a stored record of them.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, new_null_array};
+use arrow_schema::{DataType, SortOptions};
+use udaf_core::__private::names;
+use udaf_core::__private::types::{has_default, type_name};
+use udaf_core::__private::{BoundAggregate, Operand};
+use udaf_core::{AggregateFunction, Call, Result, error};
+
+use super::scope::{Scope, constant_text};
+use crate::source::Refuses;
+use crate::state::{Arrays, CallRecord, SortRecord};
+
+pub(super) struct PlannedCall {
+    pub(super) function: AggregateFunction,
+    pub(super) bound: Arc<BoundAggregate>,
+    pub(super) record: CallRecord,
+    /// The arguments, then the sort keys. A call that is known from a state alone has none.
+    pub(super) slots: Vec<usize>,
+    pub(super) filter: Option<usize>,
+}
+
+impl PlannedCall {
+    pub(super) fn new(call: &Call, scope: &mut Scope) -> Result<Self> {
+        let Call { function, inputs, .. } = call;
+        let is_left_out = |name: &str| {
+            let mut fields = function
+                .signatures()
+                .filter(|signature| signature.takes_row)
+                .flat_map(|signature| &signature.input);
+            fields.any(|field| field.name() == name && has_default(field))
+                && matches!(names::position("column", name, &scope.names()), Ok(None))
+        };
+        let columns: Vec<_> = inputs
+            .columns
+            .iter()
+            .filter(|name| !is_left_out(name))
+            .map(|name| scope.find(name))
+            .collect::<Result<_>>()?;
+        let given = inputs.constants.clone()?;
+        let mut slots: Vec<usize> = columns.iter().map(|(_, slot)| *slot).collect();
+        let operands = scope.operands(&columns, &given);
+        let bound = function.bind(&operands).map_err(|error| scope.explain(error, &slots))?;
+        // An aggregate that asks for text gets it. One that takes any type would compare numbers as text.
+        if function.is_overloaded() {
+            scope.check_doubts(&slots, Refuses::Arguments)?;
+        }
+        slots.extend(
+            given[..given.len() - bound.constants().len()]
+                .iter()
+                .map(|constant| scope.add_constant(constant)),
+        );
+        let arguments = scope.expressions(&slots);
+        let argument_names =
+            operands[..slots.len()].iter().map(|operand| operand.name().to_owned()).collect();
+
+        let mut order = Vec::new();
+        for key in &call.order {
+            let slot = scope.find(&key.column)?.1;
+            if bound.signature().ordered {
+                scope.check_doubts(&[slot], Refuses::Arguments)?;
+                order.push(SortRecord {
+                    expression: scope.slots[slot].expression.clone(),
+                    descending: key.descending,
+                });
+                slots.push(slot);
+            }
+        }
+        let filter =
+            call.condition.as_ref().map(|condition| scope.add_condition(condition)).transpose()?;
+        let types: Vec<DataType> =
+            slots.iter().map(|&slot| scope.plain_field("", slot).data_type().clone()).collect();
+        let texts: Vec<&str> = operands.iter().map(Operand::name).collect();
+        let record = CallRecord {
+            column: call
+                .alias
+                .clone()
+                .unwrap_or_else(|| format!("{}({})", function.name(), texts.join(", "))),
+            function: function.name().to_owned(),
+            aggregate: bound.signature().name.clone(),
+            version: bound.signature().version,
+            argument_types: types[..arguments.len()].iter().map(type_name).collect(),
+            arguments,
+            argument_names,
+            constants: bound.constants().iter().map(constant_text).collect(),
+            filter: filter.map(|slot| scope.slots[slot].expression.clone()),
+            order,
+            operands: Arrays(
+                types
+                    .iter()
+                    .map(|data_type| new_null_array(data_type, 1))
+                    .chain(bound.constants().iter().cloned())
+                    .collect(),
+            ),
+        };
+        Ok(Self {
+            function: function.clone(),
+            bound: sorted(bound, &record)?,
+            record,
+            slots,
+            filter,
+        })
+    }
+
+    /// The recorded call, with today's definition of its function.
+    pub(super) fn recorded(function: &AggregateFunction, record: &CallRecord) -> Result<Self> {
+        let Arrays(arrays) = &record.operands;
+        if arrays.len() != record.argument_names.len() + record.order.len() + record.constants.len()
+            || arrays.iter().any(|array| array.len() != 1)
+        {
+            return Err(error!(State, "the record of {} is damaged", record.describe()));
+        }
+        let arguments = record
+            .argument_names
+            .iter()
+            .zip(arrays)
+            .map(|(name, array)| Operand::column(name, array.data_type().clone()));
+        let constants =
+            arrays[arrays.len() - record.constants.len()..].iter().cloned().map(Operand::constant);
+        let bound = function.bind(&arguments.chain(constants).collect::<Vec<_>>())?;
+        let signature = bound.signature();
+        let record = CallRecord {
+            aggregate: signature.name.clone(),
+            version: signature.version,
+            constants: bound.constants().iter().map(constant_text).collect(),
+            ..record.clone()
+        };
+        Ok(Self {
+            function: function.clone(),
+            bound: sorted(bound, &record)?,
+            record,
+            slots: Vec::new(),
+            filter: None,
+        })
+    }
+}
+
+fn sorted(bound: Arc<BoundAggregate>, record: &CallRecord) -> Result<Arc<BoundAggregate>> {
+    let keys = record.operands.0[record.argument_names.len()..].iter().zip(&record.order);
+    let option = |(array, key): (&ArrayRef, &SortRecord)| {
+        (
+            array.data_type().clone(),
+            SortOptions { descending: key.descending, nulls_first: !key.descending },
+        )
+    };
+    if record.order.is_empty() {
+        Ok(bound)
+    } else {
+        bound.collecting(false, &keys.map(option).collect::<Vec<_>>())
+    }
+}

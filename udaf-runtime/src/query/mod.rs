@@ -1,0 +1,13 @@
+//! From names to a plan: what a frame's steps and an aggregation's calls mean for one input.
+
+mod call;
+mod input;
+mod plan;
+mod program;
+mod scope;
+mod stored;
+
+pub(crate) use self::input::{Input, Reader};
+pub(crate) use self::plan::{Plan, Query};
+pub(crate) use self::program::Program;
+pub(crate) use self::scope::{Scope, Step};

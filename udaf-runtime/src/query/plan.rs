@@ -1,0 +1,228 @@
+//! An aggregation with every name resolved.
+
+use std::sync::Arc;
+
+use arrow_schema::{Field, Schema, SchemaRef};
+use udaf_core::__private::names::quote;
+use udaf_core::__private::types::type_name;
+use udaf_core::{Call, Registry, Result, error};
+
+use super::call::PlannedCall;
+use super::program::Program;
+use super::scope::{Rule, Scope, Step};
+use super::stored::StoredInput;
+use crate::batch::Batch;
+use crate::contribution::{Ledger, random_id};
+use crate::execute::{Shape, ShapeCall};
+use crate::keys::check_key_type;
+use crate::source::{Refuses, Source};
+use crate::state::{CallRecord, ColumnRecords, FORMAT, KeyRecord, Manifest, State};
+use crate::types::{coerce, common_type, plain_type};
+
+/// An aggregation as its caller wrote it.
+#[derive(Clone, Default)]
+pub(crate) struct Query {
+    pub(crate) steps: Vec<Step>,
+    /// None for the keys that the states have.
+    pub(crate) keys: Option<Vec<String>>,
+    pub(crate) calls: Vec<Call>,
+    pub(crate) states: Vec<State>,
+    /// Where the states' own calls are looked up, if there is no frame.
+    pub(crate) registry: Registry,
+}
+
+pub(crate) struct Plan {
+    pub(crate) shape: Shape,
+    /// From the source's columns to the keys, then whatever the calls read.
+    pub(crate) rows: Option<Program>,
+    /// The source's column that is the only key.
+    pub(crate) sole_key: Option<usize>,
+    pub(crate) stored: Vec<StoredInput>,
+    keys: Vec<Field>,
+    manifest: Manifest,
+}
+
+impl Plan {
+    pub(crate) fn new(query: &Query, source: Option<&dyn Source>) -> Result<Self> {
+        // A state without groups may never have seen a value, so its types say the least.
+        let model =
+            query.states.iter().find(|state| state.group_count() > 0).or(query.states.first());
+        let (mut scope, model) = match (source, model) {
+            (Some(source), _) => (Scope::of_source(source.columns(), &query.steps)?, None),
+            (None, Some(model)) => (
+                Scope::new(
+                    model.keys().map(|(field, key)| (field.clone(), key.expression.clone(), None)),
+                    &query.steps,
+                )?,
+                Some(model),
+            ),
+            (None, None) => return Err(error!(Plan, "no states were given")),
+        };
+        let named: Vec<(String, usize)> = match (&query.keys, model) {
+            (Some(keys), _) => keys.iter().map(|key| scope.find(key)).collect::<Result<_>>()?,
+            (None, model) => model
+                .into_iter()
+                .flat_map(State::keys)
+                .map(|(field, _)| scope.find(field.name()))
+                .collect::<Result<_>>()?,
+        };
+        let key_slots: Vec<usize> = named.iter().map(|(_, slot)| *slot).collect();
+        scope.check_doubts(&key_slots, Refuses::Keys)?;
+        let calls: Vec<PlannedCall> = match model {
+            None => query
+                .calls
+                .iter()
+                .map(|call| PlannedCall::new(call, &mut scope))
+                .collect::<Result<_>>()?,
+            Some(model) => model
+                .manifest()
+                .aggregates
+                .iter()
+                .map(|record| {
+                    let function = query.registry.aggregate(&record.function).or_else(|error| {
+                        query.registry.aggregate(&record.aggregate).map_err(|_| error)
+                    });
+                    model.blame(
+                        function.and_then(|function| PlannedCall::recorded(&function, record)),
+                    )
+                })
+                .collect::<Result<_>>()?,
+        };
+        if calls.is_empty() && named.is_empty() {
+            return Err(error!(Plan, "an aggregation needs a key or an aggregate"));
+        }
+
+        let mut outputs = key_slots.clone();
+        let shape_calls = calls.iter().map(|call| shape_call(call, &mut outputs)).collect();
+        let rows = source.map(|_| Program::over_rows(&scope, outputs)).transpose()?;
+        let manifest = Manifest {
+            format: FORMAT,
+            id: String::new(),
+            groups: None,
+            keys: named
+                .iter()
+                .map(|(name, slot)| KeyRecord {
+                    name: name.clone(),
+                    expression: scope.slots[*slot].expression.clone(),
+                })
+                .collect(),
+            filters: model.map_or_else(
+                || scope.expressions(&scope.filters),
+                |model| model.manifest().filters.clone(),
+            ),
+            columns: model.map_or_else(
+                || ColumnRecords::new(rows.iter().flat_map(Program::fields)),
+                |model| model.manifest().columns.clone(),
+            ),
+            aggregates: calls.iter().map(|call| call.record.clone()).collect(),
+            contributions: Vec::new(),
+        };
+        let stored = query.states.iter().map(|state| {
+            state.blame(StoredInput::new(state, &scope, &key_slots, &calls, &manifest.filters))
+        });
+        let stored: Vec<StoredInput> = stored.collect::<Result<_>>()?;
+        let keys = key_fields(
+            named.iter().map(|(name, slot)| scope.plain_field(name, *slot)).collect(),
+            &stored,
+        )?;
+        let sole_key = match key_slots[..] {
+            [only] if let Rule::Source(column) = scope.slots[only].rule => Some(column),
+            _ => None,
+        };
+        let shape = Shape {
+            key_types: keys.iter().map(|key| key.data_type().clone()).collect(),
+            calls: shape_calls,
+        };
+        Ok(Self { shape, rows, sole_key, stored, keys, manifest })
+    }
+
+    /// Gives a batch's leading columns the types of the keys.
+    pub(crate) fn align_keys(&self, mut batch: Batch) -> Result<Batch> {
+        for (column, key) in batch.columns.iter_mut().zip(&self.keys) {
+            if plain_type(column.data_type()) != *key.data_type() {
+                *column = coerce(column, key.data_type())?;
+            }
+        }
+        Ok(batch)
+    }
+
+    /// Refuses to take the place of a state that has more keys or aggregates, which would be lost.
+    pub(crate) fn check_covers(&self, state: &State) -> Result<()> {
+        let (own, stored) = (&self.manifest, state.manifest());
+        let key = stored
+            .keys
+            .iter()
+            .find(|key| own.keys.iter().all(|kept| kept.expression != key.expression));
+        let call = stored
+            .aggregates
+            .iter()
+            .map(CallRecord::describe)
+            .find(|call| own.aggregates.iter().all(|kept| kept.describe() != *call));
+        match key.map(|key| format!("the key {}", quote(&key.name))).or(call) {
+            Some(lost) => {
+                Err(error!(State, "this query lacks {lost}, so the update would lose it"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn keys(&self) -> &[Field] {
+        &self.keys
+    }
+
+    fn fields(&self, field_of: impl Fn(&ShapeCall) -> Field) -> Vec<Field> {
+        let calls = self
+            .shape
+            .calls
+            .iter()
+            .zip(&self.manifest.aggregates)
+            .map(|(call, record)| field_of(call).with_name(&record.column));
+        self.keys.iter().cloned().chain(calls).collect()
+    }
+
+    pub(crate) fn result_schema(&self) -> SchemaRef {
+        Arc::new(Schema::new(self.fields(|call| call.bound.signature().output.clone())))
+    }
+
+    /// The schema of a new state, whose metadata is its manifest.
+    pub(crate) fn state_schema(&self, ledger: &Ledger, groups: Option<usize>) -> Result<SchemaRef> {
+        let manifest = Manifest {
+            id: random_id(),
+            groups,
+            contributions: ledger.entries().to_vec(),
+            ..self.manifest.clone()
+        };
+        manifest.attach(self.fields(|call| Field::new("", call.bound.buffer_type(), false)))
+    }
+}
+
+/// Adds the slots that a call reads to `outputs`, unless they are there.
+fn shape_call(call: &PlannedCall, outputs: &mut Vec<usize>) -> ShapeCall {
+    let mut place = |slot: usize| {
+        outputs.iter().position(|&known| known == slot).unwrap_or_else(|| {
+            outputs.push(slot);
+            outputs.len() - 1
+        })
+    };
+    ShapeCall {
+        bound: Arc::clone(&call.bound),
+        columns: call.slots.iter().map(|&slot| place(slot)).collect(),
+        filter: call.filter.map(place),
+    }
+}
+
+/// The keys in types that also hold those of every state.
+fn key_fields(mut keys: Vec<Field>, stored: &[StoredInput]) -> Result<Vec<Field>> {
+    for input in stored {
+        for (key, theirs) in keys.iter_mut().zip(&input.key_types) {
+            let (name, stored_type, own_type) =
+                (quote(key.name()), type_name(theirs), type_name(key.data_type()));
+            let common = common_type(key.data_type(), theirs).ok_or_else(|| {
+                error!(State, "the key {name} is {stored_type} in the state, but {own_type} here")
+            });
+            *key = Field::new(key.name(), input.state.blame(common)?, true);
+        }
+    }
+    keys.iter().try_for_each(check_key_type)?;
+    Ok(keys)
+}

@@ -1,0 +1,128 @@
+//! Computes some slots of a scope for one batch.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_schema::{DataType, Field};
+use arrow_select::filter::FilterBuilder;
+use arrow_select::take::take;
+use udaf_core::__private::names::quote;
+use udaf_core::__private::types::cast_exactly;
+use udaf_core::{Result, error};
+
+use super::scope::{Rule, Scope, Slot};
+use crate::batch::Batch;
+use crate::types::{coerce, plain_type};
+
+pub(crate) struct Program {
+    slots: Vec<Slot>,
+    /// The slot of each column that a batch brings.
+    given: Vec<usize>,
+    /// Where each of those columns is in the input.
+    pub(crate) columns: Vec<usize>,
+    filters: Vec<usize>,
+    outputs: Vec<usize>,
+}
+
+impl Program {
+    /// Reads the source's columns, and applies the scope's filters.
+    pub(crate) fn over_rows(scope: &Scope, outputs: Vec<usize>) -> Result<Self> {
+        Self::new(scope, outputs, scope.filters.clone(), |slot| {
+            if let Rule::Source(column) = slot.rule { Ok(Some(column)) } else { Ok(None) }
+        })
+    }
+
+    /// `locate` gives the input's column for a slot, or none if the slot is to be computed.
+    pub(super) fn new(
+        scope: &Scope,
+        outputs: Vec<usize>,
+        filters: Vec<usize>,
+        locate: impl Fn(&Slot) -> Result<Option<usize>>,
+    ) -> Result<Self> {
+        let mut needed = vec![false; scope.slots.len()];
+        outputs.iter().chain(&filters).for_each(|&slot| needed[slot] = true);
+        let mut located = Vec::new();
+        // A slot depends only on earlier ones.
+        for (index, slot) in scope.slots.iter().enumerate().rev() {
+            if !needed[index] {
+                continue;
+            }
+            match (locate(slot)?, &slot.rule) {
+                (Some(column), _) => located.push((index, column)),
+                (_, Rule::Call(_, arguments)) => {
+                    arguments.iter().for_each(|&argument| needed[argument] = true)
+                }
+                (_, Rule::Cast(inner)) => needed[*inner] = true,
+                (_, Rule::Source(_) | Rule::Constant(_)) => {}
+            }
+        }
+        let (given, columns) = located.into_iter().rev().unzip();
+        Ok(Self { slots: scope.slots.clone(), given, columns, filters, outputs })
+    }
+
+    /// The columns that a batch brings.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.given.iter().map(|&slot| &self.slots[slot].field)
+    }
+
+    /// Each filter runs before whatever only later steps need, so it can guard a fallible function.
+    pub(crate) fn run(&self, batch: Batch) -> Result<Batch> {
+        let mut values =
+            Values { slots: &self.slots, known: vec![None; self.slots.len()], rows: batch.rows };
+        self.given
+            .iter()
+            .zip(batch.columns)
+            .for_each(|(&slot, column)| values.known[slot] = Some(column));
+        for &filter in &self.filters {
+            let condition = cast_exactly(&values.get(filter)?, &DataType::Boolean)?;
+            let predicate = FilterBuilder::new(condition.as_boolean()).optimize().build();
+            for column in values.known.iter_mut().flatten() {
+                *column = predicate.filter(column)?;
+            }
+            values.rows = predicate.count();
+        }
+        Ok(Batch {
+            columns: self.outputs.iter().map(|&slot| values.get(slot)).collect::<Result<_>>()?,
+            rows: values.rows,
+        })
+    }
+}
+
+struct Values<'a> {
+    slots: &'a [Slot],
+    known: Vec<Option<ArrayRef>>,
+    rows: usize,
+}
+
+impl Values<'_> {
+    fn get(&mut self, slot: usize) -> Result<ArrayRef> {
+        if let Some(known) = &self.known[slot] {
+            return Ok(Arc::clone(known));
+        }
+        let Slot { field, rule, .. } = &self.slots[slot];
+        let column = match rule {
+            Rule::Source(_) => unreachable!("a batch brings the source's columns"),
+            Rule::Constant(value) => take(value, &UInt32Array::from_value(0, self.rows), None)?,
+            Rule::Call(function, arguments) => {
+                let arguments: Vec<_> =
+                    arguments.iter().map(|&argument| self.get(argument)).collect::<Result<_>>()?;
+                function.evaluate(&arguments, self.rows)?
+            }
+            Rule::Cast(inner) => cast(self.get(*inner)?, field)
+                .map_err(|error| error.within(format_args!("column {}", quote(field.name()))))?,
+        };
+        Ok(Arc::clone(self.known[slot].insert(column)))
+    }
+}
+
+fn cast(column: ArrayRef, field: &Field) -> Result<ArrayRef> {
+    if !field.is_nullable() && column.logical_null_count() > 0 {
+        return Err(error!(Data, "found a null, but the row's field is not an `Option`"));
+    }
+    if plain_type(column.data_type()) == plain_type(field.data_type()) {
+        Ok(column)
+    } else {
+        coerce(&column, field.data_type())
+    }
+}

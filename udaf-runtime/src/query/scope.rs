@@ -1,0 +1,265 @@
+//! The columns that a frame has after its steps, and how each is computed.
+
+use arrow_array::ArrayRef;
+use arrow_schema::{DataType, Field, Fields};
+use udaf_core::__private::names::{self, quote};
+use udaf_core::__private::types::{format_cell, has_default, type_name, widens_to};
+use udaf_core::__private::{BoundScalar, Operand};
+use udaf_core::{Error, Result, ScalarCall, error};
+
+use crate::source::{Doubt, Refuses, SourceColumn};
+use crate::types::plain_type;
+
+#[derive(Clone)]
+pub(crate) enum Step {
+    WithColumn(String, ScalarCall),
+    Filter(ScalarCall),
+    Select(Vec<String>),
+    /// Each field of a row type, with the name of its column.
+    Typed(Vec<(Field, String)>),
+}
+
+/// One value for each row, which may have no name or several.
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub(super) field: Field,
+    /// How it is computed, in words that do not depend on what it is named. Stored state records it.
+    pub(super) expression: String,
+    pub(super) rule: Rule,
+    doubt: Option<Doubt>,
+}
+
+#[derive(Clone)]
+pub(super) enum Rule {
+    Source(usize),
+    Constant(ArrayRef),
+    Call(BoundScalar, Vec<usize>),
+    /// Another slot, in this one's type and nullability.
+    Cast(usize),
+}
+
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub(super) slots: Vec<Slot>,
+    visible: Vec<(String, usize)>,
+    pub(super) filters: Vec<usize>,
+}
+
+/// A constant in an expression: quoted if it is text, so that it is never taken for a column.
+pub(super) fn constant_text(constant: &ArrayRef) -> String {
+    let text = format_cell(constant, 0);
+    if constant.data_type().is_string() { format!("{text:?}") } else { text }
+}
+
+impl Scope {
+    pub(crate) fn of_source(columns: Vec<SourceColumn>, steps: &[Step]) -> Result<Self> {
+        let folded: Vec<String> =
+            columns.iter().map(|column| names::fold(column.field.name())).collect();
+        let mut spellings = std::collections::HashMap::<&str, usize>::new();
+        folded.iter().for_each(|name| *spellings.entry(name).or_default() += 1);
+        let columns =
+            columns.into_iter().zip(&folded).map(|(SourceColumn { field, doubt }, folded)| {
+                let expression =
+                    if spellings[folded.as_str()] > 1 { field.name() } else { folded }.clone();
+                (field, expression, doubt)
+            });
+        Self::new(columns, steps)
+    }
+
+    pub(super) fn new(
+        columns: impl Iterator<Item = (Field, String, Option<Doubt>)>,
+        steps: &[Step],
+    ) -> Result<Self> {
+        let slots: Vec<Slot> = columns
+            .enumerate()
+            .map(|(index, (field, expression, doubt))| Slot {
+                field,
+                expression,
+                rule: Rule::Source(index),
+                doubt,
+            })
+            .collect();
+        let visible = slots
+            .iter()
+            .enumerate()
+            .map(|(index, slot)| (slot.field.name().clone(), index))
+            .collect();
+        let mut scope = Self { slots, visible, filters: Vec::new() };
+        steps.iter().try_for_each(|step| scope.apply(step))?;
+        Ok(scope)
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.visible.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    pub(crate) fn visible_slots(&self) -> Vec<usize> {
+        self.visible.iter().map(|(_, slot)| *slot).collect()
+    }
+
+    /// The columns as a collected table has them.
+    pub(crate) fn fields(&self) -> Fields {
+        self.visible.iter().map(|(name, slot)| self.plain_field(name, *slot)).collect()
+    }
+
+    pub(super) fn plain_field(&self, name: &str, slot: usize) -> Field {
+        let field = &self.slots[slot].field;
+        Field::new(name, plain_type(field.data_type()), field.is_nullable())
+    }
+
+    /// A column's own spelling, and its slot.
+    pub(super) fn find(&self, name: &str) -> Result<(String, usize)> {
+        Ok(self.visible[names::find("column", name, &self.names())?].clone())
+    }
+
+    /// The column of the source that has this name here, if it is not computed.
+    pub(crate) fn source_field(&self, name: &str) -> Option<&Field> {
+        let slot = &self.slots[self.find(name).ok()?.1];
+        matches!(slot.rule, Rule::Source(_)).then_some(&slot.field)
+    }
+
+    fn add(&mut self, field: Field, expression: String, rule: Rule) -> usize {
+        self.slots.push(Slot { field, expression, rule, doubt: None });
+        self.slots.len() - 1
+    }
+
+    pub(super) fn add_constant(&mut self, value: &ArrayRef) -> usize {
+        let field = Field::new(format_cell(value, 0), value.data_type().clone(), true);
+        self.add(field, constant_text(value), Rule::Constant(value.clone()))
+    }
+
+    fn apply(&mut self, step: &Step) -> Result<()> {
+        match step {
+            Step::WithColumn(name, call) => {
+                let column = (name.clone(), self.add_call(call)?);
+                match names::position("column", name, &self.names())? {
+                    Some(position) => self.visible[position] = column,
+                    None => self.visible.push(column),
+                }
+            }
+            Step::Filter(condition) => {
+                let slot = self.add_condition(condition)?;
+                self.filters.push(slot);
+            }
+            Step::Select(columns) => {
+                self.visible = columns.iter().map(|name| self.find(name)).collect::<Result<_>>()?
+            }
+            Step::Typed(fields) => {
+                let positions = fields.iter().map(|(field, column)| {
+                    match names::position("column", column, &self.names())? {
+                        None if has_default(field) => Ok(None),
+                        _ => names::find("column", column, &self.names()).map(Some),
+                    }
+                });
+                for ((field, _), position) in
+                    fields.iter().zip(positions.collect::<Result<Vec<_>>>()?)
+                {
+                    if let Some(position) = position {
+                        self.visible[position] =
+                            (field.name().clone(), self.add_cast(position, field)?);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_cast(&mut self, position: usize, to: &Field) -> Result<usize> {
+        let (name, slot) = self.visible[position].clone();
+        let Slot { field: from, expression, .. } = &self.slots[slot];
+        if !widens_to(from.data_type(), to.data_type()) {
+            let (wanted, found) = (type_name(to.data_type()), type_name(from.data_type()));
+            return Err(self.explain(
+                error!(
+                    Plan,
+                    "the field {} takes {wanted}, but the column {} is {found}",
+                    quote(to.name()),
+                    quote(&name)
+                ),
+                &[slot],
+            ));
+        }
+        // Readers take these as they are, and a cast could only lose something.
+        let stays =
+            matches!(from.data_type(), DataType::Timestamp(..)) || from.data_type().is_nested();
+        let data_type = if stays { from } else { to }.data_type().clone();
+        Ok(self.add(
+            Field::new(name, data_type, to.is_nullable()),
+            expression.clone(),
+            Rule::Cast(slot),
+        ))
+    }
+
+    fn add_call(&mut self, call: &ScalarCall) -> Result<usize> {
+        let columns: Vec<_> =
+            call.inputs.columns.iter().map(|name| self.find(name)).collect::<Result<_>>()?;
+        let constants = call.inputs.constants.clone()?;
+        let Some(function) = &call.function else {
+            return if constants.is_empty() {
+                Ok(columns[0].1)
+            } else {
+                Err(error!(Plan, "the column {} takes no constant", quote(&columns[0].0)))
+            };
+        };
+        let mut slots: Vec<usize> = columns.iter().map(|(_, slot)| *slot).collect();
+        let bound = function
+            .bind(&self.operands(&columns, &constants))
+            .map_err(|error| self.explain(error, &slots))?;
+        slots.extend(constants.iter().map(|constant| self.add_constant(constant)));
+        let expression = format!("{}({})", function.name(), self.expressions(&slots).join(", "));
+        Ok(self.add(
+            Field::new(&expression, bound.output_type().clone(), true),
+            expression,
+            Rule::Call(bound, slots),
+        ))
+    }
+
+    pub(super) fn add_condition(&mut self, condition: &ScalarCall) -> Result<usize> {
+        let slot = self.add_call(condition)?;
+        let field = &self.slots[slot].field;
+        if widens_to(field.data_type(), &DataType::Boolean) {
+            return Ok(slot);
+        }
+        Err(error!(
+            Plan,
+            "a filter must be boolean, but {} is {}",
+            quote(field.name()),
+            type_name(field.data_type())
+        ))
+    }
+
+    pub(super) fn operands(
+        &self,
+        columns: &[(String, usize)],
+        constants: &[ArrayRef],
+    ) -> Vec<Operand> {
+        let columns = columns.iter().map(|(name, slot)| {
+            Operand::column(name, plain_type(self.slots[*slot].field.data_type()))
+        });
+        columns.chain(constants.iter().cloned().map(Operand::constant)).collect()
+    }
+
+    pub(super) fn expressions(&self, slots: &[usize]) -> Vec<String> {
+        slots.iter().map(|&slot| self.slots[slot].expression.clone()).collect()
+    }
+
+    fn doubts<'a>(&'a self, slots: &'a [usize]) -> impl Iterator<Item = &'a Doubt> {
+        slots.iter().filter_map(|&slot| self.slots[slot].doubt.as_ref())
+    }
+
+    /// Adds to a type error the cell that made its column text.
+    pub(super) fn explain(&self, error: Error, slots: &[usize]) -> Error {
+        match self.doubts(slots).max_by(|left, right| left.refuses.cmp(&right.refuses)) {
+            Some(doubt) if doubt.refuses > Refuses::Nothing => error!(Plan, "{}", doubt.message),
+            Some(doubt) => error!(Plan, "{error}. {}", doubt.message),
+            None => error,
+        }
+    }
+
+    /// Refuses a column that is text only because some of its cells could not be read.
+    pub(super) fn check_doubts(&self, slots: &[usize], role: Refuses) -> Result<()> {
+        self.doubts(slots)
+            .find(|doubt| doubt.refuses >= role)
+            .map_or(Ok(()), |doubt| Err(error!(Plan, "{}", doubt.message)))
+    }
+}

@@ -1,0 +1,171 @@
+//! How a query runs, as opposed to what it computes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use udaf_core::{Result, error};
+
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    pub(crate) threads: Option<usize>,
+    pub(crate) memory_limit: Option<usize>,
+    pub(crate) spill_folder: Option<PathBuf>,
+    pub(crate) reproducible: bool,
+    pub(crate) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub(crate) cancel: CancelToken,
+    pub(crate) tuning: Tuning,
+}
+
+const MOST_THREADS: usize = 1024;
+
+impl Settings {
+    pub(crate) fn thread_count(&self) -> Result<usize> {
+        match self.threads {
+            Some(0) => Err(error!(Plan, "a query needs at least one thread")),
+            Some(threads) => Ok(threads.min(MOST_THREADS)),
+            None => Ok(std::thread::available_parallelism().map_or(1, usize::from)),
+        }
+    }
+}
+
+/// The setters of [`Settings`], for a type with `fn with_settings(&self, impl FnOnce(&mut Settings)) -> Self`.
+macro_rules! setters {
+    () => {
+        /// Runs on this many threads. The default is one for each core.
+        pub fn threads(&self, threads: usize) -> Self {
+            self.with_settings(|settings| settings.threads = Some(threads))
+        }
+
+        /// Keeps keys, tables and buffers within about this many bytes, and spills the rest to disk.
+        ///
+        /// Results that are collected, and the readers' buffers, come on top.
+        pub fn memory_limit(&self, bytes: usize) -> Self {
+            self.with_settings(|settings| settings.memory_limit = Some(bytes))
+        }
+
+        /// Spills to this folder, in place of the system's temporary one.
+        pub fn spill_folder(&self, folder: impl Into<std::path::PathBuf>) -> Self {
+            self.with_settings(|settings| settings.spill_folder = Some(folder.into()))
+        }
+
+        /// Gives bit-identical floats at any thread count, for the same input and memory limit.
+        pub fn reproducible(&self) -> Self {
+            self.with_settings(|settings| settings.reproducible = true)
+        }
+
+        /// Reports how far the input has been read. Any of the query's threads may call it.
+        pub fn on_progress(
+            &self,
+            report: impl Fn($crate::Progress) + Send + Sync + 'static,
+        ) -> Self {
+            self.with_settings(|settings| settings.progress = Some(std::sync::Arc::new(report)))
+        }
+
+        /// Stops with an error of the kind `Cancelled` once the token is cancelled.
+        pub fn cancel_with(&self, token: &$crate::CancelToken) -> Self {
+            self.with_settings(|settings| settings.cancel = token.clone())
+        }
+
+        #[doc(hidden)]
+        pub fn tuned(&self, tuning: &$crate::settings::Tuning) -> Self {
+            self.with_settings(|settings| settings.tuning = tuning.clone())
+        }
+    };
+}
+pub(crate) use setters;
+
+/// How far a run has read. It starts again if a text column turns out to need a wider type.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The rows read so far.
+    pub rows: u64,
+    /// The share of the input read so far, from 0 to 1, if its size is known.
+    pub fraction: Option<f64>,
+}
+
+/// Stops runs from another thread. Its clones share one flag.
+#[derive(Clone, Debug, Default)]
+pub struct CancelToken(Arc<AtomicBool>);
+
+impl CancelToken {
+    /// A token that is not cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops every run that was given this token, within a batch of rows.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) {
+            Err(error!(Cancelled, "the query was cancelled"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Thresholds that tests lower to reach rare paths, and the record of the paths reached.
+#[derive(Clone, Debug)]
+pub struct Tuning {
+    /// The rows of one task over batches in memory.
+    pub task_rows: usize,
+    /// The rows that are grouped and reduced at a time.
+    pub step_rows: usize,
+    /// With this many groups, a thread asks whether its table still pays.
+    pub trial_groups: usize,
+    /// The bytes below which a partition is not compacted.
+    pub compaction_bytes: usize,
+    /// The paths reached.
+    pub trace: Trace,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            task_rows: 1 << 17,
+            step_rows: 1 << 13,
+            trial_groups: 1 << 18,
+            compaction_bytes: 1 << 18,
+            trace: Trace::default(),
+        }
+    }
+}
+
+/// A path that a run may take.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Path {
+    DirectKeys,
+    OneWordKeys,
+    TwoWordKeys,
+    ThreeWordKeys,
+    WideKeys,
+    TextKeys,
+    GeneralKeys,
+    DictionaryKeys,
+    KeyMigration,
+    PassThrough,
+    Compaction,
+    Spill,
+    Repartition,
+}
+
+/// A set of [`Path`]s, shared by its clones.
+#[derive(Clone, Debug, Default)]
+pub struct Trace(Arc<AtomicU32>);
+
+impl Trace {
+    pub(crate) fn note(&self, path: Path) {
+        self.0.fetch_or(1 << path as u32, Ordering::Relaxed);
+    }
+
+    /// Whether a run took this path.
+    pub fn reached(&self, path: Path) -> bool {
+        self.0.load(Ordering::Relaxed) & (1 << path as u32) != 0
+    }
+}

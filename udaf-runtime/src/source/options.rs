@@ -1,0 +1,130 @@
+//! Files to read, and how to read the text among them.
+
+use std::path::{Path, PathBuf};
+
+use arrow_schema::{DataType, Field, Schema};
+
+/// Files or folders to read, each in the format that its name or first bytes show.
+///
+/// The options apply to text files, and always win over what is detected.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Files {
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) text: TextOptions,
+}
+
+/// One file or folder that is delimited text, whatever it is named.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Csv {
+    paths: Vec<PathBuf>,
+    text: TextOptions,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct TextOptions {
+    pub(super) always_csv: bool,
+    pub(super) no_header: bool,
+    pub(super) delimiter: Option<char>,
+    pub(super) nulls: Vec<String>,
+    pub(super) decimal_comma: bool,
+    pub(super) skip_rows: Option<usize>,
+    pub(super) encoding: Option<String>,
+    pub(super) date_format: Option<String>,
+    pub(super) types: Vec<Field>,
+    pub(super) schema: Option<Schema>,
+}
+
+impl Files {
+    /// These files and folders, in this order.
+    pub fn new(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        Self {
+            paths: paths.into_iter().map(|path| path.as_ref().to_owned()).collect(),
+            text: TextOptions::default(),
+        }
+    }
+}
+
+impl Csv {
+    /// This file, or the files of this folder.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self {
+            paths: vec![path.as_ref().to_owned()],
+            text: TextOptions { always_csv: true, ..TextOptions::default() },
+        }
+    }
+}
+
+macro_rules! text_options {
+    ($($type:ty),*) => {$(
+        impl $type {
+            /// The first row is data. The columns are named `_c0`, `_c1` and so on.
+            pub fn no_header(mut self) -> Self {
+                self.text.no_header = true;
+                self
+            }
+
+            /// The ASCII character between fields.
+            pub fn delimiter(mut self, delimiter: char) -> Self {
+                self.text.delimiter = Some(delimiter);
+                self
+            }
+
+            /// A text that marks a missing value, as an empty field does. There may be several.
+            pub fn null(mut self, marker: &str) -> Self {
+                self.text.nulls.push(marker.trim().to_owned());
+                self
+            }
+
+            /// Numbers are written as `1,5` or `1.234,5`.
+            pub fn decimal_comma(mut self) -> Self {
+                self.text.decimal_comma = true;
+                self
+            }
+
+            /// Exactly this many lines stand above the header, or above the data if there is none.
+            pub fn skip_rows(mut self, lines: usize) -> Self {
+                self.text.skip_rows = Some(lines);
+                self
+            }
+
+            /// The text's encoding, such as `windows-1252` or `shift_jis`. A byte-order mark needs none.
+            pub fn encoding(mut self, label: &str) -> Self {
+                self.text.encoding = Some(label.to_owned());
+                self
+            }
+
+            /// How dates are written, in chrono's notation, such as `%d/%m/%Y`. ISO dates are still read.
+            pub fn date_format(mut self, format: &str) -> Self {
+                self.text.date_format = Some(format.to_owned());
+                self
+            }
+
+            /// Parses a column straight to this type. A value that does not fit is an error.
+            pub fn column_type(mut self, column: &str, data_type: DataType) -> Self {
+                self.text.types.push(Field::new(column, data_type, true));
+                self
+            }
+
+            /// The types of the columns. Without a header it names them too, by position.
+            pub fn schema(mut self, schema: Schema) -> Self {
+                self.text.schema = Some(schema);
+                self
+            }
+        }
+    )*};
+}
+text_options!(Files, Csv);
+
+impl From<Csv> for Files {
+    fn from(Csv { paths, text }: Csv) -> Self {
+        Self { paths, text }
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Files {
+    fn from(path: P) -> Self {
+        Self::new([path])
+    }
+}

@@ -1,0 +1,205 @@
+//! Cuts a file into chunks of whole records, as UTF-8.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use memchr::{memchr, memchr_iter, memchr2, memrchr2};
+use udaf_core::__private::names::quote;
+use udaf_core::{Error, Result, error};
+
+use crate::source::listing::first_bytes;
+use crate::source::options::TextOptions;
+
+pub(super) const CHUNK_BYTES: usize = 1 << 20;
+pub(super) const SAMPLE_BYTES: usize = 1 << 16;
+pub(super) const MOST_RECORD_BYTES: usize = 64 << 20;
+
+pub(super) struct Chunk {
+    pub(super) bytes: Vec<u8>,
+    pub(super) first_line: usize,
+    /// The bytes of the file that were read for it.
+    pub(super) weight: u64,
+    /// Whether it was converted from another encoding, which leaves U+FFFD for what it cannot read.
+    pub(super) is_converted: bool,
+}
+
+fn count_lines(bytes: &[u8]) -> usize {
+    match memchr_iter(b'\n', bytes).count() {
+        0 => memchr_iter(b'\r', bytes).count(),
+        lines => lines,
+    }
+}
+
+impl Chunk {
+    pub(super) fn line_at(&self, position: usize) -> usize {
+        self.first_line + count_lines(&self.bytes[..position])
+    }
+
+    pub(super) fn error_at(&self, position: usize, message: impl std::fmt::Display) -> Error {
+        error!(Data, "line {}: {message}", self.line_at(position))
+    }
+
+    pub(super) fn text(&self) -> Result<&str> {
+        let fault = |position: usize| {
+            let start = memrchr2(b'\n', b'\r', &self.bytes[..position])
+                .map_or(0, |end| end + 1)
+                .max(position.saturating_sub(30));
+            let end = memchr2(b'\n', b'\r', &self.bytes[position..])
+                .map_or(self.bytes.len(), |length| position + length)
+                .min(position + 30);
+            let near = quote(&String::from_utf8_lossy(&self.bytes[start..end]));
+            let assumed = if self.is_converted { "in the encoding given" } else { "UTF-8" };
+            self.error_at(position, format_args!("the text near {near} is not {assumed}; name its encoding, such as windows-1252 or utf-16le, with the `encoding` option"))
+        };
+        let text = std::str::from_utf8(&self.bytes).map_err(|error| fault(error.valid_up_to()))?;
+        let unreadable = memchr(0, &self.bytes)
+            .or_else(|| self.is_converted.then(|| text.find('\u{fffd}')).flatten());
+        unreadable.map_or(Ok(text), |position| Err(fault(position)))
+    }
+
+    /// Where the last whole record ends. With a delimiter, a line break inside quotes ends none.
+    pub(super) fn last_record_end(
+        &self,
+        delimiter: Option<u8>,
+        is_last: bool,
+    ) -> Result<Option<usize>> {
+        let bytes = self.bytes.as_slice();
+        let ends_field = |byte: u8| Some(byte) == delimiter || byte == b'\n' || byte == b'\r';
+        // A carriage return at the very end may be half of a line break.
+        let mut end =
+            if is_last { bytes.len() } else { bytes.strip_suffix(b"\r").unwrap_or(bytes).len() };
+        let (mut outside, mut last_break) = (0, None);
+        let mut quotes =
+            memchr_iter(b'"', if delimiter.is_some() { bytes } else { &[] }).peekable();
+        while let Some(open) = quotes.find(|&quote| quote == 0 || ends_field(bytes[quote - 1])) {
+            last_break = memrchr2(b'\n', b'\r', &bytes[outside..open])
+                .map(|found| outside + found)
+                .or(last_break);
+            let close = std::iter::from_fn(|| {
+                quotes
+                    .next()
+                    .map(|quote| quotes.next_if_eq(&(quote + 1)).is_none().then_some(quote))
+            })
+            .flatten()
+            .next();
+            let Some(close) = close else {
+                if is_last {
+                    return Err(self.error_at(open, "a quote opens here and is never closed"));
+                }
+                (outside, end) = (open, open);
+                break;
+            };
+            outside = close + 1;
+            if bytes[outside..]
+                .iter()
+                .find(|&&byte| byte != b' ' || ends_field(byte))
+                .is_some_and(|&next| !ends_field(next))
+            {
+                return Err(self.error_at(open, "a quote opens here and is not closed at the end of a field; a quote inside quotes is written twice"));
+            }
+        }
+        let last_break = memrchr2(b'\n', b'\r', &bytes[outside.min(end)..end])
+            .map(|found| outside + found)
+            .or(last_break);
+        Ok(if is_last { Some(bytes.len()) } else { last_break.map(|position| position + 1) })
+    }
+}
+
+pub(super) struct Chunks {
+    reader: Box<dyn Read + Send>,
+    /// Shares its position with the file inside `reader`.
+    file: File,
+    size: usize,
+    delimiter: Option<u8>,
+    /// The start of the next chunk. Its weight is the file's position so far.
+    rest: Chunk,
+    has_ended: bool,
+}
+
+impl Chunks {
+    /// Chunks of about `size` bytes that end with a line.
+    pub(super) fn open(path: &Path, size: usize, options: &TextOptions) -> Result<Self> {
+        let named = |label: &String| {
+            Encoding::for_label_no_replacement(label.as_bytes())
+                .ok_or_else(|| error!(Plan, "there is no encoding {}", quote(label)))
+        };
+        let encoding =
+            options.encoding.as_ref().map(named).transpose()?.filter(|encoding| *encoding != UTF_8);
+        let file = File::open(path)?;
+        let start = first_bytes(path)?;
+        let raw: Box<dyn Read + Send> = if start.starts_with(&[0x1f, 0x8b]) {
+            Box::new(MultiGzDecoder::new(file.try_clone()?))
+        } else {
+            Box::new(file.try_clone()?)
+        };
+        let reader = DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(raw);
+        let rest =
+            Chunk { bytes: Vec::new(), first_line: 1, weight: 0, is_converted: encoding.is_some() };
+        Ok(Self { reader: Box::new(reader), file, size, delimiter: None, rest, has_ended: false })
+    }
+
+    /// Chunks that end with a delimited record, from `start` bytes into the text.
+    pub(super) fn delimited(mut self, delimiter: u8, start: usize) -> Result<Self> {
+        self.read(start)?;
+        self.rest.first_line += count_lines(&std::mem::take(&mut self.rest.bytes));
+        Ok(Self { delimiter: Some(delimiter), ..self })
+    }
+
+    fn read(&mut self, bytes: usize) -> Result<()> {
+        self.rest.bytes.reserve(bytes);
+        let read = self.reader.by_ref().take(bytes as u64).read_to_end(&mut self.rest.bytes);
+        let read = read.map_err(|cause| match cause.kind() {
+            std::io::ErrorKind::UnexpectedEof | std::io::ErrorKind::InvalidInput => {
+                error!(Data, "the gzip data is cut off or damaged: {cause}")
+            }
+            _ => cause.into(),
+        })?;
+        self.has_ended = read < bytes;
+        Ok(())
+    }
+
+    fn cut(&mut self) -> Result<Chunk> {
+        let end = loop {
+            let held = self.rest.bytes.len();
+            if held > MOST_RECORD_BYTES {
+                return Err(self.rest.error_at(0, too_long()));
+            }
+            self.read(self.size.max(held.min(MOST_RECORD_BYTES + 1 - held)))?;
+            if let Some(end) = self.rest.last_record_end(self.delimiter, self.has_ended)? {
+                break end;
+            }
+        };
+        let rest = Chunk {
+            bytes: self.rest.bytes.split_off(end),
+            first_line: self.rest.line_at(end),
+            weight: self.file.stream_position()?,
+            is_converted: self.rest.is_converted,
+        };
+        let weight = rest.weight - self.rest.weight;
+        Ok(Chunk { weight, ..std::mem::replace(&mut self.rest, rest) })
+    }
+}
+
+pub(super) fn too_long() -> String {
+    format!(
+        "the record is longer than the limit of {} MiB; is a quote left open?",
+        MOST_RECORD_BYTES >> 20
+    )
+}
+
+impl Iterator for Chunks {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Result<Chunk>> {
+        (!self.has_ended).then(|| self.cut().inspect_err(|_| self.has_ended = true))
+    }
+}

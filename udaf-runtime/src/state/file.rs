@@ -1,0 +1,162 @@
+//! A state on disk: an Arrow IPC file with a seal where Arrow's readers never look.
+//!
+//! ```text
+//! ARROW1 | batches | end of stream | marker (8) | checksum (8) | footer | footer length (4) | ARROW1
+//! ```
+
+use std::fs::File;
+use std::hash::Hasher;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use arrow_array::RecordBatch;
+use arrow_ipc::reader::FileReader;
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::SchemaRef;
+use twox_hash::XxHash64;
+use udaf_core::__private::names::quote;
+use udaf_core::{Result, error};
+
+use super::manifest::Manifest;
+use crate::contribution::Ledger;
+use crate::parallel::{lock, unlock};
+use crate::write::Replacement;
+
+const MARKER: &[u8; 8] = b"UDAFSEAL";
+const SEAL_BYTES: u64 = 16;
+/// The footer's length and Arrow's magic.
+const TRAILER_BYTES: usize = 10;
+
+/// Hashes what passes through, or holds it back.
+struct Sealing<W> {
+    inner: W,
+    hasher: XxHash64,
+    held: Option<Vec<u8>>,
+}
+
+impl<W> Sealing<W> {
+    fn new(inner: W) -> Self {
+        Self { inner, hasher: XxHash64::with_seed(0), held: None }
+    }
+}
+
+impl<W: Write> Write for Sealing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(held) = &mut self.held {
+            return held.write(bytes);
+        }
+        self.inner.write(bytes).inspect(|&written| self.hasher.write(&bytes[..written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+fn footer_bytes(trailer: &[u8]) -> Option<u64> {
+    let (length, magic) = trailer.last_chunk::<TRAILER_BYTES>()?.split_first_chunk()?;
+    (magic == b"ARROW1").then(|| u64::from(u32::from_le_bytes(*length)) + TRAILER_BYTES as u64)
+}
+
+pub(crate) struct StateWriter {
+    writer: Mutex<FileWriter<Sealing<Replacement>>>,
+    schema: SchemaRef,
+}
+
+/// How a save ended, short of failing.
+pub(crate) enum Saved {
+    Done,
+    /// Another run has added this to the file since it was loaded.
+    Overtaken(String),
+}
+
+impl Saved {
+    pub(crate) fn or_refuse(self) -> Result<()> {
+        match self {
+            Self::Done => Ok(()),
+            Self::Overtaken(name) => Err(error!(
+                State,
+                "another run has added {} since this state was loaded, and saving would lose it; load the state and run again",
+                quote(&name)
+            )),
+        }
+    }
+}
+
+impl StateWriter {
+    pub(crate) fn create(path: &Path, schema: SchemaRef) -> Result<Self> {
+        Ok(Self {
+            writer: Mutex::new(FileWriter::try_new(
+                Sealing::new(Replacement::new(path)?),
+                &schema,
+            )?),
+            schema,
+        })
+    }
+
+    pub(crate) fn write(&self, batch: &RecordBatch) -> Result<()> {
+        Ok(lock(&self.writer).write(batch)?)
+    }
+
+    /// `origins` are the files that the state was loaded from, whose contents must not be lost.
+    pub(crate) fn finish(self, origins: &[PathBuf]) -> Result<Saved> {
+        let mut writer = unlock(self.writer);
+        writer.get_mut().held = Some(Vec::new());
+        let Sealing { inner: mut file, mut hasher, held } = writer.into_inner()?;
+        let ending = held.unwrap_or_default();
+        let footer = footer_bytes(&ending).expect("an Arrow file ends with its footer") as usize;
+        let (end_of_stream, footer) = ending.split_at(ending.len() - footer);
+        [end_of_stream, MARKER, footer].into_iter().for_each(|part| hasher.write(part));
+        [end_of_stream, MARKER, &hasher.finish().to_le_bytes(), footer]
+            .into_iter()
+            .try_for_each(|part| file.write_all(part))?;
+
+        let turn = origins
+            .iter()
+            .any(|origin| origin == file.target())
+            .then(|| file.take_turn())
+            .transpose()?;
+        if turn.is_some() && file.target().exists() {
+            let mut own = Ledger::default();
+            own.add(&Manifest::of(&self.schema)?.contributions)?;
+            let current = Manifest::of(&open(file.target())?.schema())?;
+            if let Some(lost) = current
+                .contributions
+                .into_iter()
+                .find(|contribution| own.find(contribution).is_none())
+            {
+                return Ok(Saved::Overtaken(lost.name));
+            }
+        }
+        file.commit().map(|()| Saved::Done)
+    }
+}
+
+/// No byte is parsed before the checksum has vouched for it.
+pub(super) fn open(path: &Path) -> Result<FileReader<BufReader<File>>> {
+    let mut file = File::open(path)?;
+    let size = file.metadata()?.len();
+    let unsealed = || error!(State, "this is not a state file, or it is cut short or damaged");
+    let mut trailer = [0; TRAILER_BYTES];
+    file.seek(SeekFrom::Start(size.checked_sub(TRAILER_BYTES as u64).ok_or_else(unsealed)?))?;
+    file.read_exact(&mut trailer)?;
+    let seal_start = footer_bytes(&trailer)
+        .and_then(|footer| size.checked_sub(footer + SEAL_BYTES))
+        .ok_or_else(unsealed)?;
+
+    file.rewind()?;
+    let mut file = BufReader::with_capacity(1 << 16, file);
+    let mut hashed = Sealing::new(io::sink());
+    io::copy(&mut file.by_ref().take(seal_start), &mut hashed)?;
+    let (mut marker, mut checksum) = ([0; 8], [0; 8]);
+    file.read_exact(&mut marker).and_then(|()| file.read_exact(&mut checksum))?;
+    if marker != *MARKER {
+        return Err(unsealed());
+    }
+    io::copy(&mut marker.chain(&mut file), &mut hashed)?;
+    if hashed.hasher.finish().to_le_bytes() != checksum {
+        return Err(error!(State, "the state file is damaged: its checksum does not match"));
+    }
+    Ok(FileReader::try_new(file, None)?)
+}

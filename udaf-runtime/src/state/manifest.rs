@@ -1,0 +1,174 @@
+//! What a state says of itself, as JSON in its schema's metadata. `docs/stored-state.md` specifies it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, new_null_array};
+use arrow_cast::base64::{BASE64_STANDARD, Engine};
+use arrow_schema::{Field, Schema, SchemaRef};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use udaf_core::__private::catch_panic;
+use udaf_core::__private::names::escape_controls;
+use udaf_core::{Result, error};
+
+use crate::batch::Batch;
+use crate::contribution::Contribution;
+use crate::ipc;
+use crate::types::plain_type;
+
+pub(crate) const FORMAT: u32 = 1;
+pub(super) const METADATA_KEY: &str = "udaf.state";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub(crate) format: u32,
+    /// Tells apart the batches of different runs.
+    pub(crate) id: String,
+    /// Not known if the state was written as it was made.
+    pub(crate) groups: Option<usize>,
+    pub(crate) keys: Vec<KeyRecord>,
+    pub(crate) filters: Vec<String>,
+    pub(crate) columns: ColumnRecords,
+    pub(crate) aggregates: Vec<CallRecord>,
+    pub(crate) contributions: Vec<Contribution>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct KeyRecord {
+    pub(crate) name: String,
+    pub(crate) expression: String,
+}
+
+/// The columns that were read from the source.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ColumnRecords {
+    names: Vec<String>,
+    types: Arrays,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct CallRecord {
+    pub(crate) column: String,
+    /// The name that it was called by.
+    pub(crate) function: String,
+    /// The name that its author gave it.
+    pub(crate) aggregate: String,
+    pub(crate) version: u32,
+    pub(crate) arguments: Vec<String>,
+    pub(crate) argument_names: Vec<String>,
+    pub(crate) argument_types: Vec<String>,
+    pub(crate) constants: Vec<String>,
+    pub(crate) filter: Option<String>,
+    pub(crate) order: Vec<SortRecord>,
+    /// A null of each argument's and sort key's type, then each constant.
+    pub(crate) operands: Arrays,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SortRecord {
+    pub(crate) expression: String,
+    pub(crate) descending: bool,
+}
+
+/// Arrays of one row, stored as an Arrow stream in base64: the one stable spelling of Arrow's types.
+#[derive(Clone)]
+pub(crate) struct Arrays(pub(crate) Vec<ArrayRef>);
+
+impl Serialize for Arrays {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes = ipc::to_bytes(Batch { columns: self.0.clone(), rows: 1 })
+            .map_err(ser::Error::custom)?;
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+}
+
+impl<'de> Deserialize<'de> for Arrays {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = BASE64_STANDARD
+            .decode(String::deserialize(deserializer)?)
+            .map_err(de::Error::custom)?;
+        catch_panic(|| ipc::from_bytes(bytes))
+            .map(|batch| Self(batch.columns))
+            .map_err(de::Error::custom)
+    }
+}
+
+impl ColumnRecords {
+    pub(crate) fn new<'a>(fields: impl Iterator<Item = &'a Field>) -> Self {
+        let (names, types) = fields
+            .map(|field| (field.name().clone(), new_null_array(&plain_type(field.data_type()), 1)))
+            .unzip();
+        Self { names, types: Arrays(types) }
+    }
+
+    pub(crate) fn fields(&self) -> Vec<Field> {
+        self.names
+            .iter()
+            .zip(&self.types.0)
+            .map(|(name, array)| Field::new(name, array.data_type().clone(), true))
+            .collect()
+    }
+}
+
+impl CallRecord {
+    /// The call as SQL would have it, for messages.
+    pub(crate) fn describe(&self) -> String {
+        let mut text = format!(
+            "{}({})",
+            self.aggregate,
+            [&self.arguments[..], &self.constants].concat().join(", ")
+        );
+        for (index, key) in self.order.iter().enumerate() {
+            text += &format!(
+                "{} {}{}",
+                if index == 0 { " order by" } else { "," },
+                key.expression,
+                if key.descending { " desc" } else { "" }
+            );
+        }
+        text.extend(self.filter.iter().map(|filter| format!(" where {filter}")));
+        format!("`{}`", escape_controls(&text))
+    }
+}
+
+impl Manifest {
+    pub(crate) fn attach(&self, fields: Vec<Field>) -> Result<SchemaRef> {
+        let text = serde_json::to_string(self)
+            .map_err(|cause| error!(State, "cannot describe the state: {cause}"))?;
+        Ok(Arc::new(Schema::new_with_metadata(
+            fields,
+            HashMap::from([(METADATA_KEY.to_owned(), text)]),
+        )))
+    }
+
+    pub(super) fn of(schema: &Schema) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let text = schema.metadata().get(METADATA_KEY).ok_or_else(|| {
+            error!(
+                State,
+                "this is not a partial result: its schema lacks the metadata `{METADATA_KEY}`"
+            )
+        })?;
+        let damaged = |cause| error!(State, "the state's description is damaged: {cause}");
+        let Versioned { format } = serde_json::from_str(text).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(error!(
+                State,
+                "the state has format {format}, which needs a newer release"
+            ));
+        }
+        let manifest: Self = serde_json::from_str(text).map_err(damaged)?;
+        let expected = manifest.keys.len() + manifest.aggregates.len();
+        if expected != schema.fields().len() {
+            return Err(error!(
+                State,
+                "the state has {} columns, but describes {expected}",
+                schema.fields().len()
+            ));
+        }
+        Ok(manifest)
+    }
+}

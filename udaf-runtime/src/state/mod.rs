@@ -1,0 +1,172 @@
+//! Partial results: in memory, as batches and on disk.
+
+mod file;
+mod manifest;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::{Field, Schema, SchemaRef};
+use udaf_core::__private::catch_panic;
+use udaf_core::{Result, error};
+
+pub(crate) use self::file::{Saved, StateWriter};
+use self::manifest::METADATA_KEY;
+pub(crate) use self::manifest::{
+    Arrays, CallRecord, ColumnRecords, FORMAT, KeyRecord, Manifest, SortRecord,
+};
+use crate::place::InFile;
+
+/// A partial result: the keys and encoded buffers of an aggregation, and a record of what they mean.
+///
+/// [`Aggregation::partial`](crate::Aggregation::partial) makes one.
+/// [`Aggregation::from_states`](crate::Aggregation::from_states) merges and finishes any number,
+/// and [`Aggregation::with_states`](crate::Aggregation::with_states) adds new rows to them.
+#[derive(Clone)]
+pub struct State {
+    manifest: Arc<Manifest>,
+    /// Never empty, so that the schema always travels.
+    batches: Arc<[RecordBatch]>,
+    /// The file that it was loaded from.
+    path: Option<PathBuf>,
+    /// The files that it is built on.
+    pub(crate) origins: Vec<PathBuf>,
+}
+
+impl State {
+    pub(crate) fn new(
+        schema: &SchemaRef,
+        mut batches: Vec<RecordBatch>,
+        origins: Vec<PathBuf>,
+    ) -> Result<Self> {
+        if batches.is_empty() {
+            batches.push(RecordBatch::new_empty(Arc::clone(schema)));
+        }
+        Ok(Self {
+            manifest: Arc::new(Manifest::of(schema)?),
+            batches: batches.into(),
+            path: None,
+            origins,
+        })
+    }
+
+    /// Reads a state file into memory, after checking every byte of it.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let load = || {
+            let reader = file::open(path)?;
+            let state = Self::new(
+                &reader.schema(),
+                reader.collect::<Result<_, _>>()?,
+                vec![path.canonicalize()?],
+            )?;
+            Ok(Self { path: Some(path.to_owned()), ..state })
+        };
+        catch_panic(load).in_file(path)
+    }
+
+    /// Writes one file, atomically and durably.
+    ///
+    /// If this state is built on that file, and another run has added to it since, the save is refused.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let save = || {
+            let writer = StateWriter::create(path.as_ref(), Arc::clone(self.schema()))?;
+            self.batches.iter().try_for_each(|batch| writer.write(batch))?;
+            writer.finish(&self.origins)?.or_refuse()
+        };
+        save().in_file(path.as_ref())
+    }
+
+    /// The key columns, then a struct column of buffers for each aggregate.
+    ///
+    /// The schema's metadata describes them, and must travel with them.
+    pub fn batches(&self) -> &[RecordBatch] {
+        &self.batches
+    }
+
+    /// The reverse of [`batches`](Self::batches): one state for each partial result among these.
+    pub fn from_batches(batches: impl IntoIterator<Item = RecordBatch>) -> Result<Vec<Self>> {
+        let mut positions = std::collections::HashMap::new();
+        let mut runs: Vec<Vec<RecordBatch>> = Vec::new();
+        for batch in batches {
+            let position = *positions
+                .entry(batch.schema_ref().metadata().get(METADATA_KEY).cloned())
+                .or_insert(runs.len());
+            runs.resize_with(runs.len().max(position + 1), Vec::new);
+            runs[position].push(batch);
+        }
+        let state = |batches: Vec<RecordBatch>| {
+            let state = Self::new(&batches[0].schema(), batches, Vec::new())?;
+            if state
+                .batches
+                .iter()
+                .any(|batch| batch.schema_ref().fields() != state.schema().fields())
+            {
+                return Err(error!(
+                    State,
+                    "the batches of one partial result differ in their columns"
+                ));
+            }
+            match state.manifest.groups {
+                Some(groups) if state.group_count() > groups => Err(error!(
+                    State,
+                    "a partial result of {groups} groups came as {} rows: a batch would count twice",
+                    state.group_count()
+                )),
+                _ => Ok(state),
+            }
+        };
+        runs.into_iter().map(state).collect()
+    }
+
+    /// The number of groups.
+    pub fn group_count(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    /// The labels and file names that have gone into it, in order.
+    pub fn contributions(&self) -> impl Iterator<Item = &str> {
+        self.manifest.contributions.iter().map(|contribution| contribution.name.as_str())
+    }
+
+    /// The input columns that it was made from, with their types.
+    pub fn input_schema(&self) -> Schema {
+        Schema::new(self.manifest.columns.fields())
+    }
+
+    pub(crate) fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    pub(crate) fn schema(&self) -> &SchemaRef {
+        self.batches[0].schema_ref()
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = (&Field, &KeyRecord)> {
+        self.schema().fields().iter().map(AsRef::as_ref).zip(&self.manifest.keys)
+    }
+
+    /// Names the state's file in an error.
+    pub(crate) fn blame<T>(&self, outcome: Result<T>) -> Result<T> {
+        match &self.path {
+            Some(path) => outcome.in_file(path),
+            None => outcome,
+        }
+    }
+}
+
+impl fmt::Debug for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let keys: Vec<&str> = self.manifest.keys.iter().map(|key| key.name.as_str()).collect();
+        let aggregates: Vec<String> =
+            self.manifest.aggregates.iter().map(CallRecord::describe).collect();
+        formatter
+            .debug_struct("State")
+            .field("keys", &keys)
+            .field("aggregates", &aggregates)
+            .field("groups", &self.group_count())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,137 @@
+//! Writes results, batch by batch, from any thread.
+
+mod replacement;
+mod row_groups;
+mod text;
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use arrow_array::RecordBatch;
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::SchemaRef;
+use udaf_core::__private::catch_panic;
+use udaf_core::__private::names::quote;
+use udaf_core::{Result, error};
+
+pub(crate) use self::replacement::{Replacement, resolve};
+use self::row_groups::RowGroups;
+use self::text::Delimited;
+use crate::batch::Batch;
+use crate::parallel::{lock, unlock};
+use crate::place::InFile;
+
+/// A file to write, in the format of its extension: `.csv`, `.tsv`, `.jsonl`, `.parquet` or `.arrow`.
+///
+/// A path converts into one. The file is replaced atomically, once everything is written.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Output {
+    path: PathBuf,
+    exact_text: bool,
+}
+
+impl Output {
+    /// The file at this path.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self { path: path.as_ref().to_owned(), exact_text: false }
+    }
+
+    /// In CSV, leaves out the apostrophe that keeps a spreadsheet from running text as a formula.
+    pub fn exact_text(self) -> Self {
+        Self { exact_text: true, ..self }
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Output {
+    fn from(path: P) -> Self {
+        Self::new(path)
+    }
+}
+
+pub(crate) struct Writer<'a> {
+    path: &'a Path,
+    format: Format,
+}
+
+enum Format {
+    Delimited(Delimited, Mutex<Replacement>),
+    JsonLines(Mutex<Replacement>),
+    Parquet(Box<RowGroups>),
+    Arrow(Box<Mutex<FileWriter<Replacement>>>),
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) fn create(output: &'a Output, schema: &SchemaRef) -> Result<Self> {
+        let Output { path, exact_text } = output;
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let create = || {
+            Ok(match extension.as_str() {
+                "csv" | "tsv" => {
+                    let text = Delimited {
+                        delimiter: if extension == "tsv" { b'\t' } else { b',' },
+                        exact_text: *exact_text,
+                    };
+                    let mut file = Replacement::new(path)?;
+                    file.write_all(
+                        &text.encode(&RecordBatch::new_empty(Arc::clone(schema)), true)?,
+                    )?;
+                    Format::Delimited(text, Mutex::new(file))
+                }
+                "jsonl" | "ndjson" => Format::JsonLines(Mutex::new(
+                    check_names(schema).and_then(|()| Replacement::new(path))?,
+                )),
+                "parquet" => Format::Parquet(Box::new(
+                    check_names(schema)
+                        .and_then(|()| RowGroups::new(Replacement::new(path)?, schema))?,
+                )),
+                "arrow" => Format::Arrow(Box::new(Mutex::new(FileWriter::try_new(
+                    Replacement::new(path)?,
+                    schema,
+                )?))),
+                _ => {
+                    return Err(error!(
+                        Plan,
+                        "the name must end in .csv, .tsv, .jsonl, .parquet or .arrow"
+                    ));
+                }
+            })
+        };
+        Ok(Self { path, format: catch_panic(create).in_file(path)? })
+    }
+
+    pub(crate) fn write(&self, batch: &RecordBatch) -> Result<()> {
+        let append = |bytes: Vec<u8>, file: &Mutex<Replacement>| Ok(lock(file).write_all(&bytes)?);
+        let write = || match &self.format {
+            Format::Delimited(text, file) => append(text.encode(batch, false)?, file),
+            Format::JsonLines(file) => append(text::json_lines(batch)?, file),
+            Format::Parquet(row_groups) => row_groups.write(Batch::from(batch)),
+            Format::Arrow(writer) => Ok(lock(writer).write(batch)?),
+        };
+        catch_panic(write).in_file(self.path)
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        let finish = || match self.format {
+            Format::Delimited(_, file) | Format::JsonLines(file) => unlock(file).commit(),
+            Format::Parquet(row_groups) => row_groups.finish()?.commit(),
+            Format::Arrow(writer) => unlock(*writer).into_inner()?.commit(),
+        };
+        catch_panic(finish).in_file(self.path)
+    }
+}
+
+/// In these formats a second column of one name would hide the first.
+fn check_names(schema: &SchemaRef) -> Result<()> {
+    let mut seen = HashSet::new();
+    match schema.fields().iter().find(|field| !seen.insert(field.name())) {
+        Some(field) => Err(error!(
+            Plan,
+            "two columns are named {}; give one of them another name",
+            quote(field.name())
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,134 @@
+//! Batches as CSV and as JSON Lines.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch, StringArray};
+use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, LineDelimited, NullableEncoder};
+use arrow_schema::{ArrowError, DataType, FieldRef};
+use udaf_core::__private::types::format_cell;
+use udaf_core::Result;
+
+#[derive(Clone, Copy)]
+pub(super) struct Delimited {
+    pub(super) delimiter: u8,
+    pub(super) exact_text: bool,
+}
+
+impl Delimited {
+    /// An apostrophe makes a spreadsheet take as text what it would otherwise run.
+    fn guard(self, text: &str) -> String {
+        let runs =
+            text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+        let is_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
+        if runs && !self.exact_text && !is_number() { format!("'{text}") } else { text.to_owned() }
+    }
+
+    pub(super) fn encode(self, batch: &RecordBatch, with_header: bool) -> Result<Vec<u8>> {
+        let flatten = |column: &ArrayRef| -> ArrayRef {
+            match column.as_string_opt::<i32>() {
+                Some(texts) => Arc::new(
+                    texts
+                        .iter()
+                        .map(|text| text.map(|text| self.guard(text)))
+                        .collect::<StringArray>(),
+                ),
+                None if column.data_type().is_nested() => Arc::new(
+                    (0..column.len())
+                        .map(|row| column.is_valid(row).then(|| format_cell(column, row)))
+                        .collect::<StringArray>(),
+                ),
+                None => Arc::clone(column),
+            }
+        };
+        let columns = batch
+            .schema_ref()
+            .fields()
+            .iter()
+            .zip(batch.columns())
+            .map(|(field, column)| (self.guard(field.name()), flatten(column)));
+        let mut writer = arrow_csv::WriterBuilder::new()
+            .with_delimiter(self.delimiter)
+            .with_header(with_header)
+            .build(Vec::new());
+        writer.write(&RecordBatch::try_from_iter(columns)?)?;
+        Ok(writer.into_inner())
+    }
+}
+
+pub(super) fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>> {
+    let builder = arrow_json::WriterBuilder::new()
+        .with_explicit_nulls(true)
+        .with_encoder_factory(Arc::new(Spellings));
+    let mut writer = builder.build::<_, LineDelimited>(Vec::new());
+    writer.write(batch)?;
+    Ok(writer.into_inner())
+}
+
+/// What JSON has no spelling for. Arrow would write a NaN as null, and refuse a map of numbers.
+#[derive(Debug)]
+struct Spellings;
+
+impl EncoderFactory for Spellings {
+    fn make_default_encoder<'a>(
+        &self,
+        _: &'a FieldRef,
+        array: &'a dyn Array,
+        options: &'a EncoderOptions,
+    ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
+        let encoder: Box<dyn Encoder + 'a> = match (array.data_type(), array.as_map_opt()) {
+            (DataType::Float32 | DataType::Float64, _) => {
+                let floats = arrow_cast::cast(array, &DataType::Float64)?
+                    .as_primitive::<Float64Type>()
+                    .clone();
+                if floats.values().iter().all(|value| value.is_finite()) {
+                    return Ok(None);
+                }
+                Box::new(Floats(floats))
+            }
+            (_, Some(map)) if !map.key_type().is_string() => {
+                let DataType::Struct(fields) = map.entries().data_type() else { return Ok(None) };
+                Box::new(Entries {
+                    map,
+                    values: arrow_json::writer::make_encoder(&fields[1], map.values(), options)?,
+                })
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(NullableEncoder::new(encoder, array.nulls().cloned())))
+    }
+}
+
+struct Floats(Float64Array);
+
+impl Encoder for Floats {
+    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
+        let text = format_cell(&self.0, row);
+        out.extend(
+            if self.0.value(row).is_finite() { text } else { format!("\"{text}\"") }.bytes(),
+        );
+    }
+}
+
+struct Entries<'a> {
+    map: &'a arrow_array::MapArray,
+    values: NullableEncoder<'a>,
+}
+
+impl Encoder for Entries<'_> {
+    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
+        let offsets = self.map.value_offsets();
+        out.push(b'{');
+        for (index, entry) in (offsets[row] as usize..offsets[row + 1] as usize).enumerate() {
+            let key = serde_json::Value::from(format_cell(self.map.keys(), entry));
+            out.extend(format!("{}{key}:", if index > 0 { "," } else { "" }).bytes());
+            if self.values.is_null(entry) {
+                out.extend(b"null")
+            } else {
+                self.values.encode(entry, out)
+            }
+        }
+        out.push(b'}');
+    }
+}
