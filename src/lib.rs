@@ -1,1 +1,131 @@
-//! x
+//! Write an aggregate function once, as a struct with three methods, and run it in any engine.
+//!
+//! ```
+//! use udaf::prelude::*;
+//!
+//! /// The distance from the least value to the greatest.
+//! #[derive(Udaf, Clone, Default)]
+//! struct Spread {
+//!     bounds: Option<(f64, f64)>,
+//! }
+//!
+//! #[udaf::aggregate]
+//! impl Spread {
+//!     #[reduce]
+//!     fn add(&mut self, x: f64) {
+//!         self.bounds = Some(self.bounds.map_or((x, x), |(low, high)| (low.min(x), high.max(x))));
+//!     }
+//!
+//!     #[merge]
+//!     fn combine(&mut self, other: &Self) {
+//!         other.bounds.iter().flat_map(|&(low, high)| [low, high]).for_each(|x| self.add(x));
+//!     }
+//!
+//!     #[finish]
+//!     fn spread(&self) -> Option<f64> {
+//!         self.bounds.map(|(low, high)| high - low)
+//!     }
+//! }
+//!
+//! udaf::laws::check::<Spread>();
+//!
+//! let iris = Frame::read("examples/data/iris.csv")?;
+//! let spreads = iris.group_by(["class"]).agg([Spread::of(["petalWidth"])]).collect()?;
+//! assert_eq!(spreads.row_count(), 3);
+//! # Ok::<(), udaf::Error>(())
+//! ```
+//!
+//! Start at [`aggregate`](macro@aggregate) for the methods, [`Column`](trait@Column) for the
+//! types, [`Frame`] for running and [`Registry`] for the engines.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `functions` | [`functions`]: the standard aggregates |
+//! | `laws` | [`laws`]: the checker for merge bugs |
+//! | `runtime` | [`Frame`], [`Dataset`] and [`Table`], with the file formats and stored state |
+//!
+//! All three are on by default. Without them, the crate is what an author needs and no more.
+
+// Lets the macros work inside this crate.
+extern crate self as udaf;
+
+#[cfg(feature = "functions")]
+pub mod functions;
+
+pub use chrono;
+#[cfg(feature = "laws")]
+#[doc(inline)]
+pub use udaf_core::laws;
+#[doc(inline)]
+pub use udaf_core::{
+    Aggregate, AggregateExt, AggregateFunction, Any, AnyDecimal, Call, Column, Decimal, Error,
+    ErrorKind, FromValue, IntoConstant, Record, Registry, Result, Row, ScalarCall, ScalarFunction,
+    Signature, TypedCall, Udaf, UntypedAggregate, Value, WithConstants,
+};
+#[doc(inline)]
+pub use udaf_derive::{Column, Row, Udaf, aggregate};
+#[cfg(feature = "runtime")]
+#[doc(inline)]
+pub use udaf_runtime::{
+    Aggregation, CancelToken, Csv, Dataset, Files, Frame, Grouped, Output, Progress, Running,
+    Selection, State, Table,
+};
+
+/// The parts of Arrow that appear in this crate's interface, under the `arrow` crate's paths.
+pub mod arrow {
+    pub use arrow_buffer as buffer;
+
+    /// Arrays and their builders.
+    pub mod array {
+        pub use arrow_array::builder::*;
+        pub use arrow_array::cast::*;
+        pub use arrow_array::*;
+    }
+
+    /// Casting, joining and filtering arrays.
+    pub mod compute {
+        pub use arrow_cast::cast;
+        pub use arrow_select::concat::{concat, concat_batches};
+        pub use arrow_select::filter::{filter, filter_record_batch};
+        pub use arrow_select::take::{take, take_record_batch};
+    }
+
+    /// Types and schemas.
+    pub mod datatypes {
+        pub use arrow_array::types::*;
+        pub use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+    }
+
+    /// Arrow's error.
+    pub mod error {
+        pub use arrow_schema::ArrowError;
+    }
+
+    /// Batches of rows.
+    pub mod record_batch {
+        pub use arrow_array::{
+            RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader,
+        };
+    }
+}
+
+/// What most programs need: `use udaf::prelude::*;`.
+pub mod prelude {
+    // A marker outside `#[udaf::aggregate]` resolves to one of these, which says what is missing.
+    #[doc(hidden)]
+    pub use udaf_derive::{finish, merge, reduce, retract, zero};
+
+    #[cfg(all(feature = "functions", feature = "runtime"))]
+    pub use crate::functions::Summary;
+    pub use crate::{AggregateExt, Column, Registry, Row, Udaf};
+    #[cfg(feature = "runtime")]
+    pub use crate::{Csv, Dataset, Frame, Table};
+}
+
+/// What generated code, the engine crates and the tests use. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use udaf_core::__private::*;
+    #[cfg(feature = "runtime")]
+    pub use udaf_runtime::__private::*;
+}

@@ -51,8 +51,10 @@ pub mod __private {
     pub use crate::function::Form;
     pub use crate::function::accumulator::Accumulator;
     pub use crate::function::bound::BoundAggregate;
+    pub use crate::function::foreign::ForeignState;
     pub use crate::function::operand::Operand;
     pub use crate::function::scalar::BoundScalar;
+    pub use crate::function::window::Window;
     pub use crate::kernel::rows::Groups;
     pub use crate::{error, passed_by_value};
 

@@ -22,7 +22,7 @@ use crate::{ErrorKind, Result, error};
 /// the method. The buffers may then be half updated, and should be dropped.
 pub struct Accumulator {
     bound: Arc<BoundAggregate>,
-    kernel: Box<dyn Kernel>,
+    pub(super) kernel: Box<dyn Kernel>,
     meter: Meter,
 }
 

@@ -2,10 +2,12 @@
 
 pub(crate) mod accumulator;
 pub(crate) mod bound;
+pub(crate) mod foreign;
 mod meter;
 pub(crate) mod operand;
 mod packed;
 pub(crate) mod scalar;
+pub(crate) mod window;
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,9 +15,10 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 
 use crate::aggregate::Methods;
+use crate::kernel::slots::Slot;
 use crate::kernel::{Kernel, typed, untyped};
 use crate::types::{has_variables, type_name};
-use crate::{Aggregate, Result, Signature, UntypedAggregate, error};
+use crate::{Aggregate, Record, Result, Signature, UntypedAggregate, error};
 
 /// An aggregate with its types erased: a name, and one or more overloads.
 ///
@@ -23,6 +26,7 @@ use crate::{Aggregate, Result, Signature, UntypedAggregate, error};
 #[derive(Clone)]
 pub struct AggregateFunction {
     name: String,
+    doc: Option<String>,
     overloads: Vec<Arc<Overload>>,
     form: Form,
 }
@@ -46,6 +50,8 @@ struct Overload {
     /// The Rust type without its generic arguments.
     family: Option<&'static str>,
     kernel: Box<KernelFactory>,
+    /// The room that a buffer takes in an engine's memory.
+    slot_bytes: usize,
 }
 
 impl AggregateFunction {
@@ -56,6 +62,7 @@ impl AggregateFunction {
             methods: A::DESCRIPTION.methods,
             family: std::any::type_name::<A>().split('<').next(),
             kernel: Box::new(typed::kernel::<A>),
+            slot_bytes: Slot::bytes::<A::Buffer>(),
         })
     }
 
@@ -72,6 +79,7 @@ impl AggregateFunction {
                 finish: "evaluate",
             },
             family: None,
+            slot_bytes: Slot::bytes::<Record>(),
             kernel: Box::new(move |signature, _| Ok(untyped::kernel(aggregate.clone(), signature))),
         })
     }
@@ -79,6 +87,7 @@ impl AggregateFunction {
     fn single(overload: Overload) -> Self {
         Self {
             name: overload.signature.name.clone(),
+            doc: None,
             overloads: vec![Arc::new(overload)],
             form: Form::Plain,
         }
@@ -100,17 +109,22 @@ impl AggregateFunction {
         self
     }
 
+    /// Sets the description that engines show, in place of the author's doc comment.
+    #[must_use]
+    pub fn documented(mut self, doc: &str) -> Self {
+        self.doc = Some(doc.to_owned());
+        self
+    }
+
     /// The name, in lower case.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The author's doc comment.
+    /// The description: by default, the author's doc comment.
     pub fn doc(&self) -> &str {
-        self.signatures()
-            .map(|signature| signature.doc.as_str())
-            .find(|doc| !doc.is_empty())
-            .unwrap_or_default()
+        let comments = self.signatures().map(|signature| &signature.doc);
+        self.doc.iter().chain(comments).find(|doc| !doc.is_empty()).map_or("", String::as_str)
     }
 
     /// The schemas of each overload.
@@ -138,8 +152,8 @@ impl AggregateFunction {
             .filter(|_| self.form == Form::Plain);
         forms.map(|(suffix, form)| Self {
             name: format!("{}_{suffix}", self.name),
-            overloads: self.overloads.clone(),
             form,
+            ..self.clone()
         })
     }
 

@@ -7,6 +7,7 @@
 
 pub(crate) mod collected;
 pub(crate) mod rows;
+pub(crate) mod slots;
 pub(crate) mod typed;
 pub(crate) mod untyped;
 
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 
 use self::rows::{Grouped, Rows, Targets};
+use self::slots::Slots;
 use crate::Result;
 use crate::aggregate::Other;
 use crate::column::Heap;
@@ -51,7 +53,7 @@ pub(crate) trait Logic: Send + Sync + 'static {
 }
 
 /// [`Buffers`] with its logic erased. `Accumulator` documents each method.
-pub(crate) trait Kernel: Any + Send + Sync {
+pub(crate) trait Kernel: Slots + Any + Send + Sync {
     fn len(&self) -> usize;
     fn grow(&mut self, groups: usize) -> Result<()>;
     fn reduce(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()>;

@@ -1,0 +1,134 @@
+//! Aggregates that depend on the order of rows.
+
+use crate::{Any, Udaf};
+
+macro_rules! end {
+    ($type:ident, $unless_null:ident, $name:literal, replaces: $replaces:literal) => {
+        #[derive(Udaf, Clone, Default)]
+        pub(super) struct $type {
+            value: Option<Any>,
+            seen: bool,
+        }
+
+        #[udaf::aggregate(name = $name, ordered)]
+        impl $type {
+            #[reduce]
+            fn add(&mut self, x: Option<&Any>) {
+                if $replaces || !self.seen {
+                    *self = Self { value: x.cloned(), seen: true };
+                }
+            }
+
+            #[merge]
+            fn append(&mut self, later: &Self) {
+                if later.seen {
+                    self.add(later.value.as_ref());
+                }
+            }
+
+            #[finish]
+            fn value(&self) -> Option<Any> {
+                self.value.clone()
+            }
+        }
+
+        #[derive(Udaf, Clone, Default)]
+        pub(super) struct $unless_null {
+            end: $type,
+        }
+
+        #[udaf::aggregate(name = $name, ordered)]
+        impl $unless_null {
+            #[reduce]
+            fn add(&mut self, x: Option<&Any>, #[param] ignore_nulls: bool) {
+                if x.is_some() || !ignore_nulls {
+                    self.end.add(x);
+                }
+            }
+
+            #[merge]
+            fn append(&mut self, later: &Self) {
+                self.end.append(&later.end);
+            }
+
+            #[finish]
+            fn value(&self) -> Option<Any> {
+                self.end.value()
+            }
+        }
+    };
+}
+end!(First, FirstUnlessNull, "first", replaces: false);
+end!(Last, LastUnlessNull, "last", replaces: true);
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct CollectList {
+    values: Vec<Any>,
+}
+
+#[udaf::aggregate(ordered)]
+impl CollectList {
+    #[reduce]
+    fn add(&mut self, x: Any) {
+        self.values.push(x);
+    }
+
+    #[merge]
+    fn append(&mut self, mut later: Self) {
+        self.values.append(&mut later.values);
+    }
+
+    #[finish]
+    fn values(&self) -> Vec<Any> {
+        self.values.clone()
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct Joined {
+    text: Option<String>,
+}
+
+#[udaf::aggregate(name = "listagg", ordered)]
+impl Joined {
+    #[reduce]
+    fn add(&mut self, x: &str, #[param] separator: &str) {
+        match &mut self.text {
+            Some(text) => text.extend([separator, x]),
+            None => self.text = Some(x.to_owned()),
+        }
+    }
+
+    #[merge]
+    fn append(&mut self, later: &Self, #[param] separator: &str) {
+        later.text.iter().for_each(|text| self.add(text, separator));
+    }
+
+    #[finish]
+    fn text(&self) -> Option<String> {
+        self.text.clone()
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct Concatenation {
+    joined: Joined,
+}
+
+#[udaf::aggregate(name = "listagg", ordered)]
+impl Concatenation {
+    #[reduce]
+    fn add(&mut self, x: &str) {
+        self.joined.add(x, "");
+    }
+
+    #[merge]
+    fn append(&mut self, later: &Self) {
+        self.joined.append(&later.joined, "");
+    }
+
+    #[finish]
+    fn text(&self) -> Option<String> {
+        self.joined.text()
+    }
+}

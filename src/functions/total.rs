@@ -1,0 +1,237 @@
+//! Counts, sums and means. Those over floats have no `retract`, which would leave rounding residue.
+
+use crate::{Any, AnyDecimal, Udaf};
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct CountRows {
+    count: i64,
+}
+
+#[udaf::aggregate(name = "count")]
+impl CountRows {
+    #[reduce]
+    fn add(&mut self) {
+        self.count += 1;
+    }
+
+    #[retract]
+    fn remove(&mut self) {
+        self.count -= 1;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.count += other.count;
+    }
+
+    #[finish]
+    fn count(&self) -> i64 {
+        self.count
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct CountValues {
+    count: i64,
+}
+
+#[udaf::aggregate(name = "count")]
+#[expect(unused_variables, reason = "the argument's name is part of the signature")]
+impl CountValues {
+    #[reduce]
+    fn add(&mut self, x: &Any) {
+        self.count += 1;
+    }
+
+    #[retract]
+    fn remove(&mut self, x: &Any) {
+        self.count -= 1;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.count += other.count;
+    }
+
+    #[finish]
+    fn count(&self) -> i64 {
+        self.count
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct IntegerSum {
+    sum: i128,
+    count: i64,
+}
+
+#[udaf::aggregate(name = "sum")]
+impl IntegerSum {
+    #[reduce]
+    fn add(&mut self, x: i64) {
+        self.sum += i128::from(x);
+        self.count += 1;
+    }
+
+    #[retract]
+    fn remove(&mut self, x: i64) {
+        self.sum -= i128::from(x);
+        self.count -= 1;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.sum += other.sum;
+        self.count += other.count;
+    }
+
+    #[finish]
+    fn total(&self) -> Result<Option<i64>, String> {
+        let total = i64::try_from(self.sum)
+            .map_err(|_| format!("the sum {} overflows a long", self.sum))?;
+        Ok((self.count > 0).then_some(total))
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct FloatSum {
+    sum: f64,
+    count: i64,
+}
+
+#[udaf::aggregate(name = "sum")]
+impl FloatSum {
+    #[reduce]
+    fn add(&mut self, x: f64) {
+        self.sum += x;
+        self.count += 1;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.sum += other.sum;
+        self.count += other.count;
+    }
+
+    #[finish]
+    fn total(&self) -> Option<f64> {
+        (self.count > 0).then_some(self.sum)
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct DecimalSum {
+    units: i128,
+    /// How often `units` has wrapped upwards, less how often downwards.
+    wraps: i64,
+    count: i64,
+}
+
+#[udaf::aggregate(name = "sum")]
+impl DecimalSum {
+    #[reduce]
+    fn add(&mut self, x: AnyDecimal) {
+        self.combine(&Self { units: x.0, wraps: 0, count: 1 });
+    }
+
+    #[retract]
+    fn remove(&mut self, x: AnyDecimal) {
+        self.combine(&Self { units: -x.0, wraps: 0, count: -1 });
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        let (units, wrapped) = self.units.overflowing_add(other.units);
+        self.units = units;
+        self.wraps += other.wraps + i64::from(wrapped) * other.units.signum() as i64;
+        self.count += other.count;
+    }
+
+    #[finish]
+    fn total(&self) -> Result<Option<AnyDecimal>, &'static str> {
+        if self.wraps != 0 {
+            return Err("the sum overflows 38 digits");
+        }
+        Ok((self.count > 0).then_some(AnyDecimal(self.units)))
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct IntegerMean {
+    total: IntegerSum,
+}
+
+#[udaf::aggregate(name = "avg")]
+impl IntegerMean {
+    #[reduce]
+    fn add(&mut self, x: i64) {
+        self.total.add(x);
+    }
+
+    #[retract]
+    fn remove(&mut self, x: i64) {
+        self.total.remove(x);
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.total.combine(&other.total);
+    }
+
+    #[finish]
+    fn mean(&self) -> Option<f64> {
+        (self.total.count > 0).then(|| self.total.sum as f64 / self.total.count as f64)
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct FloatMean {
+    total: FloatSum,
+}
+
+#[udaf::aggregate(name = "avg")]
+impl FloatMean {
+    #[reduce]
+    fn add(&mut self, x: f64) {
+        self.total.add(x);
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.total.combine(&other.total);
+    }
+
+    #[finish]
+    fn mean(&self) -> Option<f64> {
+        self.total.total().map(|sum| sum / self.total.count as f64)
+    }
+}
+
+macro_rules! boolean {
+    ($type:ident, $operator:tt) => {
+        #[derive(Udaf, Clone, Default)]
+        pub(super) struct $type {
+            value: Option<bool>,
+        }
+
+        #[udaf::aggregate]
+        impl $type {
+            #[reduce]
+            fn add(&mut self, x: bool) {
+                self.value = Some(self.value.map_or(x, |value| value $operator x));
+            }
+
+            #[merge]
+            fn combine(&mut self, other: &Self) {
+                other.value.into_iter().for_each(|x| self.add(x));
+            }
+
+            #[finish]
+            fn value(&self) -> Option<bool> {
+                self.value
+            }
+        }
+    };
+}
+boolean!(BoolAnd, &);
+boolean!(BoolOr, |);

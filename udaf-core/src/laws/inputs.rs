@@ -1,0 +1,195 @@
+//! Rows to try the laws on: the author's, or made from the argument types.
+
+use std::fmt::Debug;
+
+use arrow_schema::{DataType, Field, Fields};
+use chrono::{DateTime, TimeDelta, Utc};
+use proptest::collection::{btree_map, vec};
+use proptest::sample::select;
+use proptest::strategy::{BoxedStrategy, Just, Strategy, Union};
+
+use crate::column::encode;
+use crate::types::{
+    ANY_DECIMAL, DECIMAL_DIGITS, INT128, children, has_variables, list_element, map_children,
+};
+use crate::{Column, Result, Signature, Value, error, value};
+
+/// Twelve of the largest ordinary integer still fit an `i8`.
+const MOST_PART_ROWS: usize = 4;
+const ORDINARY_INTEGERS: i128 = 8;
+/// 2024-02-28 22:00 UTC, so that times cross a day and a leap day.
+const EPOCH_SECONDS: i64 = 1_709_157_600;
+
+/// Three consecutive parts of one input.
+pub(super) type Case = [Vec<Vec<Value>>; 3];
+
+#[derive(Clone)]
+pub(super) struct Inputs {
+    pub(super) fields: Fields,
+    row: BoxedStrategy<Vec<Value>>,
+}
+
+fn value_of<T: Column>(row: &T) -> Result<Value> {
+    value::read(&encode([row])?, 0)
+}
+
+impl Inputs {
+    fn whole<T: Column>(row: impl Strategy<Value = Value> + 'static) -> Self {
+        Self {
+            fields: vec![T::field("row")].into(),
+            row: row.prop_map(|value| vec![value]).boxed(),
+        }
+    }
+
+    pub(super) fn among<T: Column>(rows: &[T]) -> Result<Self> {
+        if rows.is_empty() {
+            return Err(error!(Plan, "no rows were given"));
+        }
+        Ok(Self::whole::<T>(select(rows.iter().map(value_of).collect::<Result<Vec<_>>>()?)))
+    }
+
+    pub(super) fn from_strategy<T: Column + Debug>(
+        rows: impl Strategy<Value = T> + 'static,
+    ) -> Self {
+        Self::whole::<T>(rows.prop_filter_map("the row has no encoding", |row| value_of(&row).ok()))
+    }
+
+    /// Makes a column of each field of the author's rows, unless they are the one argument.
+    pub(super) fn spread(self, signature: &Signature) -> Self {
+        match self.fields[0].data_type() {
+            DataType::Struct(fields)
+                if signature.input.len() > 1
+                    && !signature.takes_row
+                    && !self.fields[0].is_nullable() =>
+            {
+                let open = |mut row: Vec<Value>| {
+                    if let Value::Struct(values) = &mut row[0] {
+                        std::mem::take(values)
+                    } else {
+                        row
+                    }
+                };
+                Self { fields: fields.clone(), row: self.row.prop_map(open).boxed() }
+            }
+            _ => self,
+        }
+    }
+
+    /// An argument of any type is tried as an integer and as a string.
+    pub(super) fn generated(signature: &Signature, extremes: bool) -> Vec<Self> {
+        let is_open = signature.input.iter().any(|field| has_variables(field.data_type()));
+        let inputs = |stand_in: &DataType| {
+            let fields: Fields =
+                signature.input.iter().map(|field| settled(field, stand_in)).collect();
+            Self {
+                row: fields.iter().map(|field| values(field, extremes)).collect::<Vec<_>>().boxed(),
+                fields,
+            }
+        };
+        [DataType::Int64, DataType::Utf8]
+            .iter()
+            .take(1 + usize::from(is_open))
+            .map(inputs)
+            .collect()
+    }
+
+    pub(super) fn cases(&self) -> BoxedStrategy<Case> {
+        proptest::array::uniform3(vec(self.row.clone(), 0..=MOST_PART_ROWS)).boxed()
+    }
+}
+
+fn settled(field: &Field, stand_in: &DataType) -> Field {
+    field.clone().with_data_type(match field.data_type() {
+        declared if !has_variables(declared) => declared.clone(),
+        declared if *declared == ANY_DECIMAL => DataType::Decimal128(DECIMAL_DIGITS, 2),
+        declared if children(declared).is_empty() => stand_in.clone(),
+        declared => map_children(declared, |child| settled(child, stand_in)),
+    })
+}
+
+/// Mostly `usual`, to which it shrinks.
+fn mostly<T: Debug + Clone + 'static>(
+    usual: impl Strategy<Value = T> + 'static,
+    rare: Vec<T>,
+) -> BoxedStrategy<T> {
+    if rare.is_empty() {
+        usual.boxed()
+    } else {
+        Union::new_weighted(vec![(3, usual.boxed()), (1, select(rare).boxed())]).boxed()
+    }
+}
+
+fn values(field: &Field, extremes: bool) -> BoxedStrategy<Value> {
+    let data_type = field.data_type();
+    let integers = |least: i128, most: i128| {
+        mostly(
+            least.max(-ORDINARY_INTEGERS)..=most.min(ORDINARY_INTEGERS),
+            if extremes { vec![most, least, most / 2 + 1] } else { Vec::new() },
+        )
+    };
+    let instants = || {
+        (0..=40i64).prop_map(|step| {
+            DateTime::<Utc>::UNIX_EPOCH + TimeDelta::seconds(EPOCH_SECONDS + step * step * 75)
+        })
+    };
+    let inside = |index: usize| values(&children(data_type)[index], extremes);
+    let unused_bits = 128 - 8 * data_type.primitive_width().unwrap_or(0).min(16) as u32;
+    let present = match data_type {
+        DataType::Boolean => proptest::bool::ANY.prop_map(Value::Bool).boxed(),
+        _ if data_type.is_unsigned_integer() => {
+            integers(0, (u128::MAX >> unused_bits) as i128).prop_map(Value::Int).boxed()
+        }
+        _ if data_type.is_integer() || *data_type == INT128 => {
+            integers(i128::MIN >> unused_bits, i128::MAX >> unused_bits)
+                .prop_map(Value::Int)
+                .boxed()
+        }
+        _ if data_type.is_floating() => {
+            let huge = if *data_type == DataType::Float64 { 1e155 } else { 2f64.powi(100) };
+            let rare = if extremes {
+                vec![f64::NAN, f64::INFINITY, f64::NEG_INFINITY, huge, -huge, -0.0]
+            } else {
+                Vec::new()
+            };
+            mostly((-32..=32).prop_map(|quarters| f64::from(quarters) / 4.0), rare)
+                .prop_map(Value::Float)
+                .boxed()
+        }
+        &DataType::Decimal128(digits, scale) => {
+            let most = 10i128.pow(digits.into()) - 1;
+            integers(-most, most).prop_map(move |units| Value::Decimal { units, scale }).boxed()
+        }
+        _ if data_type.is_string() => {
+            select(&["a", "b", "c", "ab", "", "B", "a, b", "é"][..]).prop_map(Value::from).boxed()
+        }
+        _ if data_type.is_binary() => vec(0..4u8, 0..3).prop_map(Value::Binary).boxed(),
+        DataType::Date32 | DataType::Date64 => (0..8i64)
+            .prop_map(|days| {
+                Value::Date(
+                    (DateTime::<Utc>::UNIX_EPOCH
+                        + TimeDelta::seconds(EPOCH_SECONDS)
+                        + TimeDelta::days(days))
+                    .date_naive(),
+                )
+            })
+            .boxed(),
+        DataType::Timestamp(_, None) => {
+            instants().prop_map(|instant| Value::Timestamp(instant.naive_utc())).boxed()
+        }
+        DataType::Timestamp(..) => instants().prop_map(Value::Instant).boxed(),
+        DataType::Struct(fields) => {
+            (0..fields.len()).map(inside).collect::<Vec<_>>().prop_map(Value::Struct).boxed()
+        }
+        DataType::Map(..) => btree_map(inside(0), inside(1), 0..3)
+            .prop_map(|entries| Value::Map(entries.into_iter().collect()))
+            .boxed(),
+        DataType::FixedSizeList(_, size) => {
+            vec(inside(0), *size as usize).prop_map(Value::List).boxed()
+        }
+        _ if list_element(data_type).is_some() => {
+            vec(inside(0), 0..3).prop_map(Value::List).boxed()
+        }
+        _ => Just(Value::Null).boxed(),
+    };
+    mostly(present, if field.is_nullable() { vec![Value::Null] } else { Vec::new() })
+}
