@@ -33,7 +33,6 @@ pub mod __private {
     pub use arrow_array::ArrayRef;
     pub use arrow_buffer::NullBuffer;
     pub use arrow_schema::{DataType, Field, Fields};
-    pub use serde::{Serialize, de::DeserializeOwned};
 
     pub use crate::aggregate::{
         Constant, DefaultZero, Description, Elided, Held, MergeOperand, Methods, Other, Outcome,
@@ -45,7 +44,7 @@ pub mod __private {
     pub use crate::column::fields::{
         FieldReader, has_field, struct_array, struct_fields, struct_type,
     };
-    pub use crate::column::serde::{Serde, SerdeReader, SerdeWriter};
+    pub use crate::column::serde::{Serde, SerdeField, SerdeReader, SerdeWriter};
     pub use crate::column::{Heap, decode, encode};
     pub use crate::error::catch_panic;
     pub use crate::function::Form;

@@ -1,1 +1,84 @@
-//! x
+//! Runs `udaf` aggregates and scalar functions in DataFusion.
+//!
+//! ```
+//! use datafusion::prelude::*;
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let registry = udaf::Registry::new().with_aggregate(udaf::functions::top_k())?;
+//! let context = SessionContext::new();
+//! udaf_datafusion::register(&context, &registry)?;
+//! context.sql("SELECT top_k(x, 2) FROM (VALUES (1), (3), (2)) t(x)").await?.show().await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod accumulator;
+mod aggregate;
+mod error;
+mod groups;
+mod operands;
+mod scalar;
+mod windows;
+
+use std::sync::Arc;
+
+pub use datafusion;
+use datafusion::common::{Result, plan_err};
+use datafusion::execution::FunctionRegistry;
+use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
+use datafusion::prelude::SessionContext;
+use udaf::{AggregateFunction, Registry, ScalarFunction};
+
+/// Registers every function, with the `_state` and `_merge` companions of each aggregate.
+///
+/// A name that the context already has is an error, and then nothing is registered.
+pub fn register(context: &SessionContext, registry: &Registry) -> Result<()> {
+    let is_taken = |name: &String| {
+        context.udf(name).is_ok() || context.udaf(name).is_ok() || context.udwf(name).is_ok()
+    };
+    if let Some(name) = names(registry).find(is_taken) {
+        return plan_err!(
+            "DataFusion already has a function named `{name}`; give yours another name, or use `register_replacing`"
+        );
+    }
+    register_replacing(context, registry)
+}
+
+/// Like [`register`], but takes the place of any function of the same name, built-in or not.
+pub fn register_replacing(context: &SessionContext, registry: &Registry) -> Result<()> {
+    let state = context.state_ref();
+    let mut state = state.write();
+    for name in names(registry) {
+        state.deregister_udf(&name)?;
+        state.deregister_udwf(&name)?;
+    }
+    for function in registry.aggregates_with_companions() {
+        state.register_udaf(Arc::new(aggregate_udf(function)))?;
+    }
+    for function in registry.scalars() {
+        state.register_udf(Arc::new(scalar_udf(function.clone())))?;
+    }
+    state.register_function_rewrite(Arc::new(windows::PlanWindows))
+}
+
+/// One aggregate for the DataFrame API. It needs no registration.
+pub fn aggregate_udf(function: AggregateFunction) -> AggregateUDF {
+    aggregate::Aggregate::new(function, None).into()
+}
+
+/// One scalar function for the DataFrame API. It needs no registration.
+pub fn scalar_udf(function: ScalarFunction) -> ScalarUDF {
+    scalar::Scalar::new(function).into()
+}
+
+fn names(registry: &Registry) -> impl Iterator<Item = String> {
+    let aggregates = registry.aggregates_with_companions().map(|f| f.name().to_owned());
+    aggregates.chain(registry.scalars().map(|f| f.name().to_owned()))
+}
+
+/// What `udaf-ballista` uses. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::aggregate::Aggregate;
+}

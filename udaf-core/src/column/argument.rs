@@ -70,14 +70,14 @@ macro_rules! passed_by_value {
         #[inline]
         fn pass<'__s, '__a: '__s>(
             cursor: &'__a Self::Cursor,
-            row: usize,
+            row: ::core::primitive::usize,
             (): &'__s mut (),
         ) -> $crate::Result<Self> {
             <Self as $crate::Column>::read(cursor, row)
         }
 
         #[inline]
-        fn spans(cursor: &Self::Cursor, rows: usize) -> bool {
+        fn spans(cursor: &Self::Cursor, rows: ::core::primitive::usize) -> ::core::primitive::bool {
             <Self as $crate::Column>::covers(cursor, rows)
         }
     };

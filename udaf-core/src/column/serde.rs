@@ -16,6 +16,11 @@ use crate::{Result, error};
 /// Deeper nesting is refused, so that damaged state cannot overflow the stack.
 const MOST_LEVELS: usize = 256;
 
+/// A type that `#[udaf(serde)]` can carry.
+pub trait SerdeField: Serialize + DeserializeOwned + Send + Sync {}
+
+impl<T: Serialize + DeserializeOwned + Send + Sync> SerdeField for T {}
+
 /// Stands where generated code would name `Column`, for a field that serde carries.
 pub struct Serde<T>(PhantomData<T>);
 
@@ -25,7 +30,7 @@ pub type SerdeReader = BinaryArray;
 pub type SerdeWriter = <Vec<u8> as Column>::Writer;
 
 #[allow(missing_docs, reason = "these mirror the members of `Column`")]
-impl<T: Serialize + DeserializeOwned> Serde<T> {
+impl<T: SerdeField> Serde<T> {
     pub const NULLABLE: bool = false;
     pub const HEAP: Heap = Heap::Deep;
 

@@ -12,7 +12,7 @@ use super::{AggregateFunction, Form, Overload};
 use crate::aggregate::Methods;
 use crate::column::fields::struct_array;
 use crate::error::catch_panic;
-use crate::kernel::collected::Collected;
+use crate::kernel::collected::{Collected, buffer_of, row_of};
 use crate::kernel::{self, Kernel};
 use crate::types::{
     SOURCE_COLUMN, Variables, cast_exactly, conform, has_variables, match_fields, type_name,
@@ -65,6 +65,15 @@ impl AggregateFunction {
     pub fn signature_for(&self, operands: &[Operand]) -> Result<Signature> {
         let found = self.choose(operands).map_err(|error| named(&self.name, error))?;
         Ok(self.outward(found.signature))
+    }
+
+    /// The buffer that [`BoundAggregate::collecting`] would have, from the types alone.
+    #[doc(hidden)]
+    pub fn collected_buffer_for(&self, operands: &[Operand], order: &[DataType]) -> Result<Fields> {
+        let constants = self.signature_for(operands)?.constants.len();
+        let arguments = if self.form == Form::Merge { 1 } else { operands.len() - constants };
+        let types = operands[..arguments].iter().map(|operand| &operand.data_type);
+        Ok(buffer_of(&row_of(types.chain(order))))
     }
 
     fn resolve(&self, operands: &[Operand]) -> Result<BoundAggregate> {
@@ -267,7 +276,7 @@ impl BoundAggregate {
             packer: self.packer.clone(),
             kernel_input: logic.row().clone(),
             signature: Signature {
-                buffer: logic.buffer(),
+                buffer: buffer_of(logic.row()),
                 retracts: false,
                 ..self.signature.clone()
             },

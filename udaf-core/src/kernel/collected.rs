@@ -38,6 +38,19 @@ pub(crate) struct Collection {
     unique: usize,
 }
 
+pub(crate) fn row_of<'a>(types: impl Iterator<Item = &'a DataType>) -> Fields {
+    let field = |(index, data_type)| Field::new(tuple_field_name(index), widened(data_type), true);
+    types.enumerate().map(field).collect()
+}
+
+pub(crate) fn buffer_of(row: &Fields) -> Fields {
+    vec![Field::new("rows", DataType::List(element_of(row)), false)].into()
+}
+
+fn element_of(row: &Fields) -> Arc<Field> {
+    Arc::new(Field::new("item", DataType::Struct(row.clone()), false))
+}
+
 impl Collected {
     pub(crate) fn new(
         inner: Accumulator,
@@ -45,10 +58,7 @@ impl Collected {
         order: &[(DataType, SortOptions)],
         distinct: bool,
     ) -> Self {
-        let types = argument_types.iter().chain(order.iter().map(|(data_type, _)| data_type));
-        let row = types.enumerate().map(|(index, data_type)| {
-            Field::new(tuple_field_name(index), widened(data_type), true)
-        });
+        let keys = order.iter().map(|(data_type, _)| data_type);
         let plain = |data_type: &DataType| match data_type {
             DataType::Dictionary(_, values) => values.as_ref().clone(),
             other => other.clone(),
@@ -56,7 +66,7 @@ impl Collected {
         Self {
             inner,
             argument_types: argument_types.iter().map(plain).collect(),
-            row: row.collect(),
+            row: row_of(argument_types.iter().chain(keys)),
             order: order.iter().map(|(_, options)| *options).collect(),
             distinct,
         }
@@ -64,14 +74,6 @@ impl Collected {
 
     pub(crate) fn row(&self) -> &Fields {
         &self.row
-    }
-
-    pub(crate) fn buffer(&self) -> Fields {
-        vec![Field::new("rows", DataType::List(self.element()), false)].into()
-    }
-
-    fn element(&self) -> Arc<Field> {
-        Arc::new(Field::new("item", DataType::Struct(self.row.clone()), false))
     }
 
     /// Drops repeats whenever the rows have doubled, which keeps both time and memory linear.
@@ -160,8 +162,8 @@ impl Logic for Collected {
         }
         let types = self.row.iter().map(|field| field.data_type());
         let elements = struct_array(&self.row, columns(types, &rows)?, None, rows.len())?;
-        let lists = ListArray::try_new(self.element(), offsets.finish(), elements, None)?;
-        struct_array(&self.buffer(), vec![Arc::new(lists)], None, collections.len())
+        let lists = ListArray::try_new(element_of(&self.row), offsets.finish(), elements, None)?;
+        struct_array(&buffer_of(&self.row), vec![Arc::new(lists)], None, collections.len())
     }
 
     fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Collection>> {

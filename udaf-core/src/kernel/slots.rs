@@ -49,10 +49,10 @@ impl Slot {
     /// The slot holds a `B`.
     #[inline(always)]
     unsafe fn buffer<B>(self) -> *mut B {
-        // SAFETY: `fill` wrote a pointer here, if the buffer is not inline.
         if Self::is_inline::<B>() {
             self.0.cast()
         } else {
+            // SAFETY: `fill` wrote a pointer here, if the buffer is not inline.
             unsafe { self.0.cast::<*mut B>().read() }
         }
     }
@@ -97,8 +97,8 @@ impl<B> Targets<B> for Scattered<'_> {
 
     #[inline]
     fn each(self, mut step: impl FnMut(&mut B, usize) -> Result<()>) -> Result<()> {
-        // SAFETY: each slot holds a `B`. Rows may share one, but only one reference lives at a time.
         let mut visit = |row, pointer: *mut u8| {
+            // SAFETY: each slot holds a `B`. Rows may share one, but only one reference lives at a time.
             step(unsafe { &mut *Slot(pointer.add(self.offset)).buffer() }, row)
         };
         match self.selection {

@@ -1,6 +1,6 @@
 //! The `Aggregate` impl: one thin call for each method.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -26,8 +26,14 @@ pub(super) fn expand(aggregate: &Aggregate) -> TokenStream {
         aggregate.method(role).map(|method| method.name.unraw().to_string()).unwrap_or_default()
     });
     let [zero, reduce, merge, finish, retract] = Role::ALL.map(|role| body(aggregate, role));
-    let held = quote!(constants: &_udaf::__private::Held<Self>);
-    let row = quote!(buffer: &mut Self, row: _udaf::__private::Passed<'_, Self>, #held);
+    let argument_tuple = over(types_of(arguments), quote!((#(#argument_types,)*)));
+    let constant_tuple = over(types_of(constants), quote!((#(#constant_types,)*)));
+    let held = over(types_of(constants), quote!(&_udaf::__private::Held<Self>));
+    let held = quote!(constants: #held);
+    let row = over(types_of(arguments), quote!(_udaf::__private::Passed<'_, Self>));
+    let row = quote!(buffer: &mut Self, row: #row, #held);
+    let returned = aggregate.method(Role::Finish).map(|finish| &finish.output);
+    let finished = over(returned, quote!(_udaf::Result<Self::Output>));
     let retract = aggregate
         .method(Role::Retract)
         .map(|_| quote!(#[inline] fn retract_row(#row) -> _udaf::Result<()> { #retract }));
@@ -36,8 +42,8 @@ pub(super) fn expand(aggregate: &Aggregate) -> TokenStream {
         #[automatically_derived]
         impl #parameters _udaf::Aggregate for #buffer #bounds {
             type Buffer = #buffer;
-            type Arguments = (#(#argument_types,)*);
-            type Constants = (#(#constant_types,)*);
+            type Arguments = #argument_tuple;
+            type Constants = #constant_tuple;
             type Output = #output;
             const DESCRIPTION: _udaf::__private::Description = _udaf::__private::Description {
                 name: #name,
@@ -61,7 +67,7 @@ pub(super) fn expand(aggregate: &Aggregate) -> TokenStream {
             fn merge_buffer(buffer: &mut Self, other: _udaf::__private::Other<'_, Self>, #held) -> _udaf::Result<()> { #merge }
 
             #[inline]
-            fn finish_buffer(buffer: &mut Self, #held) -> _udaf::Result<Self::Output> { #finish }
+            fn finish_buffer(buffer: &mut Self, #held) -> #finished { #finish }
         }
     }
 }
@@ -74,6 +80,21 @@ fn judged(ty: &Type, bound: &str, member: &str) -> TokenStream {
     let unit = quote!(&'static ());
     let elided = quote_spanned!(last=> Type);
     quote!(#open #open fn(#unit) -> #ty as _udaf::__private::Elided>::#elided as _udaf::__private::#bound>::#member)
+}
+
+fn types_of(operands: &[Operand]) -> impl Iterator<Item = &Type> {
+    operands.iter().map(|operand| &operand.ty)
+}
+
+/// Puts code where the user's types stand, so that its errors fold into theirs.
+fn over<'a>(types: impl IntoIterator<Item = &'a Type>, code: TokenStream) -> TokenStream {
+    let spans = types.into_iter().map(ends).reduce(|(first, _), (_, last)| (first, last));
+    let Some((first, last)) = spans else { return code };
+    let place = |(index, mut token): (usize, TokenTree)| {
+        token.set_span(if index == 0 { first } else { last });
+        token
+    };
+    code.into_iter().enumerate().map(place).collect()
 }
 
 /// On stable Rust a span cannot be joined, but code that begins and ends at these two covers the type.

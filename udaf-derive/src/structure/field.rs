@@ -71,6 +71,15 @@ impl Field {
         }
     }
 
+    /// What the field's type must be.
+    pub(super) fn bound(&self) -> TokenStream {
+        let default = self.default.then(|| quote!(+ ::core::default::Default));
+        match self.serde {
+            Some(_) => quote!(_udaf::__private::SerdeField #default),
+            None => quote!(_udaf::Column #default),
+        }
+    }
+
     pub(super) fn reader_type(&self) -> TokenStream {
         let codec = self.codec();
         if self.serde.is_some() {

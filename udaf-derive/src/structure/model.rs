@@ -1,6 +1,7 @@
 //! A struct, parsed and checked.
 
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::{Data, DeriveInput, Generics, Ident, LitInt, Path, parse_quote};
 
 use super::Kind;
@@ -106,37 +107,40 @@ fn check_lifetimes(
     (errors.count() == before).then_some(())
 }
 
-/// Adds a bound for each field whose type is generic. The others are judged where they stand.
+/// Adds a bound for each field. `for<'__bound>` lets a false one stand, so that a type without an
+/// encoder is reported once, by `checks`, and not by every line that handles it.
 fn bounded(generics: &Generics, fields: &[Field]) -> Generics {
     let mut bounded = generics.clone();
     let predicates = &mut bounded.make_where_clause().predicates;
-    let parameters: Vec<&Ident> =
-        generics.type_params().map(|parameter| &parameter.ident).collect();
     let borrows = generics.lifetimes().next().is_some();
-    for parameter in &parameters {
+    for parameter in generics.type_params().map(|parameter| &parameter.ident) {
         predicates.push(if borrows {
             parse_quote!(#parameter: _udaf::Column)
         } else {
             parse_quote!(#parameter: 'static)
         });
     }
-    let is_generic = |ident: &Ident| {
-        parameters.contains(&ident)
-            || generics.const_params().any(|constant| constant.ident == *ident)
-    };
-    for field in
-        fields.iter().filter(|field| !borrows && find_ident(&field.ty, &is_generic).is_some())
-    {
-        let ty = &field.ty;
-        predicates.push(match field.serde {
-            Some(_) => parse_quote! {
-                #ty: _udaf::__private::Serialize + _udaf::__private::DeserializeOwned + ::core::marker::Send + ::core::marker::Sync
-            },
-            None => parse_quote!(#ty: _udaf::Column),
-        });
-        if field.default {
-            predicates.push(parse_quote!(#ty: ::core::default::Default));
-        }
+    for field in fields.iter().filter(|_| !borrows) {
+        let (ty, bound) = (&field.ty, field.bound());
+        predicates.push(parse_quote!(for<'__bound> #ty: #bound));
     }
     bounded
+}
+
+impl Structure {
+    /// Has rustc judge each field's type where it stands. A generic one is judged where it is used.
+    pub(super) fn checks(&self) -> TokenStream {
+        let generics = &self.generics;
+        let is_generic = |ident: &Ident| {
+            generics.type_params().any(|parameter| parameter.ident == *ident)
+                || generics.const_params().any(|constant| constant.ident == *ident)
+        };
+        let concrete =
+            self.fields.iter().filter(|field| find_ident(&field.ty, &is_generic).is_none());
+        let check = |field: &Field| {
+            let (ty, bound) = (&field.ty, field.bound());
+            quote!(const _: () = { const fn field<T: #bound>() {} field::<#ty>() };)
+        };
+        concrete.map(check).collect()
+    }
 }

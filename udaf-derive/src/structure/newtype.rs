@@ -5,7 +5,8 @@ use quote::quote;
 
 use super::model::Structure;
 
-pub(super) fn expand(Structure { name, generics, fields, .. }: &Structure) -> TokenStream {
+pub(super) fn expand(structure: &Structure) -> TokenStream {
+    let (Structure { name, generics, fields, .. }, checks) = (structure, structure.checks());
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let field = &fields[0];
     let (member, inner, codec) = (&field.member, field.variable(), field.codec());
@@ -13,7 +14,11 @@ pub(super) fn expand(Structure { name, generics, fields, .. }: &Structure) -> To
     let marker = quote!(::core::marker::PhantomData<fn() -> #name #arguments>);
 
     quote! {
+        #checks
+
+        #[allow(private_bounds)]
         pub struct __Reader #parameters (#reader, #marker) #bounds;
+        #[allow(private_bounds)]
         pub struct __Writer #parameters (#writer, #marker) #bounds;
 
         #[automatically_derived]

@@ -22,13 +22,14 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
     let reads = each(&|field| field.read(&field.codec()));
     let reads_into = each(&|field| field.read_into(&field.codec()));
     let heap_sizes = each(&Field::heap_size);
+    let checks = structure.checks();
     let is_row = structure.kind == Kind::Row;
     let marker = quote!(::core::marker::PhantomData<fn() -> #name #arguments>);
     let role = if is_row {
         quote! {
             impl #parameters _udaf::Row for #name #arguments #bounds {
                 fn row_fields() -> _udaf::__private::Fields {
-                    _udaf::__private::types::children(&<Self as _udaf::Column>::data_type()).into()
+                    ::core::convert::From::from(_udaf::__private::types::children(&<Self as _udaf::Column>::data_type()))
                 }
             }
         }
@@ -43,7 +44,11 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
 
     // Readers and writers are structs, so that a private field type stays out of the public impl.
     quote! {
+        #checks
+
+        #[allow(private_bounds)]
         pub struct __Reader #parameters (#(#slots,)* #marker) #bounds;
+        #[allow(private_bounds)]
         pub struct __Writer #parameters (#(#writers,)* ::core::primitive::usize, #marker) #bounds;
 
         #[automatically_derived]
@@ -105,7 +110,7 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
             ) -> _udaf::Result<_udaf::__private::ArrayRef> {
                 let fields = _udaf::__private::struct_fields(data_type)?;
                 let children = [#(#codecs::into_array(#variables, fields[#positions].data_type(), ::core::option::Option::None)?),*];
-                _udaf::__private::struct_array(fields, children.into(), nulls, length)
+                _udaf::__private::struct_array(fields, ::core::convert::From::from(children), nulls, length)
             }
 
             fn heap_size(value: &Self) -> ::core::primitive::usize {

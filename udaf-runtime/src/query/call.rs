@@ -95,6 +95,8 @@ impl PlannedCall {
                     .collect(),
             ),
         };
+        // The typed NULLs of `f_merge` choose its overload, and are not read.
+        slots.drain(bound.argument_count()..record.arguments.len());
         Ok(Self {
             function: function.clone(),
             bound: sorted(bound, &record)?,

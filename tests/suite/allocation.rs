@@ -1,0 +1,90 @@
+//! Kernels allocate nothing for each row.
+#![allow(unsafe_code, reason = "an allocator cannot be written without it")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use udaf::functions::median;
+use udaf::prelude::*;
+
+use crate::support::{column, frame, results};
+
+thread_local!(static ALLOCATED: Cell<(usize, usize)> = const { Cell::new((0, 0)) });
+
+struct Counting;
+
+// SAFETY: every call goes on to the system's allocator, unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.with(|total| total.update(|(calls, bytes)| (calls + 1, bytes + layout.size())));
+        // SAFETY: as above.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// The calls and the bytes that some work allocates on this thread.
+pub fn allocations(work: impl FnOnce()) -> (usize, usize) {
+    ALLOCATED.set((0, 0));
+    work();
+    ALLOCATED.get()
+}
+
+#[derive(Row)]
+struct Tagged {
+    tag: String,
+    bin: usize,
+}
+
+#[derive(Udaf, Clone)]
+struct Histogram(Vec<u64>);
+
+#[udaf::aggregate]
+impl Histogram {
+    #[zero]
+    fn new() -> Self {
+        Self(vec![0; 1000])
+    }
+
+    #[reduce]
+    fn add(&mut self, row: &Tagged) {
+        self.0[row.bin] += row.tag.len() as u64;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own += other);
+    }
+
+    #[finish]
+    fn total(&self) -> u64 {
+        self.0.iter().sum()
+    }
+}
+
+#[test]
+fn a_row_with_a_string_reuses_its_storage_and_the_buffer_is_never_copied() {
+    let rows = 0..100_000usize;
+    let rows = frame([
+        ("tag", column(rows.clone().map(|_| "tag".to_owned()))),
+        ("bin", column(rows.map(|row| row % 1000))),
+    ]);
+    let query = rows.agg([Histogram::column()]).threads(1);
+    let (calls, bytes) = allocations(|| assert_eq!(results(&query), ["300000"]));
+    assert!(calls < 2000 && bytes < 500_000, "{calls} allocations of {bytes} bytes");
+}
+
+#[test]
+fn a_median_of_a_million_rows_allocates_in_proportion_to_them() {
+    let rows = frame([("x", column((0..1_000_001).map(f64::from)))]);
+    let query = rows.agg([median().of(["x"])]).threads(1).memory_limit(1 << 30);
+    let (_, bytes) = allocations(|| assert_eq!(results(&query), ["500000.0"]));
+    assert!(bytes < 8 * 8_000_000, "{bytes} bytes");
+}

@@ -1,0 +1,215 @@
+//! However a query is cut up and run, it equals a plain sequential fold.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+use udaf::__private::{Path, Trace, Tuning};
+use udaf::arrow::array::{ArrayRef, RecordBatch};
+use udaf::arrow::compute::cast;
+use udaf::arrow::datatypes::DataType;
+use udaf::prelude::*;
+use udaf::{Aggregation, Call, State, Value, functions};
+
+use crate::support::{column, frame, results};
+
+/// Makes key columns from small numbers, so that keys repeat whatever their type.
+type Keys = fn(&[Option<u8>]) -> Vec<ArrayRef>;
+
+fn mapped<T: Column>(ids: &[Option<u8>], key: impl Fn(i64) -> T) -> ArrayRef {
+    column(ids.iter().map(|id| id.map(|id| key(id.into()))))
+}
+
+fn sparse(ids: &[Option<u8>]) -> ArrayRef {
+    mapped(ids, |id| id.wrapping_mul(0x61c8_8646_80b5_83eb))
+}
+
+fn text(ids: &[Option<u8>], width: usize) -> ArrayRef {
+    mapped(ids, |id| "k".repeat(width + id as usize % 3) + &id.to_string())
+}
+
+#[derive(Clone, Debug)]
+struct Run {
+    batches: Vec<Vec<(Option<u8>, Option<i32>)>>,
+    threads: usize,
+    task_rows: usize,
+    trial_groups: usize,
+    memory_limit: Option<usize>,
+    is_ordered: bool,
+    through_states: bool,
+}
+
+prop_compose! {
+    fn runs()(
+        batches in vec(vec((proptest::option::weighted(0.9, 0..90u8), any::<Option<i32>>()), 0..90), 1..5),
+        threads in 1..5usize,
+        task_rows in 1..120usize,
+        trial_groups in prop_oneof![Just(2), Just(1 << 18)],
+        memory_limit in proptest::option::of(Just(12_000)),
+        is_ordered: bool,
+        through_states: bool,
+    ) -> Run {
+        Run { batches, threads, task_rows, trial_groups, memory_limit, is_ordered, through_states }
+    }
+}
+
+impl Run {
+    fn batches(&self, keys: Keys) -> Vec<RecordBatch> {
+        let batch = |rows: &Vec<(Option<u8>, Option<i32>)>| {
+            let (ids, values): (Vec<_>, Vec<_>) = rows.iter().copied().unzip();
+            let names = ["x", "a", "b", "c", "d"];
+            let columns = names.into_iter().zip([vec![column(values)], keys(&ids)].concat());
+            RecordBatch::try_from_iter_with_nullable(columns.map(|(n, c)| (n, c, true))).unwrap()
+        };
+        self.batches.iter().map(batch).collect()
+    }
+
+    fn calls(&self) -> Vec<Call> {
+        let mut calls = vec![functions::count().of([]), functions::sum().of(["x"])];
+        calls.extend(self.is_ordered.then(|| functions::collect_list().of(["x"])));
+        calls
+    }
+
+    fn actual(&self, keys: Keys, trace: &Trace) -> Vec<Vec<Value>> {
+        let tuning = Tuning {
+            task_rows: self.task_rows,
+            step_rows: 16,
+            trial_groups: self.trial_groups,
+            compaction_bytes: 1,
+            trace: trace.clone(),
+        };
+        let key_count = keys(&[]).len();
+        let configured = |query: Aggregation| {
+            let query = query.threads(self.threads).tuned(&tuning);
+            let limit = self.memory_limit.filter(|_| key_count > 0);
+            limit.map_or(query.clone(), |bytes| query.memory_limit(bytes))
+        };
+        let query = |batches: Vec<RecordBatch>| {
+            let keys = ["a", "b", "c", "d"].into_iter().take(key_count);
+            configured(Frame::from_batches(batches).unwrap().group_by(keys).agg(self.calls()))
+        };
+        let query = if self.through_states {
+            let partial = |batch| query(vec![batch]).partial().unwrap().batches().to_vec();
+            let states = State::from_batches(self.batches(keys).into_iter().flat_map(partial));
+            configured(Aggregation::from_states(states.unwrap(), &functions::registry()))
+        } else {
+            query(self.batches(keys))
+        };
+        let records = query.collect().unwrap().records().unwrap();
+        let mut rows: Vec<_> = records.iter().map(|record| record.values().to_vec()).collect();
+        rows.sort();
+        rows
+    }
+
+    fn expected(&self, keys: Keys) -> Vec<Vec<Value>> {
+        let mut groups = BTreeMap::<Vec<Value>, Vec<Option<i32>>>::new();
+        if keys(&[]).is_empty() {
+            groups.insert(Vec::new(), Vec::new());
+        }
+        for &(id, x) in self.batches.iter().flatten() {
+            let read = |key: &ArrayRef| udaf::__private::value::read(key, 0).unwrap();
+            groups.entry(keys(&[id]).iter().map(read).collect()).or_default().push(x);
+        }
+        let row = |(mut row, seen): (Vec<Value>, Vec<Option<i32>>)| {
+            let values: Vec<i64> = seen.iter().flatten().map(|&x| x.into()).collect();
+            row.push((seen.len() as i64).into());
+            row.push(values.iter().copied().reduce(|sum, x| sum + x).into());
+            row.extend(self.is_ordered.then(|| values.into()));
+            row
+        };
+        groups.into_iter().map(row).collect()
+    }
+}
+
+fn check(keys: Keys, paths: &[Path]) {
+    let trace = Trace::default();
+    let config = Config { cases: 32, failure_persistence: None, ..Config::default() };
+    TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
+        .run(&runs(), |run| {
+            prop_assert_eq!(run.actual(keys, &trace), run.expected(keys));
+            Ok(())
+        })
+        .unwrap();
+    let stages = [Path::PassThrough, Path::Spill, Path::Compaction];
+    for &path in paths.iter().chain(if paths.is_empty() { &[][..] } else { &stages }) {
+        assert!(trace.reached(path), "no case reached {path:?}");
+    }
+}
+
+#[test]
+fn without_keys() {
+    check(|_| Vec::new(), &[]);
+}
+
+#[test]
+fn small_integers() {
+    check(|ids| vec![mapped(ids, |id| id as i16 - 40)], &[Path::DirectKeys, Path::KeyMigration]);
+}
+
+#[test]
+fn short_strings_and_flags() {
+    check(|ids| vec![text(ids, 0), mapped(ids, |id| id % 2 == 0)], &[Path::OneWordKeys]);
+}
+
+#[test]
+fn sparse_integers() {
+    check(|ids| vec![sparse(ids)], &[Path::TwoWordKeys]);
+}
+
+#[test]
+fn floats_and_sparse_integers() {
+    check(|ids| vec![mapped(ids, |id| id as f64 - 9.5), sparse(ids)], &[Path::ThreeWordKeys]);
+}
+
+#[test]
+fn many_columns() {
+    check(|ids| vec![sparse(ids), text(ids, 20), sparse(ids), text(ids, 5)], &[Path::WideKeys]);
+}
+
+#[test]
+fn long_strings() {
+    check(|ids| vec![text(ids, 70)], &[Path::TextKeys]);
+}
+
+#[test]
+fn nested_keys() {
+    let lists = |ids: &[Option<u8>]| vec![mapped(ids, |id| vec![(id, id as f64); id as usize % 3])];
+    check(lists, &[Path::GeneralKeys]);
+}
+
+#[test]
+fn dictionaries() {
+    let keys = |ids: &[Option<u8>]| {
+        let dictionary = DataType::Dictionary(DataType::Int16.into(), DataType::Utf8.into());
+        vec![cast(&text(ids, 3), &dictionary).unwrap()]
+    };
+    check(keys, &[Path::DictionaryKeys]);
+}
+
+#[test]
+fn string_views() {
+    check(|ids| vec![cast(&text(ids, 9), &DataType::Utf8View).unwrap()], &[Path::TwoWordKeys]);
+}
+
+#[test]
+fn keys_that_differ_only_in_length_or_zero_bytes_stay_apart() {
+    let keys = ["", "\0", "a", "a\0", "a\0\0\0\0\0\0\0", "a\0\0\0\0\0\0\0\0"];
+    let rows = frame([("k", crate::support::texts(keys.into_iter().chain(keys)))]);
+    let counts = results(&rows.group_by(["k"]).agg([functions::count().of([])]));
+    assert_eq!(counts, keys.map(|key| format!("{key}|2")));
+}
+
+#[test]
+fn reproducible_floats_are_identical_at_any_thread_count() {
+    let values = (0..20_000).map(|row| f64::from(row).sin() * 10f64.powi(row % 13));
+    let keys = column((0..20_000).map(|row| row % 7));
+    let rows = frame([("k", Arc::clone(&keys)), ("x", column(values))]);
+    let tuning = Tuning { task_rows: 100, ..Tuning::default() };
+    let calls = [functions::sum().of(["x"]), functions::var_pop().of(["x"])];
+    let query = rows.group_by(["k"]).agg(calls).tuned(&tuning).reproducible();
+    for threads in [2, 3, 8] {
+        assert_eq!(results(&query.threads(threads)), results(&query.threads(1)));
+    }
+}

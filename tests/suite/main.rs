@@ -1,0 +1,21 @@
+//! The tests, as one program, so that they link once.
+
+mod allocation;
+mod authoring;
+mod column_types;
+mod compile_errors;
+mod conformance;
+mod examples;
+mod fold;
+mod frames;
+mod frozen;
+mod functions;
+mod laws;
+mod memory;
+mod reading;
+mod running;
+mod state;
+mod state_files;
+mod support;
+mod surroundings;
+mod writing;

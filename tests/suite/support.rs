@@ -1,0 +1,95 @@
+//! Small tables in, text out.
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+use udaf::__private::types::format_cell;
+use udaf::arrow::array::{ArrayRef, RecordBatch};
+use udaf::prelude::*;
+use udaf::{Aggregation, Result};
+
+pub fn column<T: Column>(values: impl IntoIterator<Item = T>) -> ArrayRef {
+    udaf::__private::encode(&values.into_iter().collect::<Vec<T>>()).unwrap()
+}
+
+pub fn texts<'a>(values: impl IntoIterator<Item = &'a str>) -> ArrayRef {
+    column(values.into_iter().map(String::from))
+}
+
+pub fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
+    let nullable = columns.map(|(name, column)| (name, column, true));
+    RecordBatch::try_from_iter_with_nullable(nullable).unwrap()
+}
+
+pub fn frame<const N: usize>(columns: [(&str, ArrayRef); N]) -> Frame {
+    Frame::from_batches([batch(columns)]).unwrap()
+}
+
+/// Each row as its cells, with `|` between them.
+pub fn lines(table: &Table) -> Vec<String> {
+    let line = |batch: &RecordBatch, row| {
+        batch.columns().iter().map(|cell| format_cell(cell, row)).collect::<Vec<_>>().join("|")
+    };
+    let rows = |batch| (0..RecordBatch::num_rows(batch)).map(move |row| line(batch, row));
+    table.batches().iter().flat_map(rows).collect()
+}
+
+#[track_caller]
+pub fn results(query: &Aggregation) -> Vec<String> {
+    lines(&query.collect().unwrap().sorted().unwrap())
+}
+
+#[track_caller]
+pub fn assert_fails<T: Debug>(outcome: Result<T>, words: &[&str]) {
+    let message = outcome.unwrap_err().to_string();
+    assert!(words.iter().all(|word| message.contains(word)), "expected {words:?} in: {message}");
+}
+
+pub struct Folder(pub TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, contents).unwrap();
+        path
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let entries = self.0.path().read_dir().unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+}
+
+/// `cargo test` builds the examples beside the tests.
+pub fn example_path(name: &str) -> PathBuf {
+    let tests = std::env::current_exe().unwrap();
+    let path = tests.parent().unwrap().with_file_name("examples").join(name);
+    let path = path.with_extension(std::env::consts::EXE_EXTENSION);
+    assert!(path.exists(), "build the examples first: cargo build --examples");
+    path
+}
+
+pub fn example(name: &str) -> Command {
+    Command::new(example_path(name))
+}
+
+#[track_caller]
+pub fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
