@@ -1,1 +1,83 @@
-//! x
+//! The conformance aggregates as a DuckDB extension and a Python module, with probes for the tests.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use udaf::chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
+use udaf::prelude::*;
+use udaf::{Decimal, ScalarFunction};
+
+static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
+
+struct Counting;
+
+#[allow(unsafe_code, reason = "an allocator cannot be written without it")]
+// SAFETY: every call goes on to the system's allocator, unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_BYTES.fetch_add(layout.size() as i64, Relaxed);
+        // SAFETY: as above.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size() as i64, Relaxed);
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[derive(Row, Clone)]
+struct Everything {
+    flag: bool,
+    small: (i8, i16, u8, u16, u32, f32),
+    large: u64,
+    huge: i128,
+    price: Decimal<2>,
+    text: Option<String>,
+    bytes: Vec<u8>,
+    day: NaiveDate,
+    local: NaiveDateTime,
+    instant: DateTime<Utc>,
+    pair: [i32; 2],
+    lists: Vec<Option<Vec<Option<String>>>>,
+    counts: BTreeMap<String, Option<i64>>,
+}
+
+/// Gives back the rows of its group.
+#[derive(Udaf, Clone, Default)]
+struct Echo(Vec<Option<Everything>>);
+
+#[udaf::aggregate]
+impl Echo {
+    #[reduce]
+    fn add(&mut self, row: Option<Everything>) {
+        self.0.push(row);
+    }
+
+    #[merge]
+    fn combine(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+    }
+
+    #[finish]
+    fn rows(&self) -> Vec<Option<Everything>> {
+        self.0.clone()
+    }
+}
+
+fn registry() -> udaf::Result<Registry> {
+    let live_bytes = ScalarFunction::new("live_bytes", || LIVE_BYTES.load(Relaxed)).volatile();
+    udaf_conformance::registry().with::<Echo>()?.with_scalar(live_bytes)
+}
+
+udaf_duckdb::extension!(
+    conformance,
+    registry(),
+    ordered = ["u_listagg", "u_first", "u_collect_list"]
+);
+udaf_python::module!(conformance, registry());

@@ -120,10 +120,10 @@ impl Cluster {
         std::fs::create_dir(&folder).unwrap();
         for (index, rows) in partitions.into_iter().enumerate() {
             let rows = udaf::Frame::from_batches([rows]).unwrap();
-            rows.write(folder.join(format!("{index}.parquet"))).unwrap();
+            rows.write(folder.join(format!("{index}.arrow"))).unwrap();
         }
         self.context
-            .register_parquet(name, folder.to_str().unwrap(), ParquetReadOptions::new())
+            .register_arrow(name, folder.to_str().unwrap(), Default::default())
             .await
             .unwrap();
     }

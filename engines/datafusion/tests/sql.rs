@@ -78,7 +78,7 @@ async fn conformance_at_each_partition_count_and_batch_size() {
 
 #[tokio::test]
 async fn conformance_with_the_partial_stage_skipped() {
-    let config = config(8, 1)
+    let config = config(2, 1)
         .set_usize("datafusion.execution.skip_partial_aggregation_probe_rows_threshold", 1)
         .set_str("datafusion.execution.skip_partial_aggregation_probe_ratio_threshold", "0");
     let context = || SessionContext::new_with_config(config.clone());
@@ -116,13 +116,7 @@ async fn conformance_with_spilling() {
         let (batches, plan) =
             run(&context, &sql).await.unwrap_or_else(|error| panic!("{sql}: {error}"));
         assert!(metric(&plan, "spill_count") > 0, "{sql} did not spill");
-        let distinct =
-            SessionContext::new().read_batches(batches.clone()).unwrap().distinct().unwrap();
-        let distinct = distinct.collect().await.unwrap();
-        let count =
-            |batches: &[RecordBatch]| batches.iter().map(RecordBatch::num_rows).sum::<usize>();
-        assert_eq!(count(&batches), count(&distinct) * COPIES, "{sql}");
-        case.check("spilling", Ok(distinct));
+        case.check_copies("spilling", COPIES, Ok(batches));
     }
 }
 

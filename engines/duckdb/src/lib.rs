@@ -1,1 +1,38 @@
-//! x
+//! Builds a [`Registry`](udaf::Registry) into an extension that DuckDB 2 can load.
+//!
+//! Call [`extension!`] in a crate of the type `cdylib`. This package's program, `udaf-duckdb`,
+//! then takes the arguments of `cargo build` and writes the `.duckdb_extension` file.
+
+mod binding;
+mod boundary;
+mod overloads;
+
+/// Defines the entry point of an extension, from the crate's name and a `udaf::Result<Registry>`.
+///
+/// DuckDB does not say whether a call has its ORDER BY, so an `ordered` aggregate is left out
+/// unless it is listed: `extension!(my_aggregates, registry(), ordered = ["funnel"])`.
+///
+/// ```
+/// udaf_duckdb::extension!(my_aggregates, Ok(udaf::Registry::new()));
+/// ```
+#[macro_export]
+macro_rules! extension {
+    ($name:ident, $registry:expr $(, ordered = $ordered:expr)? $(,)?) => {
+        const _: () = {
+            #[allow(unsafe_code)]
+            #[unsafe(export_name = ::core::concat!(::core::stringify!($name), "_init_c_api"))]
+            extern "C" fn load(
+                info: $crate::__private::LoadInfo,
+                access: $crate::__private::LoadAccess,
+            ) -> bool {
+                $crate::__private::load(info, access, || $registry, &[$(&$ordered[..])?])
+            }
+        };
+    };
+}
+
+/// What the macro uses. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::boundary::load::{LoadAccess, LoadInfo, load};
+}

@@ -1,1 +1,63 @@
-//! x
+//! Aggregates that are defined once, for DuckDB, Python and Spark.
+
+use udaf::prelude::*;
+
+/// The arithmetic mean.
+#[derive(Udaf, Clone, Default)]
+struct Average {
+    sum: f64,
+    count: i64,
+}
+
+#[udaf::aggregate]
+impl Average {
+    #[reduce]
+    fn add(&mut self, x: f64) {
+        self.sum += x;
+        self.count += 1;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.sum += other.sum;
+        self.count += other.count;
+    }
+
+    #[finish]
+    fn mean(&self) -> Option<f64> {
+        (self.count > 0).then(|| self.sum / self.count as f64)
+    }
+}
+
+/// The share of the values that are above a limit.
+#[derive(Udaf, Clone, Default)]
+struct ShareAbove(Average);
+
+#[udaf::aggregate]
+impl ShareAbove {
+    #[reduce]
+    fn add(&mut self, x: f64, #[param] limit: f64) {
+        self.0.add(f64::from(x > limit));
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0.combine(&other.0);
+    }
+
+    #[finish]
+    fn share(&self) -> Option<f64> {
+        self.0.mean()
+    }
+}
+
+/// Every function that the extension and the wheel have.
+pub fn registry() -> udaf::Result<Registry> {
+    Registry::new().with::<Average>()?.with::<ShareAbove>()
+}
+
+#[cfg(feature = "duckdb")]
+udaf_duckdb::extension!(my_aggregates, registry());
+
+#[cfg(feature = "python")]
+udaf_python::module!(my_aggregates, registry());

@@ -1,1 +1,32 @@
-//! x
+//! Builds a [`Registry`](udaf::Registry) into a Python module, for Arrow data and for PySpark.
+//!
+//! Call [`module!`] in a crate of the type `cdylib`, and build its wheel with maturin.
+
+mod engine;
+mod install;
+mod stream;
+
+/// Defines a Python module, from the crate's name and a `udaf::Result<Registry>`.
+///
+/// The call is `udaf_python::module!(my_aggregates, registry())`.
+#[macro_export]
+macro_rules! module {
+    ($name:ident, $registry:expr $(,)?) => {
+        use $crate::__private::pyo3 as __udaf_pyo3;
+
+        #[__udaf_pyo3::pymodule(crate = "crate::__udaf_pyo3")]
+        fn $name(
+            module: &__udaf_pyo3::Bound<'_, __udaf_pyo3::types::PyModule>,
+        ) -> __udaf_pyo3::PyResult<()> {
+            $crate::__private::install(module, $registry)
+        }
+    };
+}
+
+/// What the macro uses. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use pyo3;
+
+    pub use crate::install::install;
+}

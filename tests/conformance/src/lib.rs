@@ -120,14 +120,25 @@ impl Case {
 
     /// Panics unless this is the right result. `setting` says how the case was run.
     pub fn check(&self, setting: &str, outcome: Result<Vec<RecordBatch>, String>) {
+        self.check_copies(setting, 1, outcome);
+    }
+
+    /// Like [`check`](Self::check), for a result that has each row this many times.
+    pub fn check_copies(
+        &self,
+        setting: &str,
+        copies: usize,
+        outcome: Result<Vec<RecordBatch>, String>,
+    ) {
         let place = format!("{} ({setting})", self.name);
         match (outcome, &self.expect, &self.error) {
             (Ok(batches), Some(expected), None) => {
                 let rows: Vec<Json> = batches.iter().flat_map(json::from_batch).collect();
                 let is_found = |wanted: &Vec<Json>| {
-                    rows.iter().any(|row| json::are_close(row, &wanted.clone().into()))
+                    let wanted = wanted.clone().into();
+                    rows.iter().filter(|row| json::are_close(row, &wanted)).count() == copies
                 };
-                let agree = rows.len() == expected.len() && expected.iter().all(is_found);
+                let agree = rows.len() == expected.len() * copies && expected.iter().all(is_found);
                 assert!(agree, "{place}: expected {expected:?}, found {rows:?}");
             }
             (Err(message), None, Some(words)) => {

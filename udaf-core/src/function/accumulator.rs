@@ -7,7 +7,6 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray};
 use arrow_buffer::BooleanBuffer;
 
-use super::Form;
 use super::bound::{BoundAggregate, named};
 use super::meter::Meter;
 use crate::aggregate::Methods;
@@ -124,12 +123,12 @@ impl Accumulator {
         filter: Option<&BooleanArray>,
     ) -> Result<()> {
         let bound = &self.bound;
-        let step = if bound.form == Form::Merge { Step::Merge } else { Step::Reduce };
+        let step = if bound.form.takes_states() { Step::Merge } else { Step::Reduce };
         self.meter.note_rows(groups.row_count(), columns);
         bound.guard(step, || {
             let arguments = bound.prepare(columns, groups.row_count())?;
             let selection = bound.selection(&arguments, filter);
-            if bound.form != Form::Merge {
+            if !bound.form.takes_states() {
                 return self
                     .kernel
                     .reduce(&arguments, Rows { groups, selection: selection.as_ref() });
@@ -185,7 +184,7 @@ impl Accumulator {
 
     /// The results of some groups, whose buffers stay usable.
     pub fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
-        if self.bound.form == Form::State {
+        if self.bound.form.gives_state() {
             return self
                 .bound
                 .guard(Step::Encode, || self.bound.packer.pack(&self.kernel.encode(groups)?));

@@ -71,7 +71,7 @@ impl AggregateFunction {
     #[doc(hidden)]
     pub fn collected_buffer_for(&self, operands: &[Operand], order: &[DataType]) -> Result<Fields> {
         let constants = self.signature_for(operands)?.constants.len();
-        let arguments = if self.form == Form::Merge { 1 } else { operands.len() - constants };
+        let arguments = if self.form.takes_states() { 1 } else { operands.len() - constants };
         let types = operands[..arguments].iter().map(|operand| &operand.data_type);
         Ok(buffer_of(&row_of(types.chain(order))))
     }
@@ -85,7 +85,7 @@ impl AggregateFunction {
             .map(|(operand, field)| operand.constant_as(field));
         let constants: Vec<ArrayRef> = constants.collect::<Result<_>>()?;
         let (arguments, kernel_input, passing) = match self.form {
-            Form::Merge => (&arguments[..1], state_input(), Passing::Directly),
+            Form::Merge | Form::Combine => (&arguments[..1], state_input(), Passing::Directly),
             _ => (arguments, signature.kernel_input(), passing),
         };
         Ok(BoundAggregate {
@@ -104,25 +104,22 @@ impl AggregateFunction {
 
     /// A companion's signature as its callers see it.
     fn outward(&self, signature: Signature) -> Signature {
-        match self.form {
-            Form::Plain => signature,
-            Form::State => {
-                Signature { output: Field::new(&self.name, DataType::Binary, false), ..signature }
-            }
-            Form::Merge => Signature { retracts: false, ..signature },
-        }
+        let retracts = signature.retracts && !self.form.takes_states();
+        let state =
+            self.form.gives_state().then(|| Field::new(&self.name, DataType::Binary, false));
+        Signature { retracts, output: state.unwrap_or(signature.output), ..signature }
     }
 
     fn choose(&self, operands: &[Operand]) -> Result<Match<'_>> {
         self.check_overloads()?;
         let mut rest = operands;
-        if self.form == Form::Merge {
+        if self.form.takes_states() {
             let state =
                 operands.get(..1).ok_or_else(|| error!(Plan, "takes a state value first"))?;
             match_arguments(&state_input(), state, &mut Variables::default())?;
             rest = &operands[1..];
         }
-        let untyped_merge = self.form == Form::Merge && !self.is_overloaded();
+        let untyped_merge = self.form.takes_states() && !self.is_overloaded();
         let candidates = self.overloads.iter().filter_map(|overload| {
             let arguments = &rest[..rest.len().checked_sub(overload.signature.constants.len())?];
             if untyped_merge && arguments.is_empty() {
@@ -141,7 +138,7 @@ impl AggregateFunction {
             self.signatures().map(Signature::summary).collect()
         })
         .map_err(|error| match self.form {
-            Form::Merge => error!(
+            Form::Merge | Form::Combine => error!(
                 Plan,
                 "after the state, give a typed NULL for each argument, then the constants: {error}"
             ),

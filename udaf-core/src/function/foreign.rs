@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
 
+use super::AggregateFunction;
 use super::accumulator::Step;
 use super::bound::{BoundAggregate, named};
-use super::{AggregateFunction, Form};
 use crate::error::catch_panic;
 use crate::kernel::slots::Slot;
 use crate::{Accumulator, Result, error};
@@ -59,6 +59,12 @@ impl ForeignState {
         unsafe { self.header().write(std::ptr::null()) }
     }
 
+    /// Whether no row has reached it.
+    pub unsafe fn is_empty(self) -> bool {
+        // SAFETY: the state is initialized.
+        unsafe { self.owner().is_none() }
+    }
+
     /// The call whose buffer this holds, unless it is empty.
     pub unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
         // SAFETY: the header came from `Arc::into_raw`, and its count keeps the call alive.
@@ -98,11 +104,11 @@ impl ForeignState {
                 }
             }
         }
-        let step = if call.form == Form::Merge { Step::Merge } else { Step::Reduce };
+        let step = if call.form.takes_states() { Step::Merge } else { Step::Reduce };
         call.guard(step, || {
             let arguments = call.prepare(columns, states.len())?;
             let selection = call.selection(&arguments, None);
-            if call.form != Form::Merge {
+            if !call.form.takes_states() {
                 // SAFETY: `Self` is a transparent pointer, and each state now holds this call's type of buffer.
                 return unsafe {
                     call.prototype.reduce_into(

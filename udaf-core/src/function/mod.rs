@@ -40,6 +40,19 @@ pub enum Form {
     State,
     /// `f_merge`: state values to the result.
     Merge,
+    /// State values to a state value: a stage of a companion.
+    Combine,
+}
+
+impl Form {
+    /// Whether the first argument is a state value.
+    pub fn takes_states(self) -> bool {
+        matches!(self, Self::Merge | Self::Combine)
+    }
+
+    fn gives_state(self) -> bool {
+        matches!(self, Self::State | Self::Combine)
+    }
 }
 
 type KernelFactory = dyn Fn(&Signature, &[ArrayRef]) -> Result<Box<dyn Kernel>> + Send + Sync;
@@ -155,6 +168,14 @@ impl AggregateFunction {
             form,
             ..self.clone()
         })
+    }
+
+    /// The partial and the final stage of this function, with state values between them.
+    #[doc(hidden)]
+    pub fn stages(&self) -> [Self; 2] {
+        let partial = if self.form.takes_states() { Form::Combine } else { Form::State };
+        let last = if self.form.gives_state() { Form::Combine } else { Form::Merge };
+        [partial, last].map(|form| Self { form, ..self.clone() })
     }
 
     /// Whether both are instances of one generic aggregate, which may share a name.

@@ -1,0 +1,79 @@
+//! Binds an aggregate to its first rows, since DuckDB has no planning step for it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use udaf::__private::{BoundAggregate, Operand, error, value};
+use udaf::arrow::array::{Array, ArrayRef, new_null_array};
+use udaf::arrow::datatypes::DataType;
+use udaf::{AggregateFunction, Result, Value};
+
+use crate::overloads::{Overload, stand_ins};
+
+/// A call that is forgotten is bound again, and still shares states with its earlier self.
+const MOST_CALLS_KEPT: usize = 32;
+
+type Key = (Vec<DataType>, Vec<Value>);
+
+/// One overload, with the calls that have been made of it.
+pub(crate) struct Binding {
+    pub(crate) function: AggregateFunction,
+    overload: Overload,
+    /// What finishes a state that no row has reached. Without it, the result is NULL.
+    for_no_rows: Option<Arc<BoundAggregate>>,
+    /// Whether that is also the call of every row.
+    is_fixed: bool,
+    recent: Mutex<VecDeque<(Key, Arc<BoundAggregate>)>>,
+}
+
+impl Binding {
+    pub(crate) fn new(function: AggregateFunction, overload: Overload) -> Result<Self> {
+        // A state value records its argument types, which are not known without a row.
+        let is_known =
+            overload.constants == 0 && !(overload.is_open() && overload.output == DataType::Binary);
+        let for_no_rows =
+            is_known.then(|| function.bind(&stand_ins(&overload.parameters))).transpose()?;
+        let is_fixed = !overload.is_open();
+        Ok(Self { function, overload, for_no_rows, is_fixed, recent: Mutex::default() })
+    }
+
+    /// An array of one row.
+    pub(crate) fn result_of_nothing(&self) -> Result<ArrayRef> {
+        let null = || Ok(new_null_array(&self.overload.output, 1));
+        self.for_no_rows.as_ref().map_or_else(null, BoundAggregate::result_of_nothing)
+    }
+
+    /// The call of these columns, which have at least one row.
+    pub(crate) fn call(&self, columns: &[ArrayRef]) -> Result<Arc<BoundAggregate>> {
+        if let Some(call) = self.for_no_rows.as_ref().filter(|_| self.is_fixed) {
+            return Ok(Arc::clone(call));
+        }
+        let (arguments, constants) = columns.split_at(columns.len() - self.overload.constants);
+        let varies = |column: &ArrayRef| {
+            let rows = column.len() - 1;
+            column.slice(0, rows).to_data() != column.slice(1, rows).to_data()
+        };
+        if constants.iter().any(varies) {
+            let name = self.function.name();
+            return Err(error!(
+                Plan,
+                "aggregate `{name}`: its constants must be the same in every row"
+            ));
+        }
+        let key: Key = (
+            arguments.iter().map(|column| column.data_type().clone()).collect(),
+            constants.iter().map(|column| value::read(column, 0)).collect::<Result<_>>()?,
+        );
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, call)) = recent.iter().find(|(known, _)| *known == key) {
+            return Ok(Arc::clone(call));
+        }
+        let arguments = std::iter::zip(&self.overload.parameters, &key.0)
+            .map(|(parameter, actual)| Operand::column(parameter.name(), actual.clone()));
+        let constants = constants.iter().map(|column| Operand::constant(column.slice(0, 1)));
+        let call = self.function.bind(&arguments.chain(constants).collect::<Vec<_>>())?;
+        recent.truncate(MOST_CALLS_KEPT - 1);
+        recent.push_front((key, Arc::clone(&call)));
+        Ok(call)
+    }
+}

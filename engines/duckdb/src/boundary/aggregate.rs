@@ -1,0 +1,171 @@
+//! An aggregate's callbacks. DuckDB owns the memory of each group, and passes pointers to it.
+
+use std::sync::Arc;
+
+use libduckdb_sys as ffi;
+use udaf::__private::{ForeignState, error};
+use udaf::arrow::array::UInt32Array;
+use udaf::arrow::compute::take;
+use udaf::{AggregateFunction, Result};
+
+use super::types::logical;
+use super::write::write;
+use super::{Owned, c_text, guard, keep, read, release};
+use crate::binding::Binding;
+use crate::overloads;
+
+pub(super) unsafe fn register(
+    connection: ffi::duckdb_connection,
+    function: &AggregateFunction,
+) -> Result<()> {
+    let name = c_text(function.name());
+    let within = |error: udaf::Error| error.within(format_args!("aggregate `{}`", function.name()));
+    // SAFETY: DuckDB copies what it is given, and keeps the binding for as long as the function.
+    unsafe {
+        let set = Owned(
+            ffi::duckdb_create_aggregate_function_set(name.as_ptr()),
+            ffi::duckdb_destroy_aggregate_function_set,
+        );
+        for overload in overloads::of_aggregate(function)? {
+            let one = Owned(
+                ffi::duckdb_create_aggregate_function(),
+                ffi::duckdb_destroy_aggregate_function,
+            );
+            ffi::duckdb_aggregate_function_set_name(one.0, name.as_ptr());
+            for parameter in &overload.parameters {
+                ffi::duckdb_aggregate_function_add_parameter(
+                    one.0,
+                    logical(parameter.data_type()).map_err(within)?.0,
+                );
+            }
+            ffi::duckdb_aggregate_function_set_return_type(
+                one.0,
+                logical(&overload.output).map_err(within)?.0,
+            );
+            ffi::duckdb_aggregate_function_set_functions(
+                one.0,
+                Some(size),
+                Some(initialize),
+                Some(update),
+                Some(combine),
+                Some(finalize),
+            );
+            ffi::duckdb_aggregate_function_set_destructor(one.0, Some(destroy));
+            ffi::duckdb_aggregate_function_set_special_handling(one.0);
+            let binding = keep(Binding::new(function.clone(), overload)?);
+            ffi::duckdb_aggregate_function_set_extra_info(one.0, binding, Some(release::<Binding>));
+            ffi::duckdb_add_aggregate_function_to_set(set.0, one.0);
+        }
+        match ffi::duckdb_register_aggregate_function_set(connection, set.0) {
+            ffi::DuckDBSuccess => Ok(()),
+            _ => Err(within(error!(Plan, "DuckDB refuses to register it"))),
+        }
+    }
+}
+
+unsafe fn binding<'a>(info: ffi::duckdb_function_info) -> &'a Binding {
+    // SAFETY: `register` gave every overload one.
+    unsafe { &*ffi::duckdb_aggregate_function_get_extra_info(info).cast() }
+}
+
+unsafe fn run(info: ffi::duckdb_function_info, work: impl FnOnce() -> Result<()>) {
+    // SAFETY: `info` is the current callback's.
+    guard(work, |message| unsafe { ffi::duckdb_aggregate_function_set_error(info, message) });
+}
+
+unsafe fn states<'a>(
+    pointers: *mut ffi::duckdb_aggregate_state,
+    count: usize,
+) -> &'a [ForeignState] {
+    if count == 0 {
+        return &[];
+    }
+    // SAFETY: a `ForeignState` is a pointer, and DuckDB passes this many.
+    unsafe { std::slice::from_raw_parts(pointers.cast(), count) }
+}
+
+unsafe extern "C" fn size(info: ffi::duckdb_function_info) -> u64 {
+    // SAFETY: `info` is this callback's.
+    ForeignState::bytes(unsafe { &binding(info).function }) as u64
+}
+
+unsafe extern "C" fn initialize(
+    _: ffi::duckdb_function_info,
+    mut state: ffi::duckdb_aggregate_state,
+) {
+    // SAFETY: the memory has the size that `size` gave.
+    unsafe { states(&raw mut state, 1)[0].initialize() }
+}
+
+unsafe extern "C" fn update(
+    info: ffi::duckdb_function_info,
+    input: ffi::duckdb_data_chunk,
+    targets: *mut ffi::duckdb_aggregate_state,
+) {
+    // SAFETY: there is a state for each row, and this thread has them to itself.
+    unsafe {
+        run(info, || {
+            let (columns, rows @ 1..) = read::columns(input)? else { return Ok(()) };
+            let call = binding(info).call(&columns)?;
+            ForeignState::reduce(&call, &columns[..call.argument_count()], states(targets, rows))
+        });
+    }
+}
+
+unsafe extern "C" fn combine(
+    info: ffi::duckdb_function_info,
+    sources: *mut ffi::duckdb_aggregate_state,
+    targets: *mut ffi::duckdb_aggregate_state,
+    count: u64,
+) {
+    // SAFETY: this thread has the targets to itself. The sources may be shared, and are only read.
+    unsafe {
+        let mut pairs = states(targets, count as usize).iter().zip(states(sources, count as usize));
+        run(info, || pairs.try_for_each(|(target, source)| target.merge(*source)));
+    }
+}
+
+unsafe extern "C" fn finalize(
+    info: ffi::duckdb_function_info,
+    sources: *mut ffi::duckdb_aggregate_state,
+    result: ffi::duckdb_vector,
+    count: u64,
+    offset: u64,
+) {
+    // SAFETY: the states are only read, and `result` has the registered type and room for them.
+    unsafe {
+        run(info, || {
+            let (binding, sources) = (binding(info), states(sources, count as usize));
+            // Empty states come last, as one, since their call may not be that of the others.
+            let filled: Vec<ForeignState> =
+                sources.iter().copied().filter(|state| !state.is_empty()).collect();
+            let mut parts = Vec::new();
+            if let Some(call) = filled.first().and_then(|state| state.call()) {
+                parts.push(ForeignState::gather(&call, &filled)?.finish(0..filled.len())?);
+            }
+            if filled.len() < sources.len() {
+                parts.push(binding.result_of_nothing()?);
+            }
+            let results = match parts.as_slice() {
+                [] => return Ok(()),
+                [only] if only.len() == sources.len() => Arc::clone(only),
+                _ => {
+                    let mut next = 0..;
+                    let position = |state: &ForeignState| {
+                        if state.is_empty() { Some(filled.len() as u32) } else { next.next() }
+                    };
+                    let all = udaf::arrow::compute::concat(
+                        &parts.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+                    )?;
+                    take(&all, &sources.iter().map(position).collect::<UInt32Array>(), None)?
+                }
+            };
+            write(result, offset as usize, &results, None)
+        });
+    }
+}
+
+unsafe extern "C" fn destroy(targets: *mut ffi::duckdb_aggregate_state, count: u64) {
+    // SAFETY: DuckDB is done with these states.
+    unsafe { states(targets, count as usize).iter().for_each(|state| state.destroy()) }
+}

@@ -1,0 +1,119 @@
+//! The extension's entry point.
+
+use std::ffi::CStr;
+
+use libduckdb_sys as ffi;
+use udaf::__private::{decode, error};
+use udaf::{Registry, Result};
+
+use super::{Owned, aggregate, guard, read, scalar};
+
+/// The oldest stable API, which has all that is used here.
+const API_VERSION: &str = "v1.2.0";
+
+/// Only DuckDB can make one.
+#[repr(transparent)]
+pub struct LoadInfo(ffi::duckdb_extension_info);
+
+/// Only DuckDB can make one.
+#[repr(transparent)]
+pub struct LoadAccess(*const ffi::duckdb_extension_access);
+
+/// Registers the functions, or tells DuckDB why not.
+pub fn load(
+    LoadInfo(info): LoadInfo,
+    LoadAccess(access): LoadAccess,
+    registry: impl FnOnce() -> Result<Registry>,
+    ordered: &[&[&str]],
+) -> bool {
+    // SAFETY: DuckDB passed both to the entry point, and they last until it returns.
+    unsafe {
+        let (Some(database), Some(set_error)) = ((*access).get_database, (*access).set_error)
+        else {
+            return false;
+        };
+        if ffi::duckdb_rs_extension_api_init(info, access, API_VERSION) != Ok(true) {
+            return false;
+        }
+        let work = || {
+            check_version(&CStr::from_ptr(ffi::duckdb_library_version()).to_string_lossy())?;
+            let mut connection = Owned(std::ptr::null_mut(), ffi::duckdb_disconnect);
+            match database(info)
+                .as_ref()
+                .map(|database| ffi::duckdb_connect(*database, &raw mut connection.0))
+            {
+                Some(ffi::DuckDBSuccess) => register(connection.0, &registry()?, &ordered.concat()),
+                _ => Err(error!(Io, "cannot connect to the database")),
+            }
+        };
+        guard(work, |message| set_error(info, message))
+    }
+}
+
+/// Before version 2, DuckDB reads out of bounds when a C aggregate is in a window or has ORDER BY.
+fn check_version(version: &str) -> Result<()> {
+    match version.trim_start_matches('v').split('.').next().map(str::parse) {
+        Some(Ok(2u32..)) => Ok(()),
+        _ => Err(error!(Plan, "this extension needs DuckDB 2.0 or later, but this is {version}")),
+    }
+}
+
+unsafe fn register(
+    connection: ffi::duckdb_connection,
+    registry: &Registry,
+    ordered: &[&str],
+) -> Result<()> {
+    let requested =
+        ordered.iter().map(|name| registry.aggregate(name)).collect::<Result<Vec<_>>>()?;
+    let is_wanted = |function: &udaf::AggregateFunction| {
+        function.signatures().all(|signature| !signature.ordered)
+            || requested.iter().any(|named| named.is_same(function))
+    };
+    let mut wanted = registry.aggregates().filter(|function| is_wanted(function)).cloned();
+    let wanted = wanted.try_fold(Registry::new(), Registry::with_aggregate)?;
+    let aggregates: Vec<_> = wanted.aggregates_with_companions().collect();
+
+    // SAFETY: the connection is open.
+    unsafe {
+        let taken = function_names(connection)?;
+        let mut names =
+            aggregates.iter().map(|f| f.name()).chain(registry.scalars().map(|f| f.name()));
+        if let Some(name) = names.find(|name| taken.iter().any(|taken| taken == name)) {
+            return Err(error!(
+                Plan,
+                "DuckDB already has a function named `{name}`; give yours another name"
+            ));
+        }
+        aggregates.iter().try_for_each(|function| aggregate::register(connection, function))?;
+        registry.scalars().try_for_each(|function| scalar::register(connection, function))
+    }
+}
+
+unsafe fn function_names(connection: ffi::duckdb_connection) -> Result<Vec<String>> {
+    let query = c"SELECT list(lower(function_name)) FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'window', 'macro')";
+    // SAFETY: a zeroed result is DuckDB's empty one, and a fetched chunk is flat.
+    unsafe {
+        let mut result = Owned(std::mem::zeroed(), ffi::duckdb_destroy_result);
+        if ffi::duckdb_query(connection, query.as_ptr(), &raw mut result.0) != ffi::DuckDBSuccess {
+            return Err(error!(Io, "cannot list DuckDB's functions"));
+        }
+        let chunk = Owned(ffi::duckdb_fetch_chunk(result.0), ffi::duckdb_destroy_data_chunk);
+        let names = read::columns(chunk.0)?
+            .0
+            .pop()
+            .ok_or_else(|| error!(Io, "DuckDB lists no functions"))?;
+        Ok(decode::<Vec<String>>(&names)?.concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_version;
+
+    #[test]
+    fn versions_before_2_are_refused() {
+        let accepted =
+            ["v1.5.4", "v2.0.1", "v10.0.0-dev1", ""].map(|text| check_version(text).is_ok());
+        assert_eq!(accepted, [false, true, true, false]);
+    }
+}

@@ -1,0 +1,178 @@
+//! DuckDB's vectors as Arrow arrays. They are copied: a vector is small, and is about to be read.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use libduckdb_sys as ffi;
+use udaf::__private::types::{DECIMAL_DIGITS, INT128, map_type};
+use udaf::__private::{error, struct_array};
+use udaf::Result;
+use udaf::arrow::array::*;
+use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, i256};
+use udaf::arrow::datatypes::{DataType, Field, Fields};
+
+use super::types::{leaf_type, owned};
+
+/// The columns of a chunk, and its number of rows.
+pub(super) unsafe fn columns(chunk: ffi::duckdb_data_chunk) -> Result<(Vec<ArrayRef>, usize)> {
+    // SAFETY: each vector of a chunk has the chunk's rows.
+    unsafe {
+        let rows = ffi::duckdb_data_chunk_get_size(chunk) as usize;
+        let count = ffi::duckdb_data_chunk_get_column_count(chunk);
+        let column = |index| column(ffi::duckdb_data_chunk_get_vector(chunk, index), rows);
+        Ok(((0..count).map(column).collect::<Result<_>>()?, rows))
+    }
+}
+
+unsafe fn column(vector: ffi::duckdb_vector, rows: usize) -> Result<ArrayRef> {
+    // SAFETY: the vector has this many rows, and a validity mask has a bit for each.
+    unsafe {
+        let leaf =
+            leaf_type(ffi::duckdb_get_type_id(owned(ffi::duckdb_vector_get_column_type(vector)).0));
+        let Some((width, leaf)) = leaf
+            .filter(|leaf| *leaf != INT128)
+            .and_then(|leaf| Some((leaf.primitive_width()?, leaf)))
+        else {
+            return gather(vector, &(0..rows).map(Some).collect::<Vec<_>>());
+        };
+        let validity = ffi::duckdb_vector_get_validity(vector);
+        let nulls = (!validity.is_null()).then(|| {
+            let words = std::slice::from_raw_parts(validity, rows.div_ceil(64));
+            NullBuffer::new(BooleanBuffer::new(Buffer::from_slice_ref(words), 0, rows))
+        });
+        let values = std::slice::from_raw_parts(
+            ffi::duckdb_vector_get_data(vector).cast::<u8>(),
+            rows * width,
+        );
+        primitives(&leaf, Buffer::from_slice_ref(values), rows, nulls)
+    }
+}
+
+fn primitives(
+    data_type: &DataType,
+    values: Buffer,
+    rows: usize,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let data = new_empty_array(data_type).to_data().into_builder();
+    Ok(make_array(data.len(rows).buffers(vec![values]).nulls(nulls).build()?))
+}
+
+/// Reads these rows alone, since a row that nothing refers to may hold anything. `None` is a null.
+unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<ArrayRef> {
+    // SAFETY: each row is within the vector, is read only if it is valid, and is read as its own type.
+    unsafe {
+        let logical = owned(ffi::duckdb_vector_get_column_type(vector));
+        let (data, validity) =
+            (ffi::duckdb_vector_get_data(vector), ffi::duckdb_vector_get_validity(vector));
+        let is_valid =
+            |row: &usize| validity.is_null() || *validity.add(row / 64) >> (row % 64) & 1 == 1;
+        let rows: Vec<Option<usize>> = rows.iter().map(|row| row.filter(is_valid)).collect();
+        let nulls = Some(rows.iter().map(Option::is_some).collect::<NullBuffer>());
+        let cells = |width: usize| {
+            rows.iter().map(move |row| {
+                row.map(|row| std::slice::from_raw_parts(data.cast::<u8>().add(row * width), width))
+            })
+        };
+        let strings = || {
+            rows.iter()
+                .map(|row| row.map(|row| string(data.cast::<ffi::duckdb_string_t>().add(row))))
+        };
+        let id = ffi::duckdb_get_type_id(logical.0);
+        Ok(match (id, leaf_type(id)) {
+            (_, Some(DataType::Null)) => Arc::new(NullArray::new(rows.len())),
+            (_, Some(DataType::Boolean)) => {
+                Arc::new(cells(1).map(|cell| Some(cell? != [0])).collect::<BooleanArray>())
+            }
+            (_, Some(DataType::Binary)) => Arc::new(strings().collect::<BinaryArray>()),
+            (_, Some(DataType::Utf8)) => {
+                Arc::new(StringArray::try_from_binary(strings().collect())?)
+            }
+            (_, Some(leaf)) if leaf == INT128 => {
+                let values = cells(16).map(|cell| cell.map(integer).map(i256::from_i128));
+                Arc::new(values.collect::<Decimal256Array>().with_data_type(INT128))
+            }
+            (_, Some(leaf)) => {
+                let width = leaf.primitive_width().unwrap_or_default();
+                let bytes: Vec<&[u8]> =
+                    cells(width).map(|cell| cell.unwrap_or(&[0; 8][..width])).collect();
+                primitives(&leaf, Buffer::from_slice_ref(bytes.concat()), rows.len(), nulls)?
+            }
+            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_DECIMAL, _) => {
+                let width = leaf_type(ffi::duckdb_decimal_internal_type(logical.0))
+                    .and_then(|stored| stored.primitive_width());
+                let values: Decimal128Array =
+                    cells(width.unwrap_or(16).min(16)).map(|cell| cell.map(integer)).collect();
+                Arc::new(values.with_precision_and_scale(
+                    DECIMAL_DIGITS,
+                    ffi::duckdb_decimal_scale(logical.0) as i8,
+                )?)
+            }
+            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_STRUCT, _) => {
+                let (mut fields, mut columns) = (Vec::new(), Vec::new());
+                for index in 0..ffi::duckdb_struct_type_child_count(logical.0) {
+                    let column = gather(ffi::duckdb_struct_vector_get_child(vector, index), &rows)?;
+                    let name = ffi::duckdb_struct_type_child_name(logical.0, index);
+                    fields.push(Field::new(
+                        CStr::from_ptr(name).to_string_lossy(),
+                        column.data_type().clone(),
+                        true,
+                    ));
+                    ffi::duckdb_free(name.cast());
+                    columns.push(column);
+                }
+                struct_array(&fields.into(), columns, nulls, rows.len())?
+            }
+            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST | ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP, _) => {
+                let span = |row: usize| *data.cast::<ffi::duckdb_list_entry>().add(row);
+                let spans = rows.iter().map(|row| {
+                    row.map(span).map_or(0..0, |span| span.offset..span.offset + span.length)
+                });
+                let elements: Vec<_> =
+                    spans.clone().flatten().map(|element| Some(element as usize)).collect();
+                let elements = gather(ffi::duckdb_list_vector_get_child(vector), &elements)?;
+                let offsets = OffsetBuffer::from_lengths(spans.map(Iterator::count));
+                if id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP {
+                    return map(offsets, elements.as_struct(), nulls);
+                }
+                let element = Field::new_list_field(elements.data_type().clone(), true);
+                Arc::new(ListArray::try_new(element.into(), offsets, elements, nulls)?)
+            }
+            _ => {
+                return Err(error!(
+                    Plan,
+                    "an argument has a type that aggregates cannot take; cast it, to VARCHAR for instance"
+                ));
+            }
+        })
+    }
+}
+
+unsafe fn string<'a>(string: *mut ffi::duckdb_string_t) -> &'a [u8] {
+    // SAFETY: a valid string points to its bytes, or holds them, for as long as its vector lives.
+    unsafe {
+        let length = ffi::duckdb_string_t_length(*string) as usize;
+        std::slice::from_raw_parts(ffi::duckdb_string_t_data(string).cast(), length)
+    }
+}
+
+/// A signed little-endian integer of up to 16 bytes.
+fn integer(bytes: &[u8]) -> i128 {
+    let mut wide = [0; 16];
+    wide[16 - bytes.len()..].copy_from_slice(bytes);
+    i128::from_le_bytes(wide) >> (128 - 8 * bytes.len())
+}
+
+fn map(
+    offsets: OffsetBuffer<i32>,
+    entries: &StructArray,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let [key, value] = [0, 1].map(|index| entries.fields()[index].as_ref().clone());
+    let DataType::Map(entry, _) = map_type(key.with_nullable(false), value) else {
+        unreachable!("it is a map")
+    };
+    let fields: &Fields = udaf::__private::struct_fields(entry.data_type())?;
+    let entries = StructArray::try_new(fields.clone(), entries.columns().to_vec(), None)?;
+    Ok(Arc::new(MapArray::try_new(entry, offsets, entries, nulls, false)?))
+}

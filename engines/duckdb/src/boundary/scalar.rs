@@ -1,0 +1,61 @@
+//! A scalar function's callback.
+
+use libduckdb_sys as ffi;
+use udaf::__private::{BoundScalar, error};
+use udaf::{Result, ScalarFunction};
+
+use super::types::logical;
+use super::write::write;
+use super::{Owned, c_text, guard, keep, read, release};
+use crate::overloads::{self, stand_ins};
+
+pub(super) unsafe fn register(
+    connection: ffi::duckdb_connection,
+    function: &ScalarFunction,
+) -> Result<()> {
+    let name = c_text(function.name());
+    // SAFETY: DuckDB copies what it is given, and keeps the call for as long as the function.
+    unsafe {
+        let set = Owned(
+            ffi::duckdb_create_scalar_function_set(name.as_ptr()),
+            ffi::duckdb_destroy_scalar_function_set,
+        );
+        for overload in overloads::of_scalar(function)? {
+            let one =
+                Owned(ffi::duckdb_create_scalar_function(), ffi::duckdb_destroy_scalar_function);
+            ffi::duckdb_scalar_function_set_name(one.0, name.as_ptr());
+            for parameter in &overload.parameters {
+                ffi::duckdb_scalar_function_add_parameter(one.0, logical(parameter.data_type())?.0);
+            }
+            ffi::duckdb_scalar_function_set_return_type(one.0, logical(&overload.output)?.0);
+            ffi::duckdb_scalar_function_set_function(one.0, Some(evaluate));
+            ffi::duckdb_scalar_function_set_special_handling(one.0);
+            if function.is_volatile() {
+                ffi::duckdb_scalar_function_set_volatile(one.0);
+            }
+            let call = keep(function.bind(&stand_ins(&overload.parameters))?);
+            ffi::duckdb_scalar_function_set_extra_info(one.0, call, Some(release::<BoundScalar>));
+            ffi::duckdb_add_scalar_function_to_set(set.0, one.0);
+        }
+        match ffi::duckdb_register_scalar_function_set(connection, set.0) {
+            ffi::DuckDBSuccess => Ok(()),
+            _ => Err(error!(Plan, "DuckDB refuses to register `{}`", function.name())),
+        }
+    }
+}
+
+unsafe extern "C" fn evaluate(
+    info: ffi::duckdb_function_info,
+    input: ffi::duckdb_data_chunk,
+    result: ffi::duckdb_vector,
+) {
+    // SAFETY: `register` gave every overload its call, and `result` has its type and room for the rows.
+    unsafe {
+        let call: &BoundScalar = &*ffi::duckdb_scalar_function_get_extra_info(info).cast();
+        let work = || {
+            let (columns, rows) = read::columns(input)?;
+            write(result, 0, &call.evaluate(&columns, rows)?, None)
+        };
+        guard(work, |message| ffi::duckdb_scalar_function_set_error(info, message));
+    }
+}

@@ -1,0 +1,142 @@
+//! Arrow arrays into DuckDB's vectors.
+
+use std::sync::Arc;
+
+use libduckdb_sys as ffi;
+use udaf::__private::error;
+use udaf::__private::types::{INT128, cast_exactly, list_element};
+use udaf::Result;
+use udaf::arrow::array::{Array, ArrayRef, AsArray};
+use udaf::arrow::buffer::{NullBuffer, OffsetBuffer};
+use udaf::arrow::datatypes::{DataType, Decimal256Type};
+
+use super::types::storable;
+
+/// Writes an array from the row `start` on. `outer` has the nulls of the structs around it.
+///
+/// # Safety
+/// The vector has room, and its type is `types::logical` of the array's.
+pub(super) unsafe fn write(
+    vector: ffi::duckdb_vector,
+    start: usize,
+    array: &ArrayRef,
+    outer: Option<&NullBuffer>,
+) -> Result<()> {
+    let nulls = NullBuffer::union(outer, array.logical_nulls().as_ref());
+    // SAFETY: by the contract above.
+    unsafe {
+        if let Some(nulls) = &nulls {
+            ffi::duckdb_vector_ensure_validity_writable(vector);
+            let validity = ffi::duckdb_vector_get_validity(vector);
+            for row in (!nulls.inner()).set_indices() {
+                ffi::duckdb_validity_set_row_invalid(validity, (start + row) as u64);
+            }
+        }
+        match array.data_type() {
+            DataType::Struct(_) => {
+                (0..).zip(array.as_struct().columns()).try_for_each(|(index, field)| {
+                    write(
+                        ffi::duckdb_struct_vector_get_child(vector, index),
+                        start,
+                        field,
+                        nulls.as_ref(),
+                    )
+                })
+            }
+            DataType::Map(..) => {
+                let entries: ArrayRef = Arc::new(array.as_map().entries().clone());
+                lists(vector, start, array.as_map().offsets(), &entries)
+            }
+            other => match list_element(other) {
+                Some(element) => {
+                    let plain = cast_exactly(array, &DataType::List(Arc::clone(element)))?;
+                    lists(vector, start, plain.as_list().offsets(), plain.as_list::<i32>().values())
+                }
+                None => leaves(vector, start, &cast_exactly(array, &storable(other))?),
+            },
+        }
+    }
+}
+
+unsafe fn lists(
+    vector: ffi::duckdb_vector,
+    start: usize,
+    offsets: &OffsetBuffer<i32>,
+    elements: &ArrayRef,
+) -> Result<()> {
+    // SAFETY: the elements are written after those that are there, in room that is reserved first.
+    unsafe {
+        let used = ffi::duckdb_list_vector_get_size(vector);
+        let size = used + elements.len() as u64;
+        if ffi::duckdb_list_vector_reserve(vector, size) != ffi::DuckDBSuccess {
+            return Err(error!(Memory, "DuckDB has no room for a list of {size} elements"));
+        }
+        ffi::duckdb_list_vector_set_size(vector, size);
+        let entries = offsets.windows(2).map(|span| ffi::duckdb_list_entry {
+            offset: used + span[0] as u64,
+            length: (span[1] - span[0]) as u64,
+        });
+        put(vector, start, &entries.collect::<Vec<_>>());
+        write(ffi::duckdb_list_vector_get_child(vector), used as usize, elements, None)
+    }
+}
+
+unsafe fn leaves(vector: ffi::duckdb_vector, start: usize, array: &ArrayRef) -> Result<()> {
+    // SAFETY: each value is written in the layout of the vector's type.
+    unsafe {
+        match array.data_type() {
+            DataType::Null => {}
+            DataType::Boolean => {
+                put(vector, start, &array.as_boolean().values().iter().collect::<Vec<_>>())
+            }
+            DataType::Utf8 | DataType::Binary => {
+                let strings = cast_exactly(array, &DataType::Binary)?;
+                for (row, bytes) in (start as u64..).zip(strings.as_binary::<i32>()) {
+                    if let Some(bytes) = bytes {
+                        ffi::duckdb_vector_assign_string_element_len(
+                            vector,
+                            row,
+                            bytes.as_ptr().cast(),
+                            bytes.len() as u64,
+                        );
+                    }
+                }
+            }
+            wide if *wide == INT128 => {
+                let values = array
+                    .as_primitive::<Decimal256Type>()
+                    .values()
+                    .iter()
+                    .map(|value| value.to_i128());
+                let values: Option<Vec<i128>> = values.collect();
+                put(
+                    vector,
+                    start,
+                    &values.ok_or_else(|| error!(Data, "a result is too large for a HUGEINT"))?,
+                );
+            }
+            other => {
+                let (width, data) = (other.primitive_width().unwrap_or_default(), array.to_data());
+                put(
+                    vector,
+                    start * width,
+                    &data.buffers()[0][data.offset() * width..][..array.len() * width],
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Copies bytes, since DuckDB aligns no type to more than eight.
+unsafe fn put<T>(vector: ffi::duckdb_vector, start: usize, values: &[T]) {
+    if !values.is_empty() {
+        // SAFETY: the vector has room for these values from `start` on.
+        unsafe {
+            let target = ffi::duckdb_vector_get_data(vector).cast::<T>().add(start);
+            target
+                .cast::<u8>()
+                .copy_from_nonoverlapping(values.as_ptr().cast(), size_of_val(values));
+        }
+    }
+}

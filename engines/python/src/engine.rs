@@ -1,0 +1,163 @@
+//! The runtime, as the Python half of the interface calls it. `interface/native.pyi` has its types.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use udaf::arrow::datatypes::Fields;
+use udaf::{Aggregation, Call, CancelToken, Frame, Registry, Running, Signature};
+
+use crate::stream::{Batches, import, import_all};
+
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+pyo3::create_exception!(udaf, Error, PyRuntimeError, "A query failed.");
+
+pub(crate) fn raise(error: impl std::fmt::Display) -> PyErr {
+    Error::new_err(error.to_string())
+}
+
+/// The fields of `calls.Call`.
+#[derive(FromPyObject)]
+struct CallFields<'py> {
+    function: String,
+    columns: Vec<String>,
+    constants: Vec<Bound<'py, PyAny>>,
+    name: Option<String>,
+    condition: Option<String>,
+    order: Vec<(String, bool)>,
+    stage: Option<usize>,
+}
+
+#[pyclass(frozen, get_all)]
+struct Overload {
+    arguments: Vec<String>,
+    constants: Vec<String>,
+    ordered: bool,
+    summary: String,
+}
+
+#[pyclass(frozen)]
+pub(crate) struct Engine(pub(crate) Registry);
+
+#[pymethods]
+impl Engine {
+    fn names(&self) -> Vec<String> {
+        self.0.aggregates_with_companions().map(|function| function.name().to_owned()).collect()
+    }
+
+    fn doc(&self, name: &str) -> PyResult<String> {
+        Ok(self.0.aggregate(name).map_err(raise)?.doc().to_owned())
+    }
+
+    fn takes_states(&self, name: &str) -> PyResult<bool> {
+        Ok(self.0.aggregate(name).map_err(raise)?.form().takes_states())
+    }
+
+    fn overloads(&self, name: &str) -> PyResult<Vec<Overload>> {
+        let names = |fields: &Fields| fields.iter().map(|field| field.name().clone()).collect();
+        let overload = |signature: &Signature| Overload {
+            arguments: names(&signature.input),
+            constants: names(&signature.constants),
+            ordered: signature.ordered,
+            summary: signature.summary(),
+        };
+        Ok(self.0.aggregate(name).map_err(raise)?.signatures().map(overload).collect())
+    }
+
+    fn query(
+        &self,
+        data: &Bound<'_, PyAny>,
+        keys: Vec<String>,
+        calls: Vec<CallFields<'_>>,
+        threads: Option<usize>,
+        memory_limit: Option<usize>,
+    ) -> PyResult<Query> {
+        let calls = calls.into_iter().map(|call| self.call(call)).collect::<PyResult<Vec<_>>>()?;
+        let query =
+            Frame::from_reader(import(data)?).group_by(keys.iter().map(String::as_str)).agg(calls);
+        let query = threads.into_iter().fold(query, |query, threads| query.threads(threads));
+        Ok(Query(memory_limit.into_iter().fold(query, |query, bytes| query.memory_limit(bytes))))
+    }
+}
+
+impl Engine {
+    fn call(&self, fields: CallFields<'_>) -> PyResult<Call> {
+        let function = self.0.aggregate(&fields.function).map_err(raise)?;
+        let staged = fields.stage.and_then(|stage| function.stages().into_iter().nth(stage));
+        let mut call = staged.unwrap_or(function).of(fields.columns.iter().map(String::as_str));
+        let constants = fields.constants.iter().map(import_all).collect::<PyResult<Vec<_>>>()?;
+        call.inputs.constants =
+            Ok(constants.concat().iter().flat_map(|row| row.columns().to_vec()).collect());
+        call = fields.name.as_deref().into_iter().fold(call, Call::name);
+        call = fields.condition.as_deref().into_iter().fold(call, Call::filter);
+        Ok(fields.order.iter().fold(call, |call, (column, descending)| match descending {
+            true => call.order_by_desc([column.as_str()]),
+            false => call.order_by([column.as_str()]),
+        }))
+    }
+}
+
+#[pyclass(frozen)]
+struct Query(Aggregation);
+
+#[pymethods]
+impl Query {
+    fn no_rows(&self) -> PyResult<Batches> {
+        Ok(Batches(self.0.schema().map_err(raise)?, Vec::new()))
+    }
+
+    /// Runs without the GIL on other threads, since only this one can hear Ctrl-C.
+    fn collect(&self, py: Python<'_>) -> PyResult<Batches> {
+        let token = CancelToken::new();
+        let query = self.0.cancel_with(&token);
+        py.detach(|| {
+            std::thread::scope(|scope| {
+                let (sender, receiver) = channel();
+                scope.spawn(move || sender.send(query.collect()));
+                loop {
+                    match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                        Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
+                            .inspect_err(|_| token.cancel())?,
+                        outcome => return Ok(outcome.map_err(raise)?.map_err(raise)?.into()),
+                    }
+                }
+            })
+        })
+    }
+
+    fn running(&self, py: Python<'_>) -> PyResult<OpenQuery> {
+        py.detach(|| self.0.running()).map(Mutex::new).map(OpenQuery).map_err(raise)
+    }
+}
+
+#[pyclass(frozen)]
+struct OpenQuery(Mutex<Running>);
+
+#[pymethods]
+impl OpenQuery {
+    /// Returns the bytes that are then held.
+    fn push(&self, data: &Bound<'_, PyAny>) -> PyResult<usize> {
+        let batches = import_all(data)?;
+        self.with(data.py(), |running| {
+            batches.iter().try_for_each(|batch| running.push(batch)).map(|()| running.memory())
+        })
+    }
+
+    fn results(&self, py: Python<'_>) -> PyResult<Batches> {
+        self.with(py, Running::results).map(Batches::from)
+    }
+}
+
+impl OpenQuery {
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Running) -> udaf::Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)))
+            .map_err(raise)
+    }
+}

@@ -1,0 +1,41 @@
+//! Fills a module. The Python half of the interface is compiled in, so a wheel needs no other files.
+
+use std::ffi::CString;
+
+use pyo3::prelude::*;
+use udaf::Registry;
+
+use crate::engine::{Engine, Error, raise};
+
+/// Each needs only those before it.
+const SOURCES: [(&str, &str); 6] = [
+    ("calls", include_str!("interface/calls.py")),
+    ("arrow", include_str!("interface/arrow.py")),
+    ("spark", include_str!("interface/spark.py")),
+    ("query", include_str!("interface/query.py")),
+    ("stubs", include_str!("interface/stubs.py")),
+    ("exports", include_str!("interface/exports.py")),
+];
+
+/// Makes the package `<module>._udaf`, where Spark's workers find the code by name.
+pub fn install(module: &Bound<'_, PyModule>, registry: udaf::Result<Registry>) -> PyResult<()> {
+    let py = module.py();
+    let package = format!("{}._udaf", module.name()?);
+    let loaded = py.import("sys")?.getattr("modules")?;
+    let root = PyModule::new(py, &package)?;
+    root.add("__path__", Vec::<String>::new())?;
+    loaded.set_item(&package, root)?;
+
+    let native = PyModule::new(py, &format!("{package}.native"))?;
+    native.add("engine", Engine(registry.map_err(raise)?))?;
+    native.add("Error", py.get_type::<Error>())?;
+    loaded.set_item(native.name()?, native)?;
+
+    let mut last = None;
+    for (name, source) in SOURCES {
+        let [source, file, name] =
+            [source, &format!("udaf/{name}.py"), &format!("{package}.{name}")].map(CString::new);
+        last = Some(PyModule::from_code(py, &source?, &file?, &name?)?);
+    }
+    last.map_or(Ok(()), |exports| exports.call_method1("export", (module,)).map(drop))
+}

@@ -1,0 +1,1 @@
+"""The Python half of every module. `install.rs` compiles these files in."""

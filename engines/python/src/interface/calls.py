@@ -1,0 +1,68 @@
+"""Calls of aggregates on named columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any
+
+import pyarrow as pa
+
+from .native import engine
+
+
+@dataclass(frozen=True)
+class Call:
+    """An aggregate applied to columns: one column of a result."""
+
+    function: str
+    columns: Sequence[str]
+    constants: Sequence[pa.RecordBatch]
+    name: str | None = None
+    condition: str | None = None
+    order: Sequence[tuple[str, bool]] = ()
+    stage: int | None = None
+
+    def alias(self, name: str) -> "Call":
+        """Names the result column."""
+        return replace(self, name=name)
+
+    def filter(self, column: str) -> "Call":
+        """Lets the aggregate see only the rows where a boolean column is true."""
+        return replace(self, condition=column)
+
+    def order_by(self, *columns: str, descending: bool = False) -> "Call":
+        """Shows an ordered aggregate its rows in this order. It can be chained."""
+        return replace(self, order=[*self.order, *((name, descending) for name in columns)])
+
+
+def constant(value: object) -> pa.RecordBatch:
+    """One value as Arrow has it. A type stands for its null, as `f_merge` takes them."""
+    array = pa.nulls(1, value) if isinstance(value, pa.DataType) else pa.array([value])
+    return pa.record_batch([array], names=["constant"])
+
+
+def describe(name: str) -> str:
+    summaries = (overload.summary for overload in engine.overloads(name))
+    return "\n".join([engine.doc(name), "", *summaries]).strip()
+
+
+def caller(name: str) -> Callable[..., Call]:
+    """The function of an aggregate: columns by name, then constants, which may be keywords."""
+
+    def call(*operands: Any, **keywords: Any) -> Call:
+        columns = list(takewhile(lambda operand: isinstance(operand, str), operands))
+        values = [*operands[len(columns) :], *in_declared_order(name, keywords)]
+        return Call(name, columns, [constant(value) for value in values])
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = describe(name)
+    return call
+
+
+def in_declared_order(name: str, keywords: dict[str, Any]) -> list[Any]:
+    for overload in engine.overloads(name):
+        trailing = overload.constants[len(overload.constants) - len(keywords) :]
+        if set(trailing) == set(keywords):
+            return [keywords[key] for key in trailing]
+    summaries = " or ".join(overload.summary for overload in engine.overloads(name))
+    raise TypeError(f"{name} cannot take the constants {sorted(keywords)}; expected {summaries}")

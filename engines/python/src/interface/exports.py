@@ -1,0 +1,17 @@
+"""What a module offers."""
+
+from types import ModuleType
+
+from .calls import Call, caller
+from .native import Error, engine
+from .query import aggregate
+from .stubs import type_stubs
+
+
+def export(module: ModuleType) -> None:
+    members = {"aggregate": aggregate, "type_stubs": type_stubs, "Call": Call, "Error": Error}
+    for name in engine.names():
+        if name in members:
+            raise Error(f"the module needs the name `{name}`; give the aggregate another")
+        members[name] = caller(name)
+    vars(module).update(members, __all__=list(members))

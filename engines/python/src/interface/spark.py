@@ -1,0 +1,137 @@
+"""Runs calls over a PySpark DataFrame.
+
+    rows -> partial stage on each partition -> shuffle of state values by key -> final stage
+
+Spark sees columns by position, as c0, c1 and so on, so any name is safe.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from .arrow import collect, in_bounded_memory, result_schema
+from .calls import Call, constant
+from .native import Error, engine
+
+PARTIAL, FINAL = 0, 1
+DEFAULT_MEMORY_LIMIT = 256 << 20
+# Spark has no unsigned integers, and no decimal of more than 38 digits.
+SIGNED = {
+    pa.uint8(): pa.int16(),
+    pa.uint16(): pa.int32(),
+    pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20, 0),
+    pa.decimal256(39, 0): pa.decimal128(38, 0),
+}
+
+
+def spark_type(own: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(own):
+        return pa.struct([(field.name, spark_type(field.type)) for field in own])
+    if pa.types.is_map(own):
+        return pa.map_(spark_type(own.key_type), spark_type(own.item_type))
+    if pa.types.is_list(own) or pa.types.is_fixed_size_list(own):
+        return pa.list_(spark_type(own.value_type))
+    return SIGNED.get(own, own)
+
+
+def positions(count: int) -> list[str]:
+    return [f"c{index}" for index in range(count)]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What the workers run over one partition."""
+
+    input: pa.Schema
+    keys: Sequence[str]
+    calls: Sequence[Call]
+    memory_limit: int
+
+    def results(self) -> pa.Schema:
+        return result_schema(self.input, self.keys, self.calls)
+
+    def output(self) -> pa.Schema:
+        types = self.results().types
+        return pa.schema(zip(positions(len(types)), map(spark_type, types), strict=True))
+
+    def run_on(self, frame: Any) -> Any:
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        return frame.mapInArrow(self, from_arrow_schema(self.output(), prefer_timestamp_ntz=True))
+
+    def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        rows, output = map(self.named, batches), self.output()
+        if self.calls and self.calls[0].stage == PARTIAL:
+            tables = in_bounded_memory(rows, self.keys, self.calls, self.memory_limit)
+        else:
+            tables = self.whole(rows)
+        for table in tables:
+            yield from table.rename_columns(output.names).cast(output).to_batches()
+
+    def named(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """The last column is false only in the row that keeps an empty input from being skipped."""
+        rows = batch if self.keys else batch.filter(batch.column(batch.num_columns - 1))
+        return rows.select(range(len(self.input))).rename_columns(self.input.names)
+
+    def whole(self, rows: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+        if (first := next(rows, None)) is not None:
+            reader = pa.RecordBatchReader.from_batches(first.schema, chain([first], rows))
+            yield collect(reader, self.keys, self.calls, 1, self.memory_limit)
+
+
+def aggregate(
+    frame: Any, keys: Sequence[str], calls: Sequence[Call], memory_limit: int | None
+) -> Any:
+    from pyspark.sql import functions
+
+    ordered = [call for call in calls if any(o.ordered for o in engine.overloads(call.function))]
+    for call in ordered:
+        if not call.order:
+            raise Error(f"aggregate `{call.function}` is ordered, so in Spark it needs `order_by`")
+
+    names = columns_read(keys, calls)
+    quoted = [functions.col("`" + name.replace("`", "``") + "`") for name in names]
+    rows = frame.select(*quoted).toDF(*positions(len(names)))
+    schema = frame.sparkSession.createDataFrame([], rows.schema).toArrow().schema if names else None
+    schema = pa.schema(zip(names, schema.types if schema else [], strict=True))
+    stage = Stage(schema, keys, calls, memory_limit or DEFAULT_MEMORY_LIMIT)
+    result_names = stage.results().names
+
+    if not keys:
+        rows = rows.withColumn("present", functions.lit(True))
+    # An ordered aggregate keeps its rows until the end, so a partial stage would save nothing.
+    if not ordered:
+        partial, stage = split(stage)
+        rows = partial.run_on(rows).withColumn("present", functions.lit(True))
+    if keys:
+        rows = rows.repartition(*positions(len(keys)))
+    else:
+        filler = frame.sparkSession.range(0, 1, 1, 1).select(functions.lit(False).alias("present"))
+        rows = rows.unionByName(filler, allowMissingColumns=True).repartition(1)
+    return stage.run_on(rows).toDF(*result_names)
+
+
+def columns_read(keys: Sequence[str], calls: Sequence[Call]) -> list[str]:
+    """Each once, with the keys first."""
+    if len(set(keys)) < len(keys):
+        raise Error("a key is given twice")
+    read = [[*call.columns, call.condition, *(name for name, _ in call.order)] for call in calls]
+    return [name for name in dict.fromkeys(chain(keys, *read)) if name is not None]
+
+
+def split(whole: Stage) -> tuple[Stage, Stage]:
+    partial = replace(whole, calls=[replace(call, stage=PARTIAL) for call in whole.calls])
+    states = partial.output()
+
+    def final(call: Call, column: str) -> Call:
+        arguments = [] if engine.takes_states(call.function) else call.columns
+        types = [constant(whole.input.field(name).type) for name in arguments]
+        return Call(call.function, [column], [*types, *call.constants], stage=FINAL)
+
+    keys, columns = states.names[: len(whole.keys)], states.names[len(whole.keys) :]
+    calls = [final(call, column) for call, column in zip(whole.calls, columns, strict=True)]
+    return partial, Stage(states, keys, calls, whole.memory_limit)

@@ -1,0 +1,21 @@
+# What the scripts share. They source it from the repository's root.
+
+mkdir -p "${CARGO_TARGET_DIR:=target}"
+target=$(cd "$CARGO_TARGET_DIR" && pwd)
+export CARGO_TARGET_DIR="$target"
+
+# Activates a virtual environment that has the pinned packages, and any that are given.
+use_python() {
+    [ -x .venv/bin/pip ] || python3 -m venv .venv
+    export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"
+    pip install --quiet --disable-pip-version-check --requirement scripts/requirements.txt "$@"
+}
+
+# Builds the example's extension and installs its wheel. The arguments go to both builds.
+build_example() {
+    EXAMPLE_EXTENSION=$(cargo run --quiet -p udaf-duckdb -- -p my_aggregates --features duckdb "$@")
+    export EXAMPLE_EXTENSION
+    rm -rf "$target/wheels"
+    maturin build --manifest-path engines/example/Cargo.toml "$@"
+    pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$target"/wheels/*.whl
+}

@@ -1,0 +1,37 @@
+"""Fixtures for the DuckDB, Python and Spark tests. `scripts/test` builds what they load."""
+
+import os
+import shutil
+import sys
+
+import duckdb
+import pytest
+
+NO_JAVA = "Java is not installed, so the Spark tests were left out"
+
+
+@pytest.fixture
+def duck():
+    with duckdb.connect(config={"allow_unsigned_extensions": True}) as connection:
+        connection.load_extension(os.environ["CONFORMANCE_EXTENSION"])
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    if not shutil.which("java") and "JAVA_HOME" not in os.environ:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_JAVA)
+    from pyspark.sql import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    yield session
+    session.stop()

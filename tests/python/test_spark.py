@@ -1,0 +1,101 @@
+import functools
+
+import cases
+import conformance as udaf
+import duckdb
+import pyarrow as pa
+import pytest
+
+
+def shuffled_rows(frame):
+    """Runs a frame, and reads from Spark's own metrics how many rows it shuffled."""
+    frame.collect()
+
+    def count(node):
+        metric = node.metrics().get("shuffleRecordsWritten")
+        own = metric.get().value() if metric.isDefined() else 0
+        if node.nodeName() == "AdaptiveSparkPlan":
+            return count(node.executedPlan())
+        if "QueryStage" in node.nodeName():
+            return count(node.plan())
+        return own + sum(count(node.children().apply(at)) for at in range(node.children().size()))
+
+    return count(frame._jdf.queryExecution().executedPlan())
+
+
+@cases.each([case for case in cases.CASES if not cases.needs_sql(case)])
+def test_conformance(spark, case):
+    parts = [spark.createDataFrame(part).coalesce(1) for part in cases.partitions(case)]
+    rows = functools.reduce(lambda left, right: left.union(right), parts)
+    cases.check(case, lambda: cases.aggregate(case, rows).toArrow())
+
+
+def test_the_three_programs(spark):
+    data = cases.ROOT / "examples/data"
+    employees = spark.read.csv(str(data / "employ.txt"), schema="name string, salary long")
+    assert udaf.aggregate(employees, udaf.mean_salary("name", "salary")).first()[0] == 3750.0
+    iris = spark.read.csv(str(data / "iris.csv"), header=True, inferSchema=True)
+    medians = udaf.aggregate(iris, udaf.u_median("petalWidth"), by="class").sort("class")
+    assert [row[1] for row in medians.collect()] == [0.2, 1.3, 2.0]
+    assert udaf.aggregate(spark.range(1, 6), udaf.untyped_mean("id")).first()[0] == 3.0
+
+
+def test_the_standard_aggregates_have_the_values_of_spark(spark):
+    rows = spark.range(300).selectExpr("id % 3 AS k", "nullif(id * id % 41, 4) AS x", "sqrt(id) AS y", "id % 50 > 0 AS b")
+    rows = rows.union(spark.sql("VALUES (3, 1, 1d, true), (4, NULL, NULL, NULL), (5, 2, 1d, true), (5, 3, 1d, true)"))
+    single = "count sum avg min max var_samp var_pop stddev_samp stddev_pop skewness kurtosis median"
+    paired = "covar_samp covar_pop regr_slope regr_intercept regr_r2"
+    calls = [(name, "x") for name in single.split()] + [(name, "y", "x") for name in paired.split()]
+    calls += [("bool_and", "b"), ("bool_or", "b"), ("percentile", "x", 0.3)]
+    ours = udaf.aggregate(rows, *(getattr(udaf, "u_" + name)(*rest) for name, *rest in calls), by="k")
+    rows.createOrReplaceTempView("t")
+    text = ", ".join(f"{name}({', '.join(map(str, rest))})" for name, *rest in calls)
+    theirs = spark.sql(f"SELECT k, {text} FROM t GROUP BY k ORDER BY k")
+    for found, expected in zip(ours.sort("k").collect(), theirs.collect(), strict=True):
+        assert list(found) == [value and pytest.approx(value, rel=1e-9) for value in expected]
+
+
+def test_only_buffers_are_shuffled(spark):
+    rows = spark.range(0, 100_000, 1, 4).selectExpr("id % 10 AS k", "id AS x")
+    assert shuffled_rows(udaf.aggregate(rows, udaf.u_avg("x"), udaf.u_count(), by="k")) == 4 * 10
+
+
+def test_the_partial_stage_hands_over_its_groups_past_the_memory_limit(spark):
+    rows = spark.range(0, 40_000, 1, 1).selectExpr("id % 1000 AS k")
+    counts = udaf.aggregate(rows, udaf.u_count(), by="k", memory_limit=10_000)
+    assert shuffled_rows(counts) == 4 * 1000
+    assert [row[1] for row in counts.collect()] == [40] * 1000
+
+
+def test_the_result_is_lazy_but_its_plan_is_checked(spark):
+    failing = spark.range(3).selectExpr("raise_error('it ran')::long AS x", "'text' AS s")
+    assert udaf.aggregate(failing, udaf.u_sum("x")).dtypes == [("u_sum(x)", "bigint")]
+    with pytest.raises(udaf.Error, match="string"):
+        udaf.aggregate(failing, udaf.u_sum("s"))
+    with pytest.raises(udaf.Error, match="needs `order_by`"):
+        udaf.aggregate(failing, udaf.u_first("x"))
+
+
+def test_awkward_column_names(spark):
+    rows = spark.createDataFrame([(1, 2, True), (1, 4, False)], ["a.b", "c `d`", "present"])
+    result = udaf.aggregate(rows, udaf.u_sum("c `d`").filter("present").alias("e.f"), by="a.b")
+    assert [row.asDict() for row in result.collect()] == [{"a.b": 1, "e.f": 2}]
+
+
+def test_states_of_spark_are_finished_in_every_engine(spark, duck):
+    rows = spark.range(0, 1001, 1, 3).selectExpr("id % 7 AS k", "id::int AS x")
+    calls = udaf.u_percentile_state("x", 0.25).alias("p"), udaf.u_sum_state("x").alias("s")
+    frame = udaf.aggregate(rows, *calls, by="k")
+    states = frame.toArrow()
+    merges = udaf.u_percentile_merge("p", 0.25), udaf.u_sum_merge("s", pa.int64())
+    assert list(udaf.aggregate(frame, *merges).first()) == [250.0, 500500]
+    assert cases.rows_of(udaf.aggregate(states, *merges)) == [[250.0, 500500]]
+    duck.register("states", states)
+    finished = duck.sql("SELECT u_percentile_merge(p, 0.25), u_sum_merge(s, NULL::BIGINT) FROM states")
+    assert finished.fetchall() == [(250.0, 500500)]
+
+    for call, reason in [("u_median_merge(s)", "made by `sum`"), ("u_median_merge(p[:-2])", "damaged")]:
+        with pytest.raises(duckdb.Error, match=reason):
+            duck.sql(f"SELECT {call} FROM states").fetchall()
+    with pytest.raises(udaf.Error, match="made by `sum`"):
+        udaf.aggregate(states, udaf.u_median_merge("s"))
