@@ -38,25 +38,31 @@ def in_duckdb(groups: int) -> None:
         connection.execute(f"CREATE TABLE t AS SELECT {columns} FROM range({ROWS}) r(i)")
         query = "CREATE OR REPLACE TABLE answer AS SELECT k, {}(x) FROM t GROUP BY k"
         sides = {"built-in": "avg", "derived": "average"}
-        runs = {side: partial(connection.execute, query.format(name)) for side, name in sides.items()}
+        runs = {
+            side: partial(connection.execute, query.format(name)) for side, name in sides.items()
+        }
         compare(f"DuckDB, {groups} groups", 15, {**runs})
 
 
 def in_spark(spark: Any, groups: int) -> None:
-    from pyspark.sql import functions
+    from pyspark.sql.pandas import functions
 
     def mean(values: pandas.Series) -> float:
         return float(values.mean())
 
     make_udf: Any = functions.pandas_udf
-    rows = spark.range(ROWS).selectExpr(f"pmod(hash(id), {groups})::long AS k", "rand(1) AS x").cache()
+    rows = (
+        spark.range(ROWS).selectExpr(f"pmod(hash(id), {groups})::long AS k", "rand(1) AS x").cache()
+    )
     rows.count()
     queries = {
         "derived": my_aggregates.aggregate(rows, my_aggregates.average("x"), by="k"),
         "built-in": rows.groupBy("k").avg("x"),
         "pandas UDF": rows.groupBy("k").agg(make_udf(mean, "double")("x")),
     }
-    runs = {side: query.write.format("noop").mode("overwrite").save for side, query in queries.items()}
+    runs = {
+        side: query.write.format("noop").mode("overwrite").save for side, query in queries.items()
+    }
     compare(f"Spark, {groups} groups", 5, runs)
     rows.unpersist()
 
@@ -68,7 +74,9 @@ def main() -> None:
         in_duckdb(groups)
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     builder = SparkSession.Builder().master("local[*]").config("spark.ui.enabled", "false")
-    builder = builder.config("spark.ui.showConsoleProgress", "false").config("spark.driver.memory", "4g")
+    builder = builder.config("spark.ui.showConsoleProgress", "false").config(
+        "spark.driver.memory", "4g"
+    )
     spark = builder.config("spark.sql.shuffle.partitions", os.cpu_count()).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     for groups in GROUPS:

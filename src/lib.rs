@@ -129,3 +129,21 @@ pub mod __private {
     #[cfg(feature = "runtime")]
     pub use udaf_runtime::__private::*;
 }
+
+/// Runs the Rust snippets of the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident = $path:literal,)*) => {$(
+            #[doc = include_str!(concat!("../", $path))]
+            mod $name {}
+        )*};
+    }
+    pages! {
+        readme = "README.md",
+        writing = "docs/writing-aggregates.md",
+        testing = "docs/testing.md",
+        running = "docs/running.md",
+        stored_state = "docs/stored-state.md",
+    }
+}

@@ -26,7 +26,9 @@ def key_column(name: str, variant: str, random: np.random.Generator) -> pa.Array
         return pa.array(random.integers(-(2**63), 2**63, count)).take(ids)
     digits = 38 if variant == "long" else DIGITS.get(name, 10 if variant == "dictionary" else 0)
     numbers = range(1, count + 1)
-    keys = pa.array([f"id{n:0{digits}}" for n in numbers]) if digits else pa.array(numbers, pa.int32())
+    keys = (
+        pa.array([f"id{n:0{digits}}" for n in numbers]) if digits else pa.array(numbers, pa.int32())
+    )
     return pa.DictionaryArray.from_arrays(ids, keys) if variant == "dictionary" else keys.take(ids)
 
 

@@ -44,7 +44,9 @@ class DuckDb:
             return f"{field.name}::{field.name}_enum AS {field.name}"
 
         self.connection.register("given", rows)
-        self.connection.execute(f"CREATE TABLE t AS SELECT {', '.join(map(column, rows.schema))} FROM given")
+        self.connection.execute(
+            f"CREATE TABLE t AS SELECT {', '.join(map(column, rows.schema))} FROM given"
+        )
         self.connection.unregister("given")
 
     def run(self, query: str, source: str | None) -> Any:

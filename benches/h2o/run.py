@@ -29,14 +29,18 @@ def against_peers(variant: str, queries: list[str], rounds: int) -> dict[str, fl
             times = in_turn(rounds, [partial(side.ask, query=query) for side in sides])
             ratios[query] = ratio(times[0], min(times[1:], key=median))
             cells = zip(times, sides, strict=True)
-            row = "".join(f"{median(own):9.3f} s {side.peak_megabytes():4.0f} MB" for own, side in cells)
+            row = "".join(
+                f"{median(own):9.3f} s {side.peak_megabytes():4.0f} MB" for own, side in cells
+            )
             print(f"{query:<11}{row}  {ratios[query]:5.2f}", flush=True)
     return ratios
 
 
 def queries(options: argparse.Namespace) -> None:
     ratios = against_peers("plain", QUERIES, options.rounds)
-    print(f"geometric mean of the ratios to the fastest peer: {geometric_mean(ratios.values()):.2f}")
+    print(
+        f"geometric mean of the ratios to the fastest peer: {geometric_mean(ratios.values()):.2f}"
+    )
     if options.chart:
         draw(ratios, options.chart)
 
@@ -82,16 +86,23 @@ def memory(options: argparse.Namespace) -> None:
     for query, megabytes in [("q10", 256), ("median", 32)]:
         with Side("udaf") as limited, Side("udaf") as unlimited:
             request = {"query": query, "source": source, "output": str(ANSWER)}
-            runs = [partial(limited.ask, **request, memory=megabytes << 20), partial(unlimited.ask, **request)]
+            runs = [
+                partial(limited.ask, **request, memory=megabytes << 20),
+                partial(unlimited.ask, **request),
+            ]
             runs[0]()
             check(ANSWER, query, source)
             report(f"{query} under {megabytes} MB, to unlimited", in_turn(options.rounds, runs))
-            print(f"  peaks at {limited.peak_megabytes():.0f} MB, and {unlimited.peak_megabytes():.0f} MB unlimited")
+            peaks = limited.peak_megabytes(), unlimited.peak_megabytes()
+            print(f"  peaks at {peaks[0]:.0f} MB, and at {peaks[1]:.0f} MB unlimited")
 
 
 def report(title: str, times: list[list[float]]) -> None:
     own, other = times
-    print(f"{title:<36}{median(own):7.3f} s {median(other):7.3f} s  ratio {ratio(own, other):.2f}", flush=True)
+    print(
+        f"{title:<36}{median(own):7.3f} s {median(other):7.3f} s  ratio {ratio(own, other):.2f}",
+        flush=True,
+    )
 
 
 def draw(ratios: dict[str, float], path: str) -> None:
@@ -102,7 +113,9 @@ def draw(ratios: dict[str, float], path: str) -> None:
     figure = Figure(figsize=(7, 2.8), layout="constrained")
     axes = figure.subplots()
     axes.bar_label(axes.bar(list(ratios), list(ratios.values()), color="#3b6ea8"), fmt="%.2f")
-    axes.axhline(1, color="#555555", linestyle="--", label="the fastest of DuckDB, Polars and DataFusion")
+    axes.axhline(
+        1, color="#555555", linestyle="--", label="the fastest of DuckDB, Polars and DataFusion"
+    )
     axes.set(ylabel="time, as a share of the peer's", ylim=(0, max(1.25, *ratios.values())))
     axes.legend(frameon=False, loc="upper right")
     axes.spines[["top", "right"]].set_visible(False)

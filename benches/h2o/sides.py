@@ -31,13 +31,17 @@ class Side:
 
     def __init__(self, name: str, *files: str) -> None:
         self.name = name
-        command = [our_program(), "--serve"] if name == "udaf" else [sys.executable, peers.__file__, name]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        command = (
+            [our_program(), "--serve"] if name == "udaf" else [sys.executable, peers.__file__, name]
+        )
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
         if files:
             self.ask(load=files)
 
     def ask(self, **request: Any) -> float:
-        assert self.process.stdin and self.process.stdout
+        assert self.process.stdout
         time.sleep(PAUSE_SECONDS)
         print(json.dumps(request), file=self.process.stdin, flush=True)
         return float(self.process.stdout.readline())
@@ -76,13 +80,18 @@ def check(answer: Path, query: str, source: str) -> None:
         names = [f"c{index}" for index in range(width)]
         key_count = peers.QUERIES[query][0].count(",") + 1
         same = " AND ".join(f"a.{name} IS NOT DISTINCT FROM b.{name}" for name in names[:key_count])
-        form = "a.{0} = b.{0}" if query == "q8" else "abs(a.{0} - b.{0}) <= 1e-9 * abs(b.{0}) + 1e-14"
+        form = (
+            "a.{0} = b.{0}" if query == "q8" else "abs(a.{0} - b.{0}) <= 1e-9 * abs(b.{0}) + 1e-14"
+        )
         close = " AND ".join(map(form.format, names[key_count:]))
         theirs = peers.sql(query, "t" if source.endswith(".arrow") else f"'{source}'")
         connection.execute(f"CREATE TABLE theirs AS {theirs}")
         columns = ", ".join(names)
-        matching = f"SELECT count(*) FROM ours a({columns}) JOIN theirs b({columns}) ON {same} WHERE {close}"
+        pairs = f"ours a({columns}) JOIN theirs b({columns}) ON {same}"
+        matching = f"SELECT count(*) FROM {pairs} WHERE {close}"
         counts = f"SELECT ({matching}), (SELECT count(*) FROM ours), (SELECT count(*) FROM theirs)"
         [found] = connection.sql(counts).fetchall()
         if len(set(found)) > 1:
-            sys.exit(f"{query} differs from DuckDB's answer: matching, our and its rows are {found}")
+            sys.exit(
+                f"{query} differs from DuckDB's answer: matching, our and its rows are {found}"
+            )

@@ -70,9 +70,31 @@ impl Echo {
     }
 }
 
+/// Takes no arguments, and has no other overload.
+#[derive(Udaf, Clone, Default)]
+struct Tally(i64);
+
+#[udaf::aggregate]
+impl Tally {
+    #[reduce]
+    fn add(&mut self) {
+        self.0 += 1;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0 += other.0;
+    }
+
+    #[finish]
+    fn rows(&self) -> i64 {
+        self.0
+    }
+}
+
 fn registry() -> udaf::Result<Registry> {
     let live_bytes = ScalarFunction::new("live_bytes", || LIVE_BYTES.load(Relaxed)).volatile();
-    udaf_conformance::registry().with::<Echo>()?.with_scalar(live_bytes)
+    udaf_conformance::registry().with::<Echo>()?.with::<Tally>()?.with_scalar(live_bytes)
 }
 
 udaf_duckdb::extension!(

@@ -47,6 +47,8 @@ def partitions(case):
 
 
 def sql(case):
+    """As DuckDB takes it, where an aggregate of no arguments needs a stand-in."""
+
     def text(call):
         constants = [
             "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
@@ -56,7 +58,7 @@ def sql(case):
         def clause(key, form):
             return form.format(call[key]) if key in call else ""
 
-        operands = ", ".join(call.get("columns", []) + constants)
+        operands = ", ".join(call.get("columns", []) + constants) or "1"
         inside = clause("distinct", "DISTINCT ") + operands + clause("order_by", " ORDER BY {}")
         after = clause("filter", " FILTER (WHERE {})") + clause("over", " OVER ({})")
         return f"{call['function']}({inside}){after}"
@@ -77,7 +79,9 @@ def aggregate(case, data, **options):
 
 
 def rows_of(table):
-    return [list(row) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)]
+    return [
+        list(row) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)
+    ]
 
 
 def agree(found, expected):
@@ -86,7 +90,9 @@ def agree(found, expected):
     if isinstance(found, Decimal):
         return found == Decimal(expected)
     if isinstance(found, float) and expected is not None:
-        return math.isnan(found) if expected == "NaN" else math.isclose(found, expected, rel_tol=1e-7)
+        return (
+            math.isnan(found) if expected == "NaN" else math.isclose(found, expected, rel_tol=1e-7)
+        )
     return type(found) is type(expected) and found == expected
 
 

@@ -57,7 +57,9 @@ def test_an_error_of_the_stream_fails_the_query():
 def test_the_gil_is_released_and_ctrl_c_stops_an_endless_query():
     batch, started = pa.record_batch({"x": range(10_000)}), threading.Event()
     endless = (started.set() or batch for _ in itertools.count())
-    interrupter = threading.Thread(target=lambda: started.wait() and signal.raise_signal(signal.SIGINT))
+    interrupter = threading.Thread(
+        target=lambda: started.wait() and signal.raise_signal(signal.SIGINT)
+    )
     interrupter.start()
     with pytest.raises(KeyboardInterrupt):
         udaf.aggregate(pa.RecordBatchReader.from_batches(batch.schema, endless), udaf.u_sum("x"))

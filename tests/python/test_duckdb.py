@@ -20,11 +20,13 @@ def test_conformance(duck, case, threads):
     union = " UNION ALL ".join(f"FROM part{index}" for index in range(len(parts)))
     duck.execute(f"CREATE VIEW t AS {union}")
     cases.check(case, lambda: pa.table(duck.sql(cases.sql(case))))
-    assert one(duck, "SELECT u_count() FROM range(3)") == (3,)
+    assert one(duck, "SELECT tally(1) FROM range(3)") == (3,)
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-@pytest.mark.parametrize("rest", ["", "GROUP BY i % 7", "GROUP BY i // 3", "GROUP BY ROLLUP (i % 2, i % 3)"])
+@pytest.mark.parametrize(
+    "rest", ["", "GROUP BY i % 7", "GROUP BY i // 3", "GROUP BY ROLLUP (i % 2, i % 3)"]
+)
 def test_many_rows_agree_with_the_built_ins(duck, threads, rest):
     duck.execute(f"SET threads = {threads}")
     duck.execute("CREATE TABLE t AS SELECT i, nullif(i * 31 % 97, 3) AS x FROM range(300000) r(i)")
@@ -50,20 +52,31 @@ def test_many_rows_agree_with_the_built_ins(duck, threads, rest):
     ],
 )
 def test_windows_agree_with_the_built_ins(duck, frame):
-    rows = f"""SELECT u_sum(i) OVER w AS a, sum(i) OVER w AS b, u_count() OVER w AS c, count(*) OVER w AS d,
+    rows = f"""SELECT u_sum(i) OVER w AS a, sum(i) OVER w AS b,
+                      tally(1) OVER w AS c, count(*) OVER w AS d,
                       u_max(i::VARCHAR) OVER w AS e, max(i::VARCHAR) OVER w AS f
                FROM range(5000) r(i) WINDOW w AS ({frame})"""
-    assert one(duck, f"SELECT bool_and((a, c, e) IS NOT DISTINCT FROM (b, d, f)) FROM ({rows})") == (True,)
+    assert one(
+        duck, f"SELECT bool_and((a, c, e) IS NOT DISTINCT FROM (b, d, f)) FROM ({rows})"
+    ) == (True,)
 
 
 def test_every_column_type_comes_back(duck):
-    row = """{flag: i % 2 = 0, small: {_1: -1::TINYINT, _2: -2::SMALLINT, _3: 3::UTINYINT, _4: 4::USMALLINT,
-                                       _5: 5::UINTEGER, _6: 1.5::FLOAT},
-              large: 18446744073709551615::UBIGINT, huge: -(2::HUGEINT << 100) + i, price: (i - 19.99)::DECIMAL(38, 2),
-              text: nullif(repeat('é', i % 9), ''), bytes: '\\xFF\\x00'::BLOB, day: DATE '1969-12-31',
-              "local": TIMESTAMP '2026-01-02 03:04:05.678901', instant: TIMESTAMPTZ '2026-01-02 03:04:05+02',
-              pair: [i::INTEGER, 2], lists: [['a', NULL], NULL, [], [i::VARCHAR]], counts: MAP {'a': i, 'b': NULL}}"""
-    duck.execute(f"CREATE TABLE t AS SELECT i, if(i % 5 = 0, NULL, {row}) AS r FROM range(5000) s(i)")
+    row = """{
+        flag: i % 2 = 0,
+        small: {_1: -1::TINYINT, _2: -2::SMALLINT, _3: 3::UTINYINT, _4: 4::USMALLINT,
+                _5: 5::UINTEGER, _6: 1.5::FLOAT},
+        large: 18446744073709551615::UBIGINT, huge: -(2::HUGEINT << 100) + i,
+        price: (i - 19.99)::DECIMAL(38, 2),
+        text: nullif(repeat('é', i % 9), ''), bytes: '\\xFF\\x00'::BLOB,
+        day: DATE '1969-12-31', "local": TIMESTAMP '2026-01-02 03:04:05.678901',
+        instant: TIMESTAMPTZ '2026-01-02 03:04:05+02',
+        pair: [i::INTEGER, 2], lists: [['a', NULL], NULL, [], [i::VARCHAR]],
+        counts: MAP {'a': i, 'b': NULL}
+    }"""
+    duck.execute(
+        f"CREATE TABLE t AS SELECT i, if(i % 5 = 0, NULL, {row}) AS r FROM range(5000) s(i)"
+    )
     same = "SELECT echo(r) IS NOT DISTINCT FROM list(r) AS ok FROM t GROUP BY i"
     assert one(duck, f"SELECT bool_and(ok), count(*) FROM ({same})") == (True, 5000)
 
@@ -84,12 +97,18 @@ def test_what_duckdb_forces(duck):
         one(duck, "SELECT u_top_k(i, (i + 1)::UINTEGER) FROM range(3) r(i)")
     with pytest.raises(duckdb.Error, match="constants must be the same"):
         one(duck, "SELECT u_top_k(i, (i // 2048 + 1)::UINTEGER) FROM range(4096) r(i)")
+    for call in ["tally()", "u_count()"]:
+        with pytest.raises(duckdb.BinderException):
+            one(duck, f"SELECT {call} FROM range(3)")
     with pytest.raises(duckdb.CatalogException, match="u_last"):
         one(duck, "SELECT u_last(1)")
 
 
 def test_scalar_functions(duck):
-    assert duck.sql("SELECT words(x) FROM (VALUES ('a b'), (NULL)) t(x)").fetchall() == [(["a", "b"],), (None,)]
+    assert duck.sql("SELECT words(x) FROM (VALUES ('a b'), (NULL)) t(x)").fetchall() == [
+        (["a", "b"],),
+        (None,),
+    ]
 
 
 def test_a_name_that_is_taken_is_refused():

@@ -15,7 +15,9 @@ def test_the_wheel():
 
 
 def test_the_stubs_are_current():
-    assert (cases.ROOT / "engines/example/my_aggregates.pyi").read_text() == my_aggregates.type_stubs()
+    assert (
+        cases.ROOT / "engines/example/my_aggregates.pyi"
+    ).read_text() == my_aggregates.type_stubs()
 
 
 def test_the_extension():

@@ -41,13 +41,23 @@ def test_the_three_programs(spark):
 
 
 def test_the_standard_aggregates_have_the_values_of_spark(spark):
-    rows = spark.range(300).selectExpr("id % 3 AS k", "nullif(id * id % 41, 4) AS x", "sqrt(id) AS y", "id % 50 > 0 AS b")
-    rows = rows.union(spark.sql("VALUES (3, 1, 1d, true), (4, NULL, NULL, NULL), (5, 2, 1d, true), (5, 3, 1d, true)"))
-    single = "count sum avg min max var_samp var_pop stddev_samp stddev_pop skewness kurtosis median"
+    rows = spark.range(300).selectExpr(
+        "id % 3 AS k", "nullif(id * id % 41, 4) AS x", "sqrt(id) AS y", "id % 50 > 0 AS b"
+    )
+    rows = rows.union(
+        spark.sql(
+            "VALUES (3, 1, 1d, true), (4, NULL, NULL, NULL), (5, 2, 1d, true), (5, 3, 1d, true)"
+        )
+    )
+    single = (
+        "count sum avg min max var_samp var_pop stddev_samp stddev_pop skewness kurtosis median"
+    )
     paired = "covar_samp covar_pop regr_slope regr_intercept regr_r2"
     calls = [(name, "x") for name in single.split()] + [(name, "y", "x") for name in paired.split()]
     calls += [("bool_and", "b"), ("bool_or", "b"), ("percentile", "x", 0.3)]
-    ours = udaf.aggregate(rows, *(getattr(udaf, "u_" + name)(*rest) for name, *rest in calls), by="k")
+    ours = udaf.aggregate(
+        rows, *(getattr(udaf, "u_" + name)(*rest) for name, *rest in calls), by="k"
+    )
     rows.createOrReplaceTempView("t")
     text = ", ".join(f"{name}({', '.join(map(str, rest))})" for name, *rest in calls)
     theirs = spark.sql(f"SELECT k, {text} FROM t GROUP BY k ORDER BY k")
@@ -91,10 +101,15 @@ def test_states_of_spark_are_finished_in_every_engine(spark, duck):
     assert list(udaf.aggregate(frame, *merges).first()) == [250.0, 500500]
     assert cases.rows_of(udaf.aggregate(states, *merges)) == [[250.0, 500500]]
     duck.register("states", states)
-    finished = duck.sql("SELECT u_percentile_merge(p, 0.25), u_sum_merge(s, NULL::BIGINT) FROM states")
+    finished = duck.sql(
+        "SELECT u_percentile_merge(p, 0.25), u_sum_merge(s, NULL::BIGINT) FROM states"
+    )
     assert finished.fetchall() == [(250.0, 500500)]
 
-    for call, reason in [("u_median_merge(s)", "made by `sum`"), ("u_median_merge(p[:-2])", "damaged")]:
+    for call, reason in [
+        ("u_median_merge(s)", "made by `sum`"),
+        ("u_median_merge(p[:-2])", "damaged"),
+    ]:
         with pytest.raises(duckdb.Error, match=reason):
             duck.sql(f"SELECT {call} FROM states").fetchall()
     with pytest.raises(udaf.Error, match="made by `sum`"):

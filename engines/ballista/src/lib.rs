@@ -86,3 +86,7 @@ pub async fn connect(registry: &Registry, url: &str) -> Result<SessionContext> {
 fn external(error: impl std::error::Error + Send + Sync + 'static) -> DataFusionError {
     DataFusionError::External(Box::new(error))
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/ballista.md")]
+mod manual {}

@@ -82,3 +82,7 @@ fn names(registry: &Registry) -> impl Iterator<Item = String> {
 pub mod __private {
     pub use crate::aggregate::Aggregate;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/datafusion.md")]
+mod manual {}

@@ -36,3 +36,7 @@ macro_rules! extension {
 pub mod __private {
     pub use crate::boundary::load::{LoadAccess, LoadInfo, load};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/duckdb.md")]
+mod manual {}

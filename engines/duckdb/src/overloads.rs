@@ -49,6 +49,10 @@ pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>
             add(&mut overloads, Overload { parameters, output, constants: chosen.constants.len() });
         }
     }
+    // An aggregate of no arguments takes a stand-in, so a true overload of one argument wins.
+    if overloads.iter().any(|overload| overload.parameters.len() == 1) {
+        overloads.retain(|overload| !overload.parameters.is_empty());
+    }
     Ok(overloads)
 }
 

@@ -38,6 +38,13 @@ pub(super) unsafe fn register(
                     logical(parameter.data_type()).map_err(within)?.0,
                 );
             }
+            // DuckDB tells `update` the number of rows only through a column.
+            if overload.parameters.is_empty() {
+                let ignored = super::types::owned(ffi::duckdb_create_logical_type(
+                    ffi::DUCKDB_TYPE_DUCKDB_TYPE_ANY,
+                ));
+                ffi::duckdb_aggregate_function_add_parameter(one.0, ignored.0);
+            }
             ffi::duckdb_aggregate_function_set_return_type(
                 one.0,
                 logical(&overload.output).map_err(within)?.0,

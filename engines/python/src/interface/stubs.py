@@ -30,9 +30,12 @@ def type_stubs() -> str:
             getdoc(Call.order_by),
         ),
     ]
-    options = "by: str | Sequence[str] = (), threads: int | None = None, memory_limit: int | None = None"  # noqa: E501
+    options = (
+        "by: str | Sequence[str] = (), threads: int | None = None, memory_limit: int | None = None"  # noqa: E501
+    )
     parts = [
-        "# Written by `type_stubs()`.\nfrom collections.abc import Sequence\nfrom typing import Any",
+        "# Written by `type_stubs()`.",
+        "from collections.abc import Sequence\nfrom typing import Any",
         "class Error(RuntimeError): ...",
         definition("class Call", getdoc(Call)),
         *(indent(method, "    ") for method in methods),
