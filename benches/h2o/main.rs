@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow_ipc::reader::FileReader;
-use udaf::Aggregation;
+use udaf::arrow::datatypes::DataType;
 use udaf::prelude::*;
+use udaf::{Aggregation, Files};
 
 use self::aggregates::*;
 
@@ -61,7 +62,8 @@ fn run(request: Request, held: &mut Option<Frame>) -> Result<f64, Box<dyn Error>
         return Ok(0.0);
     }
     let start = Instant::now();
-    let rows = request.source.map(Frame::read).transpose()?.or(held.clone()).ok_or("no rows")?;
+    let read = |path| Frame::read(Files::new([path]).column_type("v1", DataType::Int32));
+    let rows = request.source.map(read).transpose()?.or(held.clone()).ok_or("no rows")?;
     let mut query = request.query.and_then(|name| query(&name, &rows)).ok_or("no such query")?;
     query = request.threads.into_iter().fold(query, |query, threads| query.threads(threads));
     query = request.memory.into_iter().fold(query, |query, bytes| query.memory_limit(bytes));

@@ -50,7 +50,12 @@ prop_compose! {
         memory_limit in proptest::option::of(Just(12_000)),
         is_ordered: bool,
         through_states: bool,
+        run_length in prop_oneof![Just(1), 2..40usize],
     ) -> Run {
+        let in_runs = |rows: &Vec<(Option<u8>, Option<i32>)>| {
+            (0..rows.len()).map(|row| (rows[row - row % run_length].0, rows[row].1)).collect()
+        };
+        let batches = batches.iter().map(in_runs).collect();
         Run { batches, threads, task_rows, trial_groups, memory_limit, is_ordered, through_states }
     }
 }
@@ -75,7 +80,7 @@ impl Run {
     fn actual(&self, keys: Keys, trace: &Trace) -> Vec<Vec<Value>> {
         let tuning = Tuning {
             task_rows: self.task_rows,
-            step_rows: 16,
+            step_rows: if self.task_rows % 2 == 0 { 16 } else { 70 },
             trial_groups: self.trial_groups,
             compaction_bytes: 1,
             trace: trace.clone(),
@@ -125,7 +130,7 @@ impl Run {
 
 fn check(keys: Keys, paths: &[Path]) {
     let trace = Trace::default();
-    let config = Config { cases: 32, failure_persistence: None, ..Config::default() };
+    let config = Config { cases: 48, failure_persistence: None, ..Config::default() };
     TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
         .run(&runs(), |run| {
             prop_assert_eq!(run.actual(keys, &trace), run.expected(keys));
@@ -145,7 +150,10 @@ fn without_keys() {
 
 #[test]
 fn small_integers() {
-    check(|ids| vec![mapped(ids, |id| id as i16 - 40)], &[Path::DirectKeys, Path::KeyMigration]);
+    check(
+        |ids| vec![mapped(ids, |id| id as i16 - 40)],
+        &[Path::DirectKeys, Path::KeyMigration, Path::KeyRuns],
+    );
 }
 
 #[test]
@@ -170,7 +178,38 @@ fn many_columns() {
 
 #[test]
 fn long_strings() {
-    check(|ids| vec![text(ids, 70)], &[Path::TextKeys]);
+    check(|ids| vec![text(ids, 70)], &[Path::TextKeys, Path::KeyRuns]);
+}
+
+#[test]
+fn strings_that_differ_in_one_bit_anywhere() {
+    let flipped = |id: i64| {
+        let mut bytes = vec![0x55u8; 24];
+        bytes[id as usize * 7 % 24] ^= 1 << (id % 7);
+        bytes.truncate(24 - id as usize / 80);
+        bytes
+    };
+    let keys: Vec<Vec<u8>> = (0..90).map(flipped).collect();
+    for first in 0..keys.len() {
+        let mut order = keys.clone();
+        order.rotate_left(first);
+        let rows = frame([("k", column([order.clone(), order].concat()))]);
+        let tuning = Tuning { step_rows: 2, ..Tuning::default() };
+        let query = rows.group_by(["k"]).agg([functions::count().of([])]).tuned(&tuning);
+        let counts = query.collect().unwrap().records().unwrap();
+        assert_eq!(counts.len(), keys.len());
+        assert!(counts.iter().all(|row| row.get::<i64>(1).unwrap() == 2));
+    }
+}
+
+#[test]
+fn many_groups_in_a_crowded_table() {
+    let key = |row: i64| (row * row % 5_003).wrapping_mul(0x61c8_8646_80b5_83eb) >> 2;
+    let rows = frame([("k", column((0..30_000).map(key))), ("x", column(0..30_000i64))]);
+    let mut sums = BTreeMap::<i64, i64>::new();
+    (0..30_000).for_each(|row| *sums.entry(key(row)).or_default() += row);
+    let expected: Vec<_> = sums.iter().map(|(key, sum)| format!("{key}|{sum}")).collect();
+    assert_eq!(results(&rows.group_by(["k"]).agg([functions::sum().of(["x"])])), expected);
 }
 
 #[test]
@@ -190,7 +229,7 @@ fn dictionaries() {
 
 #[test]
 fn string_views() {
-    check(|ids| vec![cast(&text(ids, 9), &DataType::Utf8View).unwrap()], &[Path::TwoWordKeys]);
+    check(|ids| vec![cast(&text(ids, 9), &DataType::Utf8View).unwrap()], &[Path::OneWordKeys]);
 }
 
 #[test]

@@ -148,6 +148,7 @@ pub enum Path {
     TextKeys,
     GeneralKeys,
     DictionaryKeys,
+    KeyRuns,
     KeyMigration,
     PassThrough,
     Compaction,

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
-use self::rows::{Grouped, Rows, Targets};
+use self::rows::{Grouped, Groups, Mixed, Rows, Targets, has_runs};
 use self::slots::Slots;
 use crate::Result;
 use crate::aggregate::Other;
@@ -100,8 +100,15 @@ impl<L: Logic> Kernel for Buffers<L> {
         Ok(())
     }
 
+    /// Chooses the loop once, so that none of them tests for nulls or a filter at each row.
     fn reduce(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()> {
-        self.logic.reduce(arguments, Grouped { buffers: &mut self.buffers, rows })
+        let buffers = self.buffers.as_mut_slice();
+        match rows {
+            Rows { groups: Groups::Each(ids), selection: None } if !has_runs(ids) => {
+                self.logic.reduce(arguments, Mixed { buffers, ids })
+            }
+            _ => self.logic.reduce(arguments, Grouped { buffers, rows }),
+        }
     }
 
     fn retract(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()> {

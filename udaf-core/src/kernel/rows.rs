@@ -1,5 +1,7 @@
 //! The row loops.
 
+use std::ops::Range;
+
 use arrow_buffer::BooleanBuffer;
 
 use crate::Result;
@@ -29,6 +31,22 @@ impl Groups<'_> {
             Self::Each(ids) => ids[row],
         }
     }
+
+    /// The first row after `start` that is of another group.
+    fn run_end(self, start: usize) -> usize {
+        let Self::Each(ids) = self else { return self.row_count() };
+        let (rest, id) = (&ids[start..], ids[start]);
+        let whole = 8 * rest.as_chunks::<8>().0.iter().take_while(|ids| **ids == [id; 8]).count();
+        start + whole + rest[whole..].iter().take_while(|own| **own == id).count()
+    }
+}
+
+/// Whether a sample shows long runs of one group, through which a buffer can stay in registers.
+pub(crate) fn has_runs(ids: &[u32]) -> bool {
+    const SAMPLES: usize = 8;
+    const REACH: usize = 4;
+    let samples = ids.windows(REACH + 1).step_by((ids.len() / SAMPLES) | 1);
+    samples.filter(|near| near[1..].iter().all(|id| *id == near[0])).count() > SAMPLES * 3 / 4
 }
 
 /// The rows of a batch that count, and their groups.
@@ -55,6 +73,25 @@ pub(crate) trait Targets<B> {
     fn each(self, step: impl FnMut(&mut B, usize) -> Result<()>) -> Result<()>;
 }
 
+/// Every row counts, and neighbours seldom share a group.
+pub(crate) struct Mixed<'a, B> {
+    pub(crate) buffers: &'a mut [B],
+    pub(crate) ids: &'a [u32],
+}
+
+impl<B> Targets<B> for Mixed<'_, B> {
+    #[inline]
+    fn row_count(&self) -> usize {
+        self.ids.len()
+    }
+
+    #[inline]
+    fn each(self, step: impl FnMut(&mut B, usize) -> Result<()>) -> Result<()> {
+        each_of_many(self.buffers, self.ids, step)
+    }
+}
+
+/// Rows that come in runs of one group, or of which only some count.
 pub(crate) struct Grouped<'a, B> {
     pub(crate) buffers: &'a mut [B],
     pub(crate) rows: Rows<'a>,
@@ -66,20 +103,22 @@ impl<B> Targets<B> for Grouped<'_, B> {
         self.rows.groups.row_count()
     }
 
-    /// Chooses the loop once, so that none of them tests for nulls or a filter at each row.
     #[inline]
     fn each(self, mut step: impl FnMut(&mut B, usize) -> Result<()>) -> Result<()> {
-        let Self { buffers, rows } = self;
-        match (rows.groups, rows.selection) {
-            (Groups::Single(count), None) => each_of_one(&mut buffers[0], count, step),
-            (Groups::Each(ids), None) => each_of_many(buffers, ids, step),
-            (groups, Some(selection)) => {
-                for row in selection.set_indices() {
-                    step(&mut buffers[groups.of(row) as usize], row)?;
-                }
-                Ok(())
+        let Self { buffers, rows: Rows { groups, selection } } = self;
+        if let Some(selection) = selection {
+            for row in selection.set_indices() {
+                step(&mut buffers[groups.of(row) as usize], row)?;
             }
+            return Ok(());
         }
+        let (mut start, count) = (0, groups.row_count());
+        while start < count {
+            let run = start..groups.run_end(start).min(count);
+            start = run.end;
+            each_of_one(&mut buffers[groups.of(run.start) as usize], run, &mut step)?;
+        }
+        Ok(())
     }
 }
 
@@ -87,10 +126,10 @@ impl<B> Targets<B> for Grouped<'_, B> {
 #[inline]
 fn each_of_one<B>(
     buffer: &mut B,
-    count: usize,
-    mut step: impl FnMut(&mut B, usize) -> Result<()>,
+    rows: Range<usize>,
+    step: &mut impl FnMut(&mut B, usize) -> Result<()>,
 ) -> Result<()> {
-    for row in 0..count {
+    for row in rows {
         step(buffer, row)?;
     }
     Ok(())

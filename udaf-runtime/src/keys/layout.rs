@@ -1,15 +1,17 @@
 //! Packs the keys of a row into as few 64-bit words as their values need.
 //!
-//! A number takes the bits of its distance from a base. A string takes a word for each eight
-//! bytes, and a last part with the remaining bytes and the length. A column with nulls takes one
-//! more bit, and its other parts are then zero.
+//! A number takes the bits of its distance from a base. A string takes a part for each eight bytes
+//! and one for its length, each with only the bits that vary, so a shared prefix takes none. A
+//! column with nulls takes one more bit, and its other parts are then zero.
 
 use std::ops::Range;
 
 use super::column::{KeyColumn, Values};
+use super::extent::{Bits, Extent, Spread};
+use super::text::{INSIDE, LONGEST_TEXT, low_bits, text_word};
 
-/// Longer strings are not packed.
-const LONGEST_TEXT: usize = 63;
+/// Past this, strings get room for any bytes.
+const MOST_SPARE_BITS: u32 = 8;
 
 pub(super) struct Layout {
     columns: Vec<Column>,
@@ -24,8 +26,22 @@ struct Column {
 }
 
 enum Coding {
-    Number { base: i64 },
-    Text { longest: usize },
+    Number {
+        base: i64,
+    },
+    /// A window for each word, then one for the length.
+    Text {
+        longest: usize,
+        windows: Vec<Window>,
+    },
+}
+
+/// The bits of a word that are kept: `bits` of them, from `low` up.
+#[derive(Clone, Copy)]
+struct Window {
+    shared: u64,
+    low: u32,
+    bits: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -35,57 +51,20 @@ struct Part {
     bits: u32,
 }
 
-/// The range of a column's numbers, or of its strings' lengths.
-#[derive(Clone, Copy)]
-pub(super) struct Extent {
-    least: i64,
-    most: i64,
-    is_text: bool,
-    has_nulls: bool,
-}
-
-impl Extent {
-    pub(super) fn of(column: &KeyColumn) -> Self {
-        fn bounds(values: impl Iterator<Item = i64>) -> (i64, i64) {
-            values.fold((i64::MAX, i64::MIN), |(least, most), value| {
-                (least.min(value), most.max(value))
-            })
-        }
-        let (least, most) = match (&column.values, &column.nulls) {
-            (Values::Text(offsets, _), _) => bounds(offsets.lengths().map(|length| length as i64)),
-            (Values::Narrow(values), None) => bounds(values.iter().map(|&value| value.into())),
-            (Values::Wide(values), None) => bounds(values.iter().copied()),
-            (Values::Narrow(values), Some(nulls)) => {
-                bounds(nulls.valid_indices().map(|row| values[row].into()))
-            }
-            (Values::Wide(values), Some(nulls)) => {
-                bounds(nulls.valid_indices().map(|row| values[row]))
-            }
-        };
-        Self {
-            least,
-            most,
-            is_text: matches!(column.values, Values::Text(..)),
-            has_nulls: column.nulls.is_some(),
-        }
-    }
-
-    pub(super) fn and(self, other: Self) -> Self {
-        Self {
-            least: self.least.min(other.least),
-            most: self.most.max(other.most),
-            has_nulls: self.has_nulls || other.has_nulls,
-            ..self
-        }
-    }
-}
-
 fn bits_for(largest: u64) -> u32 {
     u64::BITS - largest.leading_zeros()
 }
 
-fn low_bits(bits: u32) -> u64 {
-    1u64.unbounded_shl(bits).wrapping_sub(1)
+impl Window {
+    /// Covers the bits that vary, and some around them, among those that can be set.
+    fn new(seen: Bits, possible: u64, spare_bits: u32) -> Self {
+        let varying = if spare_bits > MOST_SPARE_BITS { possible } else { seen.varying() };
+        let margin = 2 * spare_bits.saturating_sub(1);
+        let low = varying.trailing_zeros().saturating_sub(margin);
+        let high = bits_for(varying).saturating_add(margin).min(bits_for(possible));
+        let bits = if varying == 0 { 0 } else { high - low };
+        Self { shared: seen.shared(), low, bits }
+    }
 }
 
 impl Layout {
@@ -93,27 +72,26 @@ impl Layout {
     pub(super) fn new(extents: &[Extent], spare_bits: u32) -> Option<Self> {
         let mut layout = Self { columns: Vec::new(), used: Vec::new() };
         for extent in extents {
-            let (coding, widths) = if extent.is_text {
-                let longest = usize::try_from(extent.most.max(0))
-                    .ok()
-                    .filter(|longest| *longest <= LONGEST_TEXT)?;
-                let longest = if spare_bits > 8 { longest | 7 } else { longest };
-                let mut widths = vec![u64::BITS; longest / 8];
-                widths.push(8 * (longest % 8) as u32 + bits_for(longest as u64));
-                (Coding::Text { longest }, widths)
-            } else {
-                let span = if extent.least <= extent.most {
-                    extent.most.abs_diff(extent.least)
-                } else {
-                    0
-                };
-                let bits = (bits_for(span) + spare_bits).min(u64::BITS);
-                (
-                    Coding::Number {
-                        base: extent.least.wrapping_sub_unsigned((low_bits(bits) - span) / 2),
-                    },
-                    vec![bits],
-                )
+            let (coding, widths) = match extent.values {
+                Spread::Number { least, most } => {
+                    let span = if least <= most { most.abs_diff(least) } else { 0 };
+                    let bits = (bits_for(span) + spare_bits).min(u64::BITS);
+                    let base = least.wrapping_sub_unsigned((low_bits(bits) - span) / 2);
+                    (Coding::Number { base }, vec![bits])
+                }
+                Spread::Text { longest, .. } if longest > LONGEST_TEXT => return None,
+                Spread::Text { longest, length, words } => {
+                    let longest = if spare_bits > MOST_SPARE_BITS { longest | 7 } else { longest };
+                    let lengths = (length, low_bits(bits_for(longest as u64)));
+                    let words = words.into_iter().zip(&INSIDE).take(longest.div_ceil(8));
+                    let windows: Vec<Window> = words
+                        .map(|(seen, inside)| (seen, inside[longest]))
+                        .chain([lengths])
+                        .map(|(seen, possible)| Window::new(seen, possible, spare_bits))
+                        .collect();
+                    let widths = windows.iter().map(|window| window.bits).collect();
+                    (Coding::Text { longest, windows }, widths)
+                }
             };
             let parts = widths.into_iter().map(|bits| layout.place(bits)).collect();
             let null = extent.has_nulls.then(|| layout.place(1));
@@ -123,15 +101,13 @@ impl Layout {
     }
 
     fn place(&mut self, bits: u32) -> Part {
-        let word =
-            self.used.iter().position(|used| used + bits.max(1) <= u64::BITS).unwrap_or_else(
-                || {
-                    self.used.push(0);
-                    self.used.len() - 1
-                },
-            );
+        let fitting = self.used.iter().position(|used| used + bits <= u64::BITS);
+        let word = fitting.unwrap_or_else(|| {
+            self.used.push(0);
+            self.used.len() - 1
+        });
         self.used[word] += bits;
-        Part { word, shift: self.used[word] - bits, bits }
+        Part { word, shift: (self.used[word] - bits) % u64::BITS, bits }
     }
 
     pub(super) fn word_count(&self) -> usize {
@@ -176,14 +152,16 @@ impl Column {
         match (&self.coding, values) {
             (&Coding::Number { base }, Values::Narrow(values)) => packer.put(
                 self.parts[0],
-                values[rows].iter().map(|&value| i64::from(value).wrapping_sub(base) as u64),
+                0,
+                values[rows].iter().map(move |&value| i64::from(value).wrapping_sub(base) as u64),
             ),
             (&Coding::Number { base }, Values::Wide(values)) => packer.put(
                 self.parts[0],
-                values[rows].iter().map(|&value| value.wrapping_sub(base) as u64),
+                0,
+                values[rows].iter().map(move |&value| value.wrapping_sub(base) as u64),
             ),
-            (&Coding::Text { longest }, Values::Text(offsets, bytes)) => {
-                self.pack_text(longest, &offsets[rows.start..=rows.end], bytes, packer)
+            (Coding::Text { longest, windows }, Values::Text(offsets, bytes)) => {
+                self.pack_text(*longest, windows, &offsets[rows.start..=rows.end], bytes, packer)
             }
             _ => unreachable!("a key column keeps its type"),
         }
@@ -192,55 +170,37 @@ impl Column {
     fn pack_text(
         &self,
         longest: usize,
+        windows: &[Window],
         offsets: &[i32],
         bytes: &[u8],
         packer: &mut Packer<'_>,
     ) -> bool {
-        let spans = || {
-            offsets.iter().zip(&offsets[1..]).map(|(&start, &end)| (start as usize, end - start))
-        };
-        let first_length = offsets[1] - offsets[0];
-        let (differing, too_long) = spans().fold((0, 0), |(differing, too_long), (_, length)| {
-            (differing | (length ^ first_length), too_long | (longest as i32 - length))
+        let lengths = || offsets.iter().zip(&offsets[1..]).map(|(start, end)| end - start);
+        let first = offsets[1] - offsets[0];
+        let (differing, too_long) = lengths().fold((0, 0), |(differing, too_long), length| {
+            (differing | (length ^ first), too_long | (longest as i32 - length))
         });
-        if too_long < 0 {
-            return false;
-        }
-        let mut tail = [0; LONGEST_TEXT + 1];
-        let mut keep = [0; LONGEST_TEXT + 1];
-        for (index, &part) in self.parts.iter().enumerate() {
-            let skipped = 8 * index;
-            for length in 0..=longest {
-                keep[length] = low_bits(8 * length.saturating_sub(skipped) as u32);
-                tail[length] = if index + 1 == self.parts.len() {
-                    (length as u64) << (8 * (longest % 8))
-                } else {
-                    0
+        let mut parts = self.parts.iter().zip(windows).enumerate();
+        too_long >= 0
+            && parts.all(|(index, (&part, &Window { shared, low, .. }))| {
+                let code = move |start: i32, length: i32| {
+                    text_word(bytes, start as usize, length as usize, index) ^ shared
                 };
-            }
-            let code = |start: usize, length: i32| {
-                let length = length as usize & LONGEST_TEXT;
-                word_at(bytes, start + skipped) & keep[length] | tail[length]
-            };
-            if differing == 0 {
-                packer.put(part, offsets.iter().map(|&start| code(start as usize, first_length)));
-            } else {
-                packer.put(part, spans().map(|(start, length)| code(start, length)));
-            }
-        }
-        true
+                let starts = offsets.iter().copied();
+                match (index + 1 == windows.len(), differing == 0) {
+                    (true, true) if first as u64 == shared => true,
+                    (true, _) => packer.put(part, low, lengths().map(|own| own as u64 ^ shared)),
+                    (false, true) => {
+                        packer.put(part, low, starts.map(move |start| code(start, first)))
+                    }
+                    (false, false) => packer.put(
+                        part,
+                        low,
+                        starts.zip(lengths()).map(move |(start, own)| code(start, own)),
+                    ),
+                }
+            })
     }
-}
-
-/// Eight bytes, whatever strings they belong to, with zeros past the end.
-#[inline(always)]
-fn word_at(bytes: &[u8], start: usize) -> u64 {
-    #[cold]
-    fn padded(rest: &[u8]) -> u64 {
-        rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-    }
-    let rest = bytes.get(start..).unwrap_or_default();
-    rest.first_chunk().map_or_else(|| padded(rest), |word| u64::from_le_bytes(*word))
 }
 
 struct Packer<'a> {
@@ -251,12 +211,12 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    /// False if a code needs more bits than its part has.
-    #[inline(always)]
-    fn put(&mut self, part: Part, codes: impl Iterator<Item = u64>) -> bool {
+    /// Keeps the bits of each code from `low` up. False if one has a bit that its part has no room for.
+    #[inline(never)]
+    fn put(&mut self, part: Part, low: u32, codes: impl Iterator<Item = u64>) -> bool {
         let words = self.words[part.word * self.rows..][..self.rows].iter_mut();
-        let put = |seen: u64, (word, code): (&mut u64, u64)| {
-            *word |= code << part.shift;
+        let put = move |seen: u64, (word, code): (&mut u64, u64)| {
+            *word |= code.rotate_left(part.shift.wrapping_sub(low));
             seen | code
         };
         let seen = if self.masks.is_empty() {
@@ -264,6 +224,6 @@ impl Packer<'_> {
         } else {
             words.zip(codes.zip(self.masks).map(|(code, mask)| code & mask)).fold(0, put)
         };
-        seen & !low_bits(part.bits) == 0
+        seen.rotate_right(low) & !low_bits(part.bits) == 0
     }
 }

@@ -14,14 +14,18 @@
 mod bytes;
 mod column;
 mod dictionary;
+mod extent;
 mod hash;
 mod layout;
+mod runs;
 mod table;
+mod text;
 mod words;
 
 use arrow_array::{Array, UInt32Array};
 use udaf_core::Result;
 
+use self::column::KeyColumn;
 pub(crate) use self::column::{canonical, check_key_type};
 use self::dictionary::DictionaryIds;
 pub(crate) use self::hash::Partitioner;
@@ -115,8 +119,23 @@ impl Grouper {
                 self.dictionary = dictionary;
                 Ok(())
             }
-            _ => self.assign_plain(&canonical(keys)?, ids),
+            _ => self.assign_runs(&canonical(keys)?, ids),
         }
+    }
+
+    fn assign_runs(&mut self, keys: &Batch, ids: &mut [u32]) -> Result<()> {
+        let starts = KeyColumn::all(keys).and_then(|columns| runs::starts(&columns, keys.rows));
+        let Some(starts) = starts.map(UInt32Array::from) else {
+            return self.assign_plain(keys, ids);
+        };
+        self.trace.note(Path::KeyRuns);
+        let mut groups = vec![0; starts.len()];
+        self.assign_plain(&keys.take(&starts)?, &mut groups)?;
+        let ends = starts.values()[1..].iter().map(|&end| end as usize).chain([keys.rows]);
+        for ((&start, end), group) in starts.values().iter().zip(ends).zip(groups) {
+            ids[start as usize..end].fill(group);
+        }
+        Ok(())
     }
 
     fn assign_plain(&mut self, keys: &Batch, ids: &mut [u32]) -> Result<()> {

@@ -10,7 +10,8 @@ use udaf_core::Result;
 
 use super::bytes::ByteTable;
 use super::column::{KeyColumn, row_converter};
-use super::layout::{Extent, Layout};
+use super::extent::Extent;
+use super::layout::Layout;
 use super::words::{DirectTable, WordTable};
 use super::{Expected, NewGroups};
 use crate::batch::Batch;

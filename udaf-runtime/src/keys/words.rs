@@ -8,6 +8,8 @@ use super::NewGroups;
 
 /// Group ids are stored plus one, so that fresh zeroed memory is an empty table.
 const EMPTY: u32 = 0;
+/// With this many slots for each key, collisions are rare.
+const SPARSE: usize = 16;
 
 /// An array with a slot for every possible key.
 pub(super) struct DirectTable(Vec<u32>);
@@ -21,11 +23,13 @@ impl DirectTable {
         size_of_val(self.0.as_slice())
     }
 
+    #[inline(never)]
     pub(super) fn assign(&mut self, words: &[u64], ids: &mut [u32], new: &mut NewGroups) {
         let slots = self.0.as_mut_slice();
         for (row, (id, &word)) in ids.iter_mut().zip(words).enumerate() {
             let slot = &mut slots[word as usize];
             if *slot == EMPTY {
+                std::hint::cold_path();
                 *slot = new.add(row) + 1;
             }
             *id = *slot - 1;
@@ -38,14 +42,23 @@ pub(super) struct WordTable<const WORDS: usize> {
     slots: Vec<Slot<WORDS>>,
     len: usize,
     hasher: RandomState,
-    /// The rows of a batch whose first probe missed.
-    missed: Vec<u32>,
+    /// The rows of a batch that are not found yet, each with the slot to try next.
+    missed: Vec<(u32, u32)>,
 }
 
 #[derive(Clone, Copy)]
 struct Slot<const WORDS: usize> {
     key: [u64; WORDS],
     id: u32,
+}
+
+impl<const WORDS: usize> Slot<WORDS> {
+    #[inline(always)]
+    fn misses(&self, key: [u64; WORDS]) -> bool {
+        let pairs = self.key.iter().zip(key);
+        (pairs.fold(0, |differs, (stored, word)| differs | (stored ^ word)) != 0)
+            | (self.id == EMPTY)
+    }
 }
 
 /// A table that fits the cache is kept sparse, since there a collision costs more than room does.
@@ -81,30 +94,72 @@ impl<const WORDS: usize> WordTable<WORDS> {
         let columns: [&[u64]; WORDS] = std::array::from_fn(|word| &words[word * rows..][..rows]);
         let key_of = |row: usize| columns.map(|column| column[row]);
         let mut missed = std::mem::take(&mut self.missed);
-        missed.resize(rows, 0);
-
-        // No branch depends on a slot, so the processor has many cache misses under way at once.
-        let (slots, hasher) = (self.slots.as_slice(), self.hasher.clone());
-        for (row, id) in ids.iter_mut().enumerate() {
-            *id = (Self::hash(&hasher, key_of(row)) & (slots.len() - 1)) as u32;
+        if self.slots.len() >= SPARSE * self.len {
+            self.probe_sparse(key_of, ids, &mut missed);
+        } else {
+            self.probe_in_stages(key_of, ids, &mut missed);
         }
-        let mut miss_count = 0;
-        for (row, id) in ids.iter_mut().enumerate() {
-            let slot = &slots[*id as usize];
-            let difference = slot
-                .key
-                .iter()
-                .zip(key_of(row))
-                .fold(0, |difference, (stored, word)| difference | (stored ^ word));
-            *id = slot.id.wrapping_sub(1);
-            missed[miss_count] = row as u32;
-            miss_count += usize::from((difference != 0) | (slot.id == EMPTY));
-        }
-
-        for &row in &missed[..miss_count] {
+        for &(row, _) in &missed {
             ids[row as usize] = self.find_or_add(key_of(row as usize), || new.add(row as usize));
         }
         self.missed = missed;
+    }
+
+    /// Nearly every key is in its first slot, so the branch is predicted.
+    #[inline(never)]
+    fn probe_sparse(
+        &self,
+        key_of: impl Fn(usize) -> [u64; WORDS],
+        ids: &mut [u32],
+        missed: &mut Vec<(u32, u32)>,
+    ) {
+        let (slots, hasher) = (self.slots.as_slice(), self.hasher.clone());
+        let mask = slots.len().checked_sub(1).expect("a table has slots");
+        missed.clear();
+        for (row, id) in ids.iter_mut().enumerate() {
+            let slot = &slots[Self::hash(&hasher, key_of(row)) & mask];
+            *id = slot.id.wrapping_sub(1);
+            if slot.misses(key_of(row)) {
+                std::hint::cold_path();
+                missed.push((row as u32, 0));
+            }
+        }
+    }
+
+    /// No branch depends on a slot, so the processor has many cache misses under way at once.
+    #[inline(never)]
+    fn probe_in_stages(
+        &self,
+        key_of: impl Fn(usize) -> [u64; WORDS],
+        ids: &mut [u32],
+        missed: &mut Vec<(u32, u32)>,
+    ) {
+        let (slots, hasher) = (self.slots.as_slice(), self.hasher.clone());
+        let mask = slots.len().checked_sub(1).expect("a table has slots");
+        missed.clear();
+        missed.extend(
+            (0..ids.len()).map(|row| (row as u32, Self::hash(&hasher, key_of(row)) as u32)),
+        );
+        // A short loop keeps more loads in flight than the one that compares.
+        std::hint::black_box(
+            missed.iter().fold(0, |ids, &(_, at)| ids | slots[at as usize & mask].id),
+        );
+        loop {
+            let (pending, mut kept) = (missed.as_mut_slice(), 0);
+            for next in 0..pending.len() {
+                let (row, at) = pending[next];
+                let slot = &slots[at as usize & mask];
+                ids[row as usize] = slot.id.wrapping_sub(1);
+                pending[kept] = (row, at.wrapping_add(1));
+                kept += usize::from(slot.misses(key_of(row as usize)));
+            }
+            // What is left after a round that found little is mostly new.
+            let pays = kept > 8 && kept * 3 < pending.len() * 2;
+            missed.truncate(kept);
+            if !pays {
+                break;
+            }
+        }
     }
 
     #[inline(always)]
