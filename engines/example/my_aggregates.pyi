@@ -40,25 +40,25 @@ def share_above(*operands: Any, limit: Any = ...) -> Call:
     """
 
 def average_state(*operands: Any) -> Call:
-    """The arithmetic mean.
+    """The buffer of `average`, as a binary state value.
 
     average(x: double) -> double
     """
 
 def average_merge(*operands: Any) -> Call:
-    """The arithmetic mean.
+    """Merges and finishes the values of `average_state`.
 
     average(x: double) -> double
     """
 
 def share_above_state(*operands: Any, limit: Any = ...) -> Call:
-    """The share of the values that are above a limit.
+    """The buffer of `share_above`, as a binary state value.
 
     share_above(x: double, constant limit: double) -> double
     """
 
 def share_above_merge(*operands: Any, limit: Any = ...) -> Call:
-    """The share of the values that are above a limit.
+    """Merges and finishes the values of `share_above_state`.
 
     share_above(x: double, constant limit: double) -> double
     """

@@ -192,4 +192,5 @@ fn every_standard_aggregate_passes() {
         }
     }
     Laws::of_function(functions::sum().renamed("sum")).rows([i64::MAX, i64::MIN, 1]).check();
+    Laws::of_function(functions::listagg()).rows(["view", "buy"]).check();
 }

@@ -35,11 +35,16 @@ impl Inputs {
 }
 
 /// A value that can be given as a constant: a column type, `&str` or a slice.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be given as a value",
+    note = "give a column type, a `&str` or a slice; inside a tuple or a list, use `String`"
+)]
 pub trait IntoConstant {
     #[doc(hidden)]
     fn into_array(self) -> Result<ArrayRef>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: crate::Column> IntoConstant for T {
     fn into_array(self) -> Result<ArrayRef> {
         encode([&self])

@@ -160,13 +160,13 @@ impl AggregateFunction {
 
     /// `f_state` and `f_merge`, unless this is one of them.
     pub(crate) fn companions(&self) -> impl Iterator<Item = Self> {
-        let forms = [("state", Form::State), ("merge", Form::Merge)]
-            .into_iter()
-            .filter(|_| self.form == Form::Plain);
-        forms.map(|(suffix, form)| Self {
-            name: format!("{}_{suffix}", self.name),
-            form,
-            ..self.clone()
+        let name = &self.name;
+        let forms = [
+            ("state", Form::State, format!("The buffer of `{name}`, as a binary state value.")),
+            ("merge", Form::Merge, format!("Merges and finishes the values of `{name}_state`.")),
+        ];
+        forms.into_iter().filter(|_| self.form == Form::Plain).map(move |(suffix, form, doc)| {
+            Self { name: format!("{name}_{suffix}"), doc: Some(doc), form, ..self.clone() }
         })
     }
 

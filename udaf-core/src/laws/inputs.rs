@@ -12,7 +12,7 @@ use crate::column::encode;
 use crate::types::{
     ANY_DECIMAL, DECIMAL_DIGITS, INT128, children, has_variables, list_element, map_children,
 };
-use crate::{Column, Result, Signature, Value, error, value};
+use crate::{Column, IntoConstant, Result, Signature, Value, error, value};
 
 /// Twelve of the largest ordinary integer still fit an `i8`.
 const MOST_PART_ROWS: usize = 4;
@@ -34,24 +34,23 @@ fn value_of<T: Column>(row: &T) -> Result<Value> {
 }
 
 impl Inputs {
-    fn whole<T: Column>(row: impl Strategy<Value = Value> + 'static) -> Self {
-        Self {
-            fields: vec![T::field("row")].into(),
-            row: row.prop_map(|value| vec![value]).boxed(),
-        }
+    fn whole(field: Field, row: impl Strategy<Value = Value> + 'static) -> Self {
+        Self { fields: vec![field].into(), row: row.prop_map(|value| vec![value]).boxed() }
     }
 
-    pub(super) fn among<T: Column>(rows: &[T]) -> Result<Self> {
-        if rows.is_empty() {
-            return Err(error!(Plan, "no rows were given"));
-        }
-        Ok(Self::whole::<T>(select(rows.iter().map(value_of).collect::<Result<Vec<_>>>()?)))
+    pub(super) fn among(rows: impl Iterator<Item = impl IntoConstant>) -> Result<Self> {
+        let arrays: Vec<_> = rows.map(IntoConstant::into_array).collect::<Result<_>>()?;
+        let first = arrays.first().ok_or_else(|| error!(Plan, "no rows were given"))?;
+        let rows: Vec<_> = arrays.iter().map(|row| value::read(row, 0)).collect::<Result<_>>()?;
+        let field = Field::new("row", first.data_type().clone(), rows.iter().any(Value::is_null));
+        Ok(Self::whole(field, select(rows)))
     }
 
     pub(super) fn from_strategy<T: Column + Debug>(
         rows: impl Strategy<Value = T> + 'static,
     ) -> Self {
-        Self::whole::<T>(rows.prop_filter_map("the row has no encoding", |row| value_of(&row).ok()))
+        let values = rows.prop_filter_map("the row has no encoding", |row| value_of(&row).ok());
+        Self::whole(T::field("row"), values)
     }
 
     /// Makes a column of each field of the author's rows, unless they are the one argument.

@@ -92,8 +92,8 @@ impl Laws {
     }
 
     /// Draws from these rows. Each is the one argument, or a tuple of several.
-    pub fn rows<T: Column>(self, rows: impl IntoIterator<Item = T>) -> Self {
-        Self { inputs: Some(Inputs::among(&rows.into_iter().collect::<Vec<T>>())), ..self }
+    pub fn rows(self, rows: impl IntoIterator<Item = impl IntoConstant>) -> Self {
+        Self { inputs: Some(Inputs::among(rows.into_iter())), ..self }
     }
 
     /// Draws rows from a [`proptest`] strategy.
