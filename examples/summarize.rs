@@ -12,9 +12,8 @@ use udaf::{Aggregation, Call, Error, ErrorKind, Files, Result, State};
 
 /// Groups and aggregates CSV, TSV, JSON Lines, Parquet and Arrow files.
 #[derive(Parser)]
-#[command(
-    after_help = "Example: summarize iris.csv --by class --agg median petalWidth --agg percentile petalWidth 0.9 --agg count"
-)]
+#[command(after_help = "Example: summarize iris.csv --by class --agg median petalWidth --agg \
+                        percentile petalWidth 0.9 --agg count")]
 struct Options {
     /// Files or folders; they come before any --agg
     #[arg(value_name = "FILE", required_unless_present_any = ["state", "list"])]
@@ -107,7 +106,10 @@ fn parse_type(text: &str) -> Result<(String, DataType), String> {
         "date" => DataType::Date32,
         "timestamp" => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
         "timestamp_ntz" => DataType::Timestamp(TimeUnit::Microsecond, None),
-        _ => decimal().ok_or("the types are string, boolean, integer, long, double, decimal(12,2), date, timestamp and timestamp_ntz")?,
+        _ => decimal().ok_or(
+            "the types are string, boolean, integer, long, double, decimal(12,2), date, timestamp \
+             and timestamp_ntz",
+        )?,
     };
     Ok((column.to_owned(), data_type))
 }

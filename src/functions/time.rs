@@ -8,7 +8,8 @@ use chrono::{
 use crate::ScalarFunction;
 use crate::arrow::array::timezone::Tz;
 
-const DOC: &str = "`time_bucket(time, unit[, zone])`: the start of the second, minute, hour, day, week, month, quarter or year that holds a time.";
+const DOC: &str = "`time_bucket(time, unit[, zone])`: the start of the second, minute, hour, day, \
+                   week, month, quarter or year that holds a time.";
 
 /// `time_bucket(time, unit[, zone])`: the start of the `second`, `minute`, `hour`, `day`, `week`,
 /// `month`, `quarter` or `year` that holds a date or a timestamp. Weeks start on Monday.
@@ -49,7 +50,8 @@ fn local_start(time: NaiveDateTime, unit: &str) -> Result<NaiveDateTime, String>
         () if is("year") => first_of(0),
         () => {
             return Err(format!(
-                "{unit:?} is not a unit: use second, minute, hour, day, week, month, quarter or year"
+                "{unit:?} is not a unit: use second, minute, hour, day, week, month, quarter or \
+                 year"
             ));
         }
     };

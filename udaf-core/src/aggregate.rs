@@ -26,7 +26,8 @@ pub trait Udaf: Column + Clone {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an aggregate",
     label = "this type has no `#[udaf::aggregate]` impl",
-    note = "put `#[udaf::aggregate]` on an `impl` block with `#[reduce]`, `#[merge]` and `#[finish]` methods"
+    note = "put `#[udaf::aggregate]` on an `impl` block with `#[reduce]`, `#[merge]` and \
+            `#[finish]` methods"
 )]
 pub trait Aggregate: Sized + 'static {
     /// Always `Self`. Naming it here reports a missing derive once.
@@ -181,7 +182,8 @@ impl<T, E: Display> Outcome<T> for Result<T, E> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a result",
     label = "this type has no encoder",
-    note = "return a column type, or a `Result` of one whose error is `Display`; derive `Row` for a struct or `Column` for a newtype"
+    note = "return a column type, or a `Result` of one whose error is `Display`; derive `Row` for \
+            a struct or `Column` for a newtype"
 )]
 pub trait Returned {
     /// The column type of the result.

@@ -41,9 +41,7 @@ pub mod __private {
     pub use crate::call::{Inputs, SortKey, TakesRow};
     pub use crate::column::argument::Argument;
     pub use crate::column::borrowed::RowField;
-    pub use crate::column::fields::{
-        FieldReader, has_field, struct_array, struct_fields, struct_type,
-    };
+    pub use crate::column::fields::{FieldReader, has_field, struct_type};
     pub use crate::column::serde::{Serde, SerdeField, SerdeReader, SerdeWriter};
     pub use crate::column::{Heap, decode, encode};
     pub use crate::error::catch_panic;
@@ -55,6 +53,7 @@ pub mod __private {
     pub use crate::function::scalar::BoundScalar;
     pub use crate::function::window::Window;
     pub use crate::kernel::rows::Groups;
+    pub use crate::types::nested::{struct_array, struct_fields};
     pub use crate::{error, passed_by_value};
 
     pub mod names {

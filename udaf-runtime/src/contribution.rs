@@ -59,7 +59,8 @@ impl Ledger {
             true => error!(State, "{name} is already in the state, and would count twice"),
             false => error!(
                 State,
-                "{name} has the same contents as {}, which is already in the state, and would count twice; if both should count, give the run a label",
+                "{name} has the same contents as {}, which is already in the state, and would \
+                 count twice; if both should count, give the run a label",
                 quote(&earlier.name)
             ),
         })

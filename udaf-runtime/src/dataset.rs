@@ -34,7 +34,8 @@ impl Frame {
         if by_position && columns.len() != fields.len() {
             return Err(error!(
                 Plan,
-                "without a header, fields take columns by position, but the row has {} fields and there are {} columns",
+                "without a header, fields take columns by position, but the row has {} fields and \
+                 there are {} columns",
                 fields.len(),
                 columns.len()
             ));

@@ -54,11 +54,23 @@ impl Aggregation {
     pub fn running(&self) -> Result<Running> {
         self.attempt(|attempt| {
             if attempt.plan.rows.is_none() {
-                return Err(error!(Plan, "a running aggregation needs a frame, which may be empty, to say what its rows are; add the states with `with_states`"));
+                return Err(error!(
+                    Plan,
+                    "a running aggregation needs a frame, which may be empty, to say what its \
+                     rows are; add the states with `with_states`"
+                ));
             }
-            let (ledger, table) = (attempt.ledger()?, Mutex::new(empty_table(&attempt.plan, usize::MAX)));
+            let (ledger, table) =
+                (attempt.ledger()?, Mutex::new(empty_table(&attempt.plan, usize::MAX)));
             attempt.run(|groups, _| lock(&table).add_groups(groups))?;
-            Ok(Running { plan: attempt.plan, table: unlock(table), ledger, has_unlabelled_rows: false, origins: self.origins(), failure: None })
+            Ok(Running {
+                plan: attempt.plan,
+                table: unlock(table),
+                ledger,
+                has_unlabelled_rows: false,
+                origins: self.origins(),
+                failure: None,
+            })
         })
     }
 }
@@ -119,7 +131,13 @@ impl Running {
     }
 
     fn check(&self) -> Result<()> {
-        self.failure.as_ref().map_or(Ok(()), |cause| Err(error!(State, "this aggregation may be half updated, so restore it from a saved state; it failed earlier with: {cause}")))
+        self.failure.as_ref().map_or(Ok(()), |cause| {
+            Err(error!(
+                State,
+                "this aggregation may be half updated, so restore it from a saved state; it \
+                 failed earlier with: {cause}"
+            ))
+        })
     }
 
     fn convert(&mut self, stage: Stage, groups: Option<&mut GroupSet>) -> Result<Vec<Batch>> {

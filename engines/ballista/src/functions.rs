@@ -47,7 +47,8 @@ impl Functions {
         if theirs != ours.as_bytes() {
             let (role, theirs) = (self.role, String::from_utf8_lossy(theirs));
             return exec_err!(
-                "{role} has another version of aggregate `{name}`: it has {ours}, but the query has {theirs}"
+                "{role} has another version of aggregate `{name}`: it has {ours}, but the query \
+                 has {theirs}"
             );
         }
         let result = parts.next().filter(|result| !result.is_empty()).map(Expr::from_bytes);

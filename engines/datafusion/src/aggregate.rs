@@ -206,7 +206,8 @@ impl AggregateUDFImpl for Aggregate {
         let Some(signature) = first.filter(|signature| signature.constants.is_empty()) else {
             let name = self.function.name();
             return plan_err!(
-                "aggregate `{name}` has no result for no rows: either `finish` fails, or the function is used in a window without `register`"
+                "aggregate `{name}` has no result for no rows: either `finish` fails, or the \
+                 function is used in a window without `register`"
             );
         };
         let bound = self.function.bind(&of_types(&signature.input)?).map_err(convert)?;

@@ -39,7 +39,8 @@ pub fn register(context: &SessionContext, registry: &Registry) -> Result<()> {
     };
     if let Some(name) = names(registry).find(is_taken) {
         return plan_err!(
-            "DataFusion already has a function named `{name}`; give yours another name, or use `register_replacing`"
+            "DataFusion already has a function named `{name}`; give yours another name, or use \
+             `register_replacing`"
         );
     }
     register_replacing(context, registry)

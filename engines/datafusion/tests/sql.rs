@@ -103,7 +103,8 @@ async fn conformance_with_spilling() {
             SessionContext::new_with_config_rt(config(1, 64), memory.build_arc().unwrap());
         let context = with_table(context, case.batches());
         let copies = format!(
-            "SELECT *, unnest(ids) AS copy FROM t, (SELECT array_agg(value) AS ids FROM range({COPIES}))"
+            "SELECT *, unnest(ids) AS copy FROM t, (SELECT array_agg(value) AS ids FROM \
+             range({COPIES}))"
         );
         let copies = context.sql(&copies).await.unwrap().drop_columns(&["ids"]).unwrap();
         let copies = SessionContext::new()
@@ -192,7 +193,8 @@ async fn no_rows_give_finish_of_zero_in_frames_and_subqueries() {
 #[tokio::test]
 async fn sorted_input_is_emitted_as_its_groups_end() {
     let context = with_table(SessionContext::new_with_config(config(1, 4)), cases()[0].batches());
-    let sql = "SELECT u_sum(value) FROM (SELECT value, value / 3 AS k FROM range(12) ORDER BY k LIMIT 12) GROUP BY k";
+    let sql = "SELECT u_sum(value) FROM (SELECT value, value / 3 AS k FROM range(12) ORDER BY k \
+               LIMIT 12) GROUP BY k";
     assert_eq!(lines(&context, sql).await, ["3", "12", "21", "30"]);
 }
 

@@ -4,20 +4,14 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use udaf::arrow::datatypes::Fields;
 use udaf::{Aggregation, Call, CancelToken, Frame, Registry, Running, Signature};
 
+use crate::error::raise;
 use crate::stream::{Batches, import, import_all};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
-
-pyo3::create_exception!(udaf, Error, PyRuntimeError, "A query failed.");
-
-pub(crate) fn raise(error: impl std::fmt::Display) -> PyErr {
-    Error::new_err(error.to_string())
-}
 
 /// The fields of `calls.Call`.
 #[derive(FromPyObject)]

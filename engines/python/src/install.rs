@@ -5,7 +5,8 @@ use std::ffi::CString;
 use pyo3::prelude::*;
 use udaf::Registry;
 
-use crate::engine::{Engine, Error, raise};
+use crate::engine::Engine;
+use crate::error::{Error, raise};
 
 /// Each needs only those before it.
 const SOURCES: [(&str, &str); 6] = [

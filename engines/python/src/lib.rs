@@ -3,6 +3,7 @@
 //! Call [`module!`] in a crate of the type `cdylib`, and build its wheel with maturin.
 
 mod engine;
+mod error;
 mod install;
 mod stream;
 

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use udaf::arrow::datatypes::SchemaRef;
 
-use crate::engine::raise;
+use crate::error::raise;
 
 const CAPSULE: &CStr = c"arrow_array_stream";
 

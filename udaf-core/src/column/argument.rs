@@ -11,7 +11,8 @@ use crate::Result;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument",
     label = "this type has no encoder",
-    note = "take a column type, a reference to one, `&str` or a slice; derive `Row` for a struct or `Column` for a newtype"
+    note = "take a column type, a reference to one, `&str` or a slice; derive `Row` for a struct \
+            or `Column` for a newtype"
 )]
 pub trait Argument: 'static {
     /// Always `Self`. Generated code names it, so that a bad type is reported where it stands.

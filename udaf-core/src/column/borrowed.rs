@@ -12,7 +12,8 @@ use crate::Result;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of a row",
     label = "this type has no encoder",
-    note = "use a column type, `&str` or `&[u8]`; derive `Row` for a struct or `Column` for a newtype"
+    note = "use a column type, `&str` or `&[u8]`; derive `Row` for a struct or `Column` for a \
+            newtype"
 )]
 pub trait RowField<'a>: Sized {
     /// The downcast column.

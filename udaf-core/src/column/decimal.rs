@@ -12,6 +12,7 @@ use super::Column;
 use super::argument::Argument;
 use super::primitive::stored_as;
 use crate::types::{DECIMAL_DIGITS, checked_units, parse_decimal};
+use crate::value::{FromValue, Value};
 use crate::{Error, Result, error, passed_by_value};
 
 /// An exact decimal of up to 38 digits, `SCALE` of them after the point.
@@ -102,6 +103,23 @@ impl<const SCALE: u8> FromStr for Decimal<SCALE> {
         units
             .map(Self)
             .ok_or_else(|| error!(Data, "{text:?} is not a decimal with at most {SCALE} places"))
+    }
+}
+
+impl<const SCALE: u8> From<Decimal<SCALE>> for Value {
+    fn from(decimal: Decimal<SCALE>) -> Self {
+        Self::Decimal { units: decimal.units(), scale: SCALE as i8 }
+    }
+}
+
+impl<const SCALE: u8> FromValue for Decimal<SCALE> {
+    fn from_value(value: &Value) -> Option<Self> {
+        match value {
+            Value::Decimal { units, scale } if *scale == SCALE as i8 => {
+                Some(Self::from_units(*units))
+            }
+            _ => None,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use arrow_array::{Array, ArrayRef, StructArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field, Fields};
 
-use super::{downcast, unexpected};
+use super::downcast;
 use crate::names::quote;
 use crate::types::{SOURCE_COLUMN, has_default};
 use crate::{Error, Result, error};
@@ -87,22 +87,4 @@ pub fn has_field(parent: &ArrayRef, name: &str) -> bool {
 /// The struct type with these fields.
 pub fn struct_type<const N: usize>(fields: [Field; N]) -> DataType {
     DataType::Struct(fields.into_iter().collect())
-}
-
-/// The fields of a struct type.
-pub fn struct_fields(data_type: &DataType) -> Result<&Fields> {
-    match data_type {
-        DataType::Struct(fields) => Ok(fields),
-        other => Err(unexpected(other)),
-    }
-}
-
-/// Puts finished children together. The length is given because there may be none.
-pub fn struct_array(
-    fields: &Fields,
-    children: Vec<ArrayRef>,
-    nulls: Option<NullBuffer>,
-    length: usize,
-) -> Result<ArrayRef> {
-    Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), children, nulls, length)?))
 }

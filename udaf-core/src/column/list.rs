@@ -16,40 +16,8 @@ use arrow_select::take::take;
 
 use super::argument::Argument;
 use super::{Column, Heap, downcast, unexpected};
+use crate::types::nested::Offsets;
 use crate::{Result, error, passed_by_value};
-
-/// The offsets of a column of strings or lists in the making.
-pub struct Offsets(Vec<i32>);
-
-impl Default for Offsets {
-    fn default() -> Self {
-        Self(vec![0])
-    }
-}
-
-impl Offsets {
-    #[inline]
-    pub(crate) fn push(&mut self, length: usize) -> Result<()> {
-        let end = i32::try_from(length).ok().and_then(|length| self.end().checked_add(length));
-        self.0.push(
-            end.ok_or_else(|| error!(Memory, "one column of a batch cannot hold more than 2 GiB"))?,
-        );
-        Ok(())
-    }
-
-    pub(crate) fn push_empty(&mut self) {
-        self.0.push(self.end());
-    }
-
-    #[inline]
-    fn end(&self) -> i32 {
-        self.0[self.0.len() - 1]
-    }
-
-    pub(crate) fn finish(self) -> OffsetBuffer<i32> {
-        OffsetBuffer::new(self.0.into())
-    }
-}
 
 /// The elements of a list or map column.
 pub struct Elements<R> {

@@ -11,13 +11,11 @@ use arrow_schema::{DataType, Field};
 use arrow_select::take::take;
 
 use super::argument::Argument;
-use super::fields::{struct_array, struct_fields};
-use super::list::{
-    Elements, Offsets, elements_heap, hash_table_bytes, sorted_within_rows, tree_bytes,
-};
+use super::list::{Elements, elements_heap, hash_table_bytes, sorted_within_rows, tree_bytes};
 use super::option::{shield_type, shielded_array, unshield};
 use super::{Column, Heap, downcast, unexpected};
 use crate::types::map_type;
+use crate::types::nested::{Offsets, struct_array, struct_fields};
 use crate::{Result, passed_by_value};
 
 fn map_array<K: Column, V: Column>(

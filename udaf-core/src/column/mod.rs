@@ -12,7 +12,7 @@ mod primitive;
 pub(crate) mod serde;
 mod serde_size;
 mod text;
-pub(crate) mod time;
+mod time;
 mod tuple;
 
 use std::ops::Range;
@@ -25,8 +25,7 @@ pub use self::any::{Any, AnyDecimal};
 use self::argument::Argument;
 pub use self::decimal::Decimal;
 use self::fields::FieldReader;
-pub(crate) use self::list::Offsets;
-use crate::types::type_name;
+use crate::types::nested::unexpected;
 use crate::{Result, error};
 
 /// A type that can be an argument, a buffer field or a result.
@@ -37,7 +36,8 @@ use crate::{Result, error};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a column type",
     label = "this type has no encoder",
-    note = "derive `Row` for a struct or `Column` for a newtype, or mark the field `#[udaf(serde)]`"
+    note = "derive `Row` for a struct or `Column` for a newtype, or mark the field \
+            `#[udaf(serde)]`"
 )]
 pub trait Column: Sized + Send + Sync + for<'a> Argument<Passed<'a> = Self, This = Self> {
     /// The downcast parts of one array.
@@ -185,8 +185,4 @@ pub fn decode<T: Column>(array: &ArrayRef) -> Result<Vec<T>> {
 
 fn downcast<A: Array + 'static>(array: &ArrayRef) -> Result<&A> {
     array.as_any().downcast_ref().ok_or_else(|| unexpected(array.data_type()))
-}
-
-fn unexpected(data_type: &DataType) -> crate::Error {
-    error!(Data, "the type {} does not fit here", type_name(data_type))
 }

@@ -8,8 +8,8 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 
 use super::argument::Argument;
-use super::fields::{struct_array, struct_fields};
 use super::{Column, Heap, downcast, unexpected};
+use crate::types::nested::{struct_array, struct_fields};
 use crate::{Result, passed_by_value};
 
 pub(super) fn shield_type(inner: DataType, shielded: bool) -> DataType {

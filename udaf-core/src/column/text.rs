@@ -7,8 +7,8 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 
 use super::argument::Argument;
-use super::list::Offsets;
 use super::{Column, Heap, downcast};
+use crate::types::nested::Offsets;
 use crate::{Result, passed_by_value};
 
 impl Argument for String {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, Field, Fields, SortOptions};
 
+use super::collected::{Collected, buffer_of, row_of};
 use super::operand::{Operand, cheapest, match_arguments};
 use super::packed::Packer;
 use super::{AggregateFunction, Form, Overload};
 use crate::aggregate::Methods;
-use crate::column::fields::struct_array;
 use crate::error::catch_panic;
-use crate::kernel::collected::{Collected, buffer_of, row_of};
 use crate::kernel::{self, Kernel};
+use crate::types::nested::struct_array;
 use crate::types::{
     SOURCE_COLUMN, Variables, cast_exactly, conform, has_variables, match_fields, type_name,
 };
@@ -134,16 +134,16 @@ impl AggregateFunction {
             }
             match_overload(overload, arguments)
         });
-        let found = cheapest(candidates, rest, || {
-            self.signatures().map(Signature::summary).collect()
-        })
-        .map_err(|error| match self.form {
-            Form::Merge | Form::Combine => error!(
-                Plan,
-                "after the state, give a typed NULL for each argument, then the constants: {error}"
-            ),
-            _ => error,
-        })?;
+        let found =
+            cheapest(candidates, rest, || self.signatures().map(Signature::summary).collect())
+                .map_err(|error| match self.form {
+                    Form::Merge | Form::Combine => error!(
+                        Plan,
+                        "after the state, give a typed NULL for each argument, then the \
+                         constants: {error}"
+                    ),
+                    _ => error,
+                })?;
         if has_variables(&found.signature.buffer_type())
             || has_variables(found.signature.output.data_type())
         {

@@ -2,6 +2,7 @@
 
 pub(crate) mod accumulator;
 pub(crate) mod bound;
+mod collected;
 pub(crate) mod foreign;
 mod meter;
 pub(crate) mod operand;

@@ -43,7 +43,8 @@ struct Overload {
 /// A function that can be a [`ScalarFunction`].
 #[diagnostic::on_unimplemented(
     message = "this cannot be a scalar function",
-    note = "write out each argument's type; take and return column types, or return a `Result` of one"
+    note = "write out each argument's type; take and return column types, or return a `Result` of \
+            one"
 )]
 pub trait ScalarBody<Types>: Send + Sync + 'static {
     /// The arguments.

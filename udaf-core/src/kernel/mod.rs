@@ -5,7 +5,6 @@
 //! buffers     [B, B, B]        a plain `Vec`, indexed by group id
 //! ```
 
-pub(crate) mod collected;
 pub(crate) mod rows;
 pub(crate) mod slots;
 pub(crate) mod typed;

@@ -10,7 +10,7 @@ use super::rows::Targets;
 use super::{Kernel, Logic};
 use crate::aggregate::Other;
 use crate::column::Heap;
-use crate::column::fields::struct_array;
+use crate::types::nested::struct_array;
 use crate::value::{heap_size_of, records_to_columns};
 use crate::{Record, Result, Signature, Value, error};
 

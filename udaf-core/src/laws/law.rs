@@ -207,7 +207,11 @@ impl Subject {
 
     pub(super) fn check_not_vacuous(&self) -> Result<()> {
         self.only_errors.borrow().clone().map_err(|error| match error {
-            Some(error) => error!(Plan, "no input of two or more rows gave a result, so give `rows` or a `strategy` that the aggregate accepts: {error}"),
+            Some(error) => error!(
+                Plan,
+                "no input of two or more rows gave a result, so give `rows` or a `strategy` that \
+                 the aggregate accepts: {error}"
+            ),
             None => error!(Plan, "no input of two or more rows was tried, so ask for more `cases`"),
         })
     }

@@ -19,7 +19,11 @@ fn compare_fields(parent: &str, stored: &Fields, current: &Fields, differences: 
         match stored.find(field.name()) {
             Some((_, old)) => compare(&path, old, field, differences),
             None if has_default(field) => {}
-            None => differences.push(format!("the field {} is not in the stored buffer (if it is new, mark it `#[udaf(default)]`)", quote(&path))),
+            None => differences.push(format!(
+                "the field {} is not in the stored buffer (if it is new, mark it \
+                 `#[udaf(default)]`)",
+                quote(&path)
+            )),
         }
     }
     for old in stored.iter().filter(|old| current.find(old.name()).is_none()) {

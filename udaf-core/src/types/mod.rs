@@ -4,6 +4,8 @@ mod cell;
 mod conform;
 mod describe;
 mod evolve;
+pub(crate) mod nested;
+pub(crate) mod time;
 mod variables;
 mod widen;
 

@@ -3,7 +3,6 @@
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 
 use super::Value;
-use crate::Decimal;
 
 /// A type that [`Record::get`](crate::Record::get) can return.
 pub trait FromValue: Sized {
@@ -45,23 +44,6 @@ convert! {
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
         Self::String(text.to_owned())
-    }
-}
-
-impl<const SCALE: u8> From<Decimal<SCALE>> for Value {
-    fn from(decimal: Decimal<SCALE>) -> Self {
-        Self::Decimal { units: decimal.units(), scale: SCALE as i8 }
-    }
-}
-
-impl<const SCALE: u8> FromValue for Decimal<SCALE> {
-    fn from_value(value: &Value) -> Option<Self> {
-        match value {
-            Value::Decimal { units, scale } if *scale == SCALE as i8 => {
-                Some(Self::from_units(*units))
-            }
-            _ => None,
-        }
     }
 }
 

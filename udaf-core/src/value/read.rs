@@ -6,7 +6,7 @@ use arrow_array::{Array, downcast_integer_array};
 use arrow_schema::{DataType, TimeUnit};
 
 use super::Value;
-use crate::column::time::{date_from_days, instant_from_ticks};
+use crate::types::time::{date_from_days, instant_from_ticks};
 use crate::types::{INT128, cast_exactly, type_name, widened};
 use crate::{Result, error};
 

@@ -184,7 +184,13 @@ fn check_plain(role: Role, signature: &Signature, errors: &mut Errors) {
     let anonymous =
         || find_ident(signature, &|ident| ident == "impl").map(ToTokens::into_token_stream);
     if let Some(tokens) = generic.map(ToTokens::to_token_stream).or_else(anonymous) {
-        errors.at(tokens, format!("a `#[{marker}]` method cannot be generic; name the type, or make the struct generic"));
+        errors.at(
+            tokens,
+            format!(
+                "a `#[{marker}]` method cannot be generic; name the type, or make the struct \
+                 generic"
+            ),
+        );
     }
 }
 

@@ -20,7 +20,8 @@ pub(crate) fn expand(option_tokens: &TokenStream, item: TokenStream) -> TokenStr
         Ok(Item::Impl(block)) => block,
         Ok(_) => {
             return misplaced(
-                "`#[udaf::aggregate]` goes on the `impl` block that has the methods; the struct takes `#[derive(Udaf)]`",
+                "`#[udaf::aggregate]` goes on the `impl` block that has the methods; the struct \
+                 takes `#[derive(Udaf)]`",
                 &item,
             );
         }
@@ -52,7 +53,8 @@ pub(crate) fn stray_marker(marker: &str, item: TokenStream) -> TokenStream {
     });
     misplaced(
         &format!(
-            "`#[{marker}]` marks a method of an aggregate; put `#[udaf::aggregate]` on its `impl` block"
+            "`#[{marker}]` marks a method of an aggregate; put `#[udaf::aggregate]` on its `impl` \
+             block"
         ),
         &item,
     )

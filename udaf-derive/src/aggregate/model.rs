@@ -89,7 +89,13 @@ impl Aggregate {
             errors.at(extra, "a method has one marker; move this one to a method of its own");
         }
         if self.is_marked(role) {
-            errors.at(marker, format!("an aggregate has one `#[{name}]` method, and this is the second; remove one of the markers"));
+            errors.at(
+                marker,
+                format!(
+                    "an aggregate has one `#[{name}]` method, and this is the second; remove one \
+                     of the markers"
+                ),
+            );
         } else {
             self.marked.push((role, Method::parse(role, &function.sig, &params, errors)));
         }
@@ -101,7 +107,13 @@ impl Aggregate {
             .filter(|role| !self.is_marked(*role))
         {
             let (marker, example) = (role.marker(), role.example());
-            errors.at(&self.buffer, format!("this aggregate has no `#[{marker}]` method; add one such as `#[{marker}] {example}`"));
+            errors.at(
+                &self.buffer,
+                format!(
+                    "this aggregate has no `#[{marker}]` method; add one such as `#[{marker}] \
+                     {example}`"
+                ),
+            );
         }
         let Some(retract) = self.method(Role::Retract) else { return };
         let reduced = self.method(Role::Reduce).map(|reduce| reduce.arguments.len());
@@ -128,7 +140,13 @@ impl Aggregate {
             }
         }
         if let Some(extra) = constants.get(MOST_OPERANDS) {
-            errors.at(&extra.ty, format!("there are at most {MOST_OPERANDS} constants; gather some in a struct that derives `Row`"));
+            errors.at(
+                &extra.ty,
+                format!(
+                    "there are at most {MOST_OPERANDS} constants; gather some in a struct that \
+                     derives `Row`"
+                ),
+            );
             self.marked.iter_mut().for_each(|(_, method)| *method = None);
             return;
         }

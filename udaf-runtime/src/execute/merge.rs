@@ -71,6 +71,7 @@ fn too_large(mut group: GroupSet, limit: usize) -> Error {
     let name = largest.unwrap_or_default().1;
     error!(
         Memory,
-        "aggregate `{name}`: the buffers of {owner} outgrow the memory limit of {limit} bytes, and one group cannot be split; raise the limit"
+        "aggregate `{name}`: the buffers of {owner} outgrow the memory limit of {limit} bytes, \
+         and one group cannot be split; raise the limit"
     )
 }

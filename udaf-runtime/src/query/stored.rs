@@ -69,7 +69,8 @@ impl StoredInput {
         {
             return Err(error!(
                 State,
-                "cannot roll up {}: it is ordered, and the state does not know the order between its groups",
+                "cannot roll up {}: it is ordered, and the state does not know the order between \
+                 its groups",
                 call.record.describe()
             ));
         }

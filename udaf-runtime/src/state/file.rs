@@ -77,7 +77,8 @@ impl Saved {
             Self::Done => Ok(()),
             Self::Overtaken(name) => Err(error!(
                 State,
-                "another run has added {} since this state was loaded, and saving would lose it; load the state and run again",
+                "another run has added {} since this state was loaded, and saving would lose it; \
+                 load the state and run again",
                 quote(&name)
             )),
         }

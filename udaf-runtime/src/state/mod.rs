@@ -112,7 +112,8 @@ impl State {
             match state.manifest.groups {
                 Some(groups) if state.group_count() > groups => Err(error!(
                     State,
-                    "a partial result of {groups} groups came as {} rows: a batch would count twice",
+                    "a partial result of {groups} groups came as {} rows: a batch would count \
+                     twice",
                     state.group_count()
                 )),
                 _ => Ok(state),

@@ -141,7 +141,8 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
             _ => {
                 return Err(error!(
                     Plan,
-                    "an argument has a type that aggregates cannot take; cast it, to VARCHAR for instance"
+                    "an argument has a type that aggregates cannot take; cast it, to VARCHAR for \
+                     instance"
                 ));
             }
         })

@@ -4,7 +4,7 @@ use arrow_buffer::i256;
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
 use twox_hash::XxHash64;
 
-use crate::column::time::{date_from_days, instant_from_ticks, ticks_from_instant};
+use crate::types::time::{date_from_days, instant_from_ticks, ticks_from_instant};
 use crate::types::{INT128, SERDE, children, has_default, list_element, widened};
 use crate::{Result, Value, error};
 

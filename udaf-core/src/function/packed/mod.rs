@@ -13,8 +13,8 @@ use arrow_schema::{DataType, Field};
 use twox_hash::XxHash64;
 
 use self::body::{Shape, describe};
-use crate::column::Offsets;
 use crate::names::quote;
+use crate::types::nested::Offsets;
 use crate::types::{format_cell, has_default, map_children};
 use crate::{Result, Signature, Value, error, value};
 
@@ -113,7 +113,8 @@ impl Packer {
             return Err(match theirs == ours {
                 true => error!(
                     State,
-                    "the state value was made by {theirs} with other argument types, constants or another version of its buffer"
+                    "the state value was made by {theirs} with other argument types, constants or \
+                     another version of its buffer"
                 ),
                 false => error!(State, "the state value was made by {theirs}, not by {ours}"),
             });

@@ -53,7 +53,13 @@ impl Chunk {
                 .min(position + 30);
             let near = quote(&String::from_utf8_lossy(&self.bytes[start..end]));
             let assumed = if self.is_converted { "in the encoding given" } else { "UTF-8" };
-            self.error_at(position, format_args!("the text near {near} is not {assumed}; name its encoding, such as windows-1252 or utf-16le, with the `encoding` option"))
+            self.error_at(
+                position,
+                format_args!(
+                    "the text near {near} is not {assumed}; name its encoding, such as \
+                     windows-1252 or utf-16le, with the `encoding` option"
+                ),
+            )
         };
         let text = std::str::from_utf8(&self.bytes).map_err(|error| fault(error.valid_up_to()))?;
         let unreadable = memchr(0, &self.bytes)
@@ -99,7 +105,11 @@ impl Chunk {
                 .find(|&&byte| byte != b' ' || ends_field(byte))
                 .is_some_and(|&next| !ends_field(next))
             {
-                return Err(self.error_at(open, "a quote opens here and is not closed at the end of a field; a quote inside quotes is written twice"));
+                return Err(self.error_at(
+                    open,
+                    "a quote opens here and is not closed at the end of a field; a quote inside \
+                     quotes is written twice",
+                ));
             }
         }
         let last_break = memrchr2(b'\n', b'\r', &bytes[outside.min(end)..end])

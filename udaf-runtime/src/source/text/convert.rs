@@ -133,13 +133,16 @@ impl Reading {
 /// The option that would make sense of a value.
 pub(super) fn advice(text: &str, options: &TextOptions) -> &'static str {
     if looks_like_date(text) {
-        "say how dates are written with the `date_format` option, or give another type with the `column_type` option"
+        "say how dates are written with the `date_format` option, or give another type with the \
+         `column_type` option"
     } else if looks_like_number(text) && text.contains(',') && !options.decimal_comma {
-        "if the comma is a decimal mark, set the `decimal_comma` option; thousands separators have to be removed; to read text, set the `column_type` option"
+        "if the comma is a decimal mark, set the `decimal_comma` option; thousands separators have \
+         to be removed; to read text, set the `column_type` option"
     } else if looks_like_number(text) {
         "give the column's type with the `column_type` option"
     } else {
-        "if it marks a missing value, name it with the `null` option; or give the column's type with the `column_type` option"
+        "if it marks a missing value, name it with the `null` option; or give the column's type \
+         with the `column_type` option"
     }
 }
 

@@ -51,7 +51,8 @@ impl Dialect {
                 && (record.len() < width
                     || record.iter().skip(width).any(|extra| !extra.trim_ascii().is_empty()))
             {
-                let advice = "if the separator or the header was mistaken, set the `delimiter` option or the `skip_rows` option";
+                let advice = "if the separator or the header was mistaken, set the `delimiter` \
+                              option or the `skip_rows` option";
                 return Err(chunk.error_at(
                     start,
                     format_args!("expected {width} fields, found {}; {advice}", record.len()),

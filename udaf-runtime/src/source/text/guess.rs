@@ -157,7 +157,8 @@ impl Guess {
         {
             return Some(doubt(
                 self.first.as_ref()?,
-                "may have its day or its month first; say which with the `date_format` option, such as %d/%m/%Y",
+                "may have its day or its month first; say which with the `date_format` option, \
+                 such as %d/%m/%Y",
             ));
         }
         let thousands = self.thousands.as_ref().filter(|_| {
@@ -167,7 +168,8 @@ impl Guess {
         })?;
         Some(doubt(
             thousands,
-            "may have a decimal point or a thousands separator; set the `decimal_comma` option for thousands, or else the `column_type` option",
+            "may have a decimal point or a thousands separator; set the `decimal_comma` option \
+             for thousands, or else the `column_type` option",
         ))
     }
 

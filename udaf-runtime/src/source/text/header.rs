@@ -198,7 +198,8 @@ fn locate_header<'a>(sample: &Chunk, records: &'a [Record]) -> Result<&'a Record
             || (width > 2 && records[..titles].iter().all(is_lone_cell)));
     match titles {
         0 if reads_as_data => {
-            let advice = "if there is no header, set the `no_header` option; if it is one, set the `skip_rows` option to the number of lines above it";
+            let advice = "if there is no header, set the `no_header` option; if it is one, set \
+                          the `skip_rows` option to the number of lines above it";
             Err(sample.error_at(
                 header.start,
                 format_args!(
@@ -212,7 +213,8 @@ fn locate_header<'a>(sample: &Chunk, records: &'a [Record]) -> Result<&'a Record
             Ok(&records[0])
         }
         _ => {
-            let advice = "set the `skip_rows` option to the number of lines above the header, or the `delimiter` option";
+            let advice = "set the `skip_rows` option to the number of lines above the header, or \
+                          the `delimiter` option";
             Err(sample.error_at(
                 records[0].start,
                 format_args!(

@@ -11,11 +11,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, ListArray};
 use arrow_schema::{DataType, Field, Fields, SortOptions};
 
-use super::Logic;
-use super::rows::{Groups, Targets};
 use crate::aggregate::Other;
-use crate::column::fields::struct_array;
-use crate::column::{Heap, Offsets};
+use crate::column::Heap;
+use crate::kernel::Logic;
+use crate::kernel::rows::{Groups, Targets};
+use crate::types::nested::Offsets;
+use crate::types::nested::struct_array;
 use crate::types::{tuple_field_name, widened};
 use crate::value::{self, Value, heap_size_of};
 use crate::{Accumulator, Result, error};
