@@ -80,7 +80,7 @@ impl Run {
     fn actual(&self, keys: Keys, trace: &Trace) -> Vec<Vec<Value>> {
         let tuning = Tuning {
             task_rows: self.task_rows,
-            step_rows: if self.task_rows % 2 == 0 { 16 } else { 70 },
+            step_rows: if self.task_rows.is_multiple_of(2) { 16 } else { 70 },
             trial_groups: self.trial_groups,
             compaction_bytes: 1,
             trace: trace.clone(),
