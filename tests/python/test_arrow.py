@@ -1,5 +1,4 @@
 import ast
-import itertools
 import signal
 import threading
 
@@ -54,16 +53,20 @@ def test_an_error_of_the_stream_fails_the_query():
         udaf.aggregate(reader, udaf.u_count())
 
 
-def test_the_gil_is_released_and_ctrl_c_stops_an_endless_query():
+def test_the_gil_is_released_and_ctrl_c_stops_a_long_query(request):
+    # A job that a shell starts in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     batch, started = pa.record_batch({"x": range(10_000)}), threading.Event()
-    endless = (started.set() or batch for _ in itertools.count())
+    batches = (started.set() or batch for _ in range(200_000))
     interrupter = threading.Thread(
         target=lambda: started.wait() and signal.raise_signal(signal.SIGINT)
     )
     interrupter.start()
     with pytest.raises(KeyboardInterrupt):
-        udaf.aggregate(pa.RecordBatchReader.from_batches(batch.schema, endless), udaf.u_sum("x"))
+        udaf.aggregate(pa.RecordBatchReader.from_batches(batch.schema, batches), udaf.u_sum("x"))
     interrupter.join()
+    assert next(batches, None) is not None
 
 
 def test_doc_comments_reach_help_and_the_stubs():
