@@ -63,7 +63,7 @@ def in_spark(spark: Any, groups: int) -> None:
     runs = {
         side: query.write.format("noop").mode("overwrite").save for side, query in queries.items()
     }
-    compare(f"Spark, {groups} groups", 5, runs)
+    compare(f"Spark, {groups} groups", 3, runs)
     rows.unpersist()
 
 
