@@ -1,6 +1,9 @@
 //! State from format version 1, which every later release must read. The samples never change.
 //!
-//! Each holds every overload of every standard aggregate, over [`rows`].
+//! The first two hold every standard aggregate, over [`rows`].
+
+mod expressions;
+mod types;
 
 use std::path::Path;
 
@@ -112,19 +115,21 @@ fn the_state_file_of_version_1() -> Result<()> {
     Ok(())
 }
 
+/// The call that finishes the state values in the column `text`, which were made from `rows`.
+fn merge_call(text: &str, rows: &Frame) -> Call {
+    let (name, columns, constants) = parse(text);
+    let function = functions::registry().aggregate(&format!("{name}_merge")).unwrap();
+    let (mut call, schema) = (function.of([text]).name(text), rows.schema().unwrap());
+    for column in columns {
+        let null = new_null_array(schema.field_with_name(column).unwrap().data_type(), 1);
+        call.inputs.constants.as_mut().unwrap().push(null);
+    }
+    constants.into_iter().fold(call, Call::constant)
+}
+
 #[test]
 fn the_state_values_of_version_1() -> Result<()> {
-    let schema = rows().schema()?;
-    let merge = |(text, _): (&str, &str)| {
-        let (name, columns, constants) = parse(text);
-        let function = functions::registry().aggregate(&format!("{name}_merge")).unwrap();
-        let mut call = function.of([text]).name(text);
-        for column in columns {
-            let null = new_null_array(schema.field_with_name(column).unwrap().data_type(), 1);
-            call.inputs.constants.as_mut().unwrap().push(null);
-        }
-        constants.into_iter().fold(call, Call::constant)
-    };
-    assert_results(&Frame::read(sample("v1-values.arrow"))?.agg(CALLS.map(merge)).collect()?);
+    let merges = CALLS.map(|(text, _)| merge_call(text, &rows()));
+    assert_results(&Frame::read(sample("v1-values.arrow"))?.agg(merges).collect()?);
     Ok(())
 }
