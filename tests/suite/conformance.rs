@@ -7,6 +7,8 @@ use udaf::prelude::*;
 use udaf::{Aggregation, Call, Result};
 use udaf_conformance::{Case, CaseCall, cases, registry};
 
+use crate::support::column;
+
 fn call(spec: &CaseCall, registry: &Registry) -> Call {
     let function = registry.aggregate(&spec.function).unwrap();
     let call = function.of(spec.columns.iter().map(String::as_str));
@@ -56,12 +58,32 @@ fn with_the_partial_stage_skipped() {
     assert!(tuning.trace.reached(Path::PassThrough));
 }
 
+/// Each case runs for many copies of its table at once, so that its own groups outgrow the limit.
 #[test]
 fn with_spilling() {
-    let tuning = Tuning { task_rows: 1, ..Tuning::default() };
-    check_all("spilling", |case, registry| {
-        let limit = if case.by.is_empty() { usize::MAX } else { 1200 };
-        query(case, case.batches(), registry).tuned(&tuning).memory_limit(limit).collect()
-    });
-    assert!(tuning.trace.reached(Path::Spill));
+    const COPIES: usize = 300;
+    let registry = registry();
+    let has_rows = |case: &Case| case.batches().iter().any(|batch| batch.num_rows() > 0);
+    for case in cases().iter().filter(|case| !case.needs_sql() && has_rows(case)) {
+        let copy = |batch: &RecordBatch, copy: usize| {
+            let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
+            let ids = ("copy", column(vec![copy; batch.num_rows()]));
+            let columns = names.zip(batch.columns().to_vec()).chain([ids]);
+            RecordBatch::try_from_iter_with_nullable(columns.map(|(name, c)| (name, c, true)))
+        };
+        let batches = case.batches();
+        let copies = batches.iter().flat_map(|batch| (0..COPIES).map(move |id| copy(batch, id)));
+        let tuning = Tuning { task_rows: 64, ..Tuning::default() };
+        let query = Frame::from_batches(copies.map(Result::unwrap))
+            .unwrap()
+            .group_by(["copy"].into_iter().chain(case.by.iter().map(String::as_str)))
+            .agg(case.calls.iter().map(|spec| call(spec, &registry)));
+        let without_copy = |batch: &RecordBatch| {
+            batch.project(&(1..batch.num_columns()).collect::<Vec<_>>()).unwrap()
+        };
+        let outcome = query.tuned(&tuning).memory_limit(6000).collect();
+        let outcome = outcome.map(|table| table.batches().iter().map(without_copy).collect());
+        case.check_copies("spilling", COPIES, outcome.map_err(|error| error.to_string()));
+        assert!(case.error.is_some() || tuning.trace.reached(Path::Spill), "{}", case.name);
+    }
 }
