@@ -4,7 +4,10 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use udaf::functions::median;
+use udaf::chrono::DateTime;
+use udaf::functions::{
+    approx_count_distinct, count, count_distinct, first, max, max_by, median, mode, top_k,
+};
 use udaf::prelude::*;
 
 use crate::support::{column, frame, results};
@@ -87,4 +90,24 @@ fn a_median_of_a_million_rows_allocates_in_proportion_to_them() {
     let query = rows.agg([median().of(["x"])]).threads(1).memory_limit(1 << 30);
     let (_, bytes) = allocations(|| assert_eq!(results(&query), ["500000.0"]));
     assert!(bytes < 8 * 8_000_000, "{bytes} bytes");
+}
+
+#[test]
+fn an_argument_of_any_type_allocates_nothing_for_a_row_that_is_not_kept() {
+    let ids = || (0..50_000i64).map(|row| row % 10);
+    let columns = [
+        column(ids().map(|id| format!("value {id}"))),
+        column(ids().map(|id| vec![id as u8; 20])),
+        column(ids().map(|id| DateTime::from_timestamp(id, 0))),
+        column(ids().map(|id| id as u64)),
+    ];
+    for x in columns {
+        let one = [count(), max(), first(), mode(), count_distinct(), approx_count_distinct()];
+        let others = [max_by().of(["x", "x"]), top_k().of(["x"]).constant(2)];
+        for call in one.iter().map(|function| function.of(["x"])).chain(others) {
+            let query = frame([("x", x.clone())]).agg([call.clone()]).threads(1);
+            let (calls, _) = allocations(|| assert_eq!(results(&query).len(), 1));
+            assert!(calls < 2000, "{calls} allocations for {} in {call:?}", x.data_type());
+        }
+    }
 }

@@ -76,11 +76,14 @@ pub fn read(array: &dyn Array, row: usize) -> Result<Value> {
     })
 }
 
-/// Like [`read`], but a string keeps its storage.
+/// Like [`read`], but a string or bytes keep their storage.
 pub(crate) fn read_into(array: &dyn Array, row: usize, target: &mut Value) -> Result<()> {
-    match (array.as_string_opt::<i32>(), &mut *target) {
-        (Some(strings), Value::String(text)) if strings.is_valid(row) => {
-            strings.value(row).clone_into(text)
+    match (array.data_type(), &mut *target) {
+        (DataType::Utf8, Value::String(text)) if array.is_valid(row) => {
+            array.as_string::<i32>().value(row).clone_into(text)
+        }
+        (DataType::Binary, Value::Binary(bytes)) if array.is_valid(row) => {
+            array.as_binary::<i32>().value(row).clone_into(bytes)
         }
         _ => *target = read(array, row)?,
     }
