@@ -1,19 +1,16 @@
 //! Files of any formats, read as one table.
 
-use std::fs::File;
-use std::hash::Hasher;
-use std::io::{BufRead, BufReader};
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, UInt32Array};
 use arrow_schema::{Field, SchemaRef};
 use arrow_select::take::take;
-use twox_hash::XxHash64;
 use udaf_core::__private::names::{self, quote};
 use udaf_core::{Result, error};
 
 use super::binary::{self, BinaryScan};
 use super::catalog::Catalog;
+use super::identity::identify;
 use super::listing::{Format, Listed, format_of, list};
 use super::options::{Files, TextOptions};
 use super::text::{self, Cell, Guess, Misfit, Reading, TextFile};
@@ -332,31 +329,11 @@ impl Source for FileSource {
         !self.options.no_header || self.options.schema.is_some()
     }
 
-    /// A file is known by its contents and its partition, so that a copy under another name is a repeat too.
     fn contributions(&self, threads: usize) -> Result<Vec<Contribution>> {
         let has_rows = |file: &&InputFile| match &file.contents {
             Contents::Text(text) => text.has_rows(),
             Contents::Binary { is_empty, .. } => !is_empty,
         };
-        let identify = |InputFile { listed, .. }: &InputFile| {
-            let mut hasher = XxHash64::with_seed(0);
-            listed
-                .partition
-                .iter()
-                .for_each(|(name, value)| hasher.write(format!("{name}={value}/").as_bytes()));
-            let mut file =
-                BufReader::with_capacity(1 << 18, File::open(&listed.path).in_file(&listed.path)?);
-            while let bytes @ [_, ..] = file.fill_buf().in_file(&listed.path)? {
-                hasher.write(bytes);
-                let length = bytes.len();
-                file.consume(length);
-            }
-            let name = listed.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            Ok(Contribution {
-                name,
-                digest: Some(format!("{:016x}-{}", hasher.finish(), listed.size)),
-            })
-        };
-        parallel::map(threads, self.files.iter().filter(has_rows), identify)
+        parallel::map(threads, self.files.iter().filter(has_rows), |file| identify(&file.listed))
     }
 }

@@ -1,11 +1,14 @@
 //! Where rows come from.
 
+mod arrow;
 mod binary;
 mod catalog;
 mod files;
+mod identity;
 mod listing;
 mod memory;
 mod options;
+mod parquet;
 mod text;
 
 use std::sync::Arc;
