@@ -44,6 +44,16 @@ fn scalar_functions_give_columns_filters_and_keys() {
 }
 
 #[test]
+fn each_filter_of_a_call_holds() {
+    let rows = frame([
+        ("a", column([Some(true), Some(true), Some(false), None])),
+        ("b", column([true, false, true, true])),
+        ("x", column([1, 2, 4, 8])),
+    ]);
+    assert_eq!(results(&rows.agg([sum().of(["x"]).filter("a").filter("b")])), ["1"]);
+}
+
+#[test]
 fn a_filter_guards_a_function_that_can_fail() -> Result<()> {
     let share =
         ScalarFunction::new("share", |x: i64| 8i64.checked_div(x).ok_or("division by zero"));

@@ -84,7 +84,7 @@ pub struct Call {
     #[doc(hidden)]
     pub alias: Option<String>,
     #[doc(hidden)]
-    pub condition: Option<ScalarCall>,
+    pub conditions: Vec<ScalarCall>,
     #[doc(hidden)]
     pub order: Vec<SortKey>,
 }
@@ -105,8 +105,10 @@ impl Call {
     }
 
     /// Lets this aggregate see only the rows where a boolean column or function is true.
+    ///
+    /// Given several, a row must pass them all.
     pub fn filter(mut self, condition: impl Into<ScalarCall>) -> Self {
-        self.condition = Some(condition.into());
+        self.conditions.push(condition.into());
         self
     }
 
@@ -137,7 +139,7 @@ impl AggregateFunction {
             function: self.clone(),
             inputs: Inputs::new(columns),
             alias: None,
-            condition: None,
+            conditions: Vec::new(),
             order: Vec::new(),
         }
     }

@@ -68,8 +68,7 @@ impl PlannedCall {
                 slots.push(slot);
             }
         }
-        let filter =
-            call.condition.as_ref().map(|condition| scope.add_condition(condition)).transpose()?;
+        let filter = scope.add_conditions(&call.conditions)?;
         let types: Vec<DataType> =
             slots.iter().map(|&slot| scope.plain_field("", slot).data_type().clone()).collect();
         let texts: Vec<&str> = operands.iter().map(Operand::name).collect();

@@ -5,7 +5,7 @@ use arrow_schema::{DataType, Field, Fields};
 use udaf_core::__private::names::{self, quote};
 use udaf_core::__private::types::{format_cell, has_default, type_name, widens_to};
 use udaf_core::__private::{BoundScalar, Operand};
-use udaf_core::{Error, Result, ScalarCall, error};
+use udaf_core::{Error, Result, ScalarCall, ScalarFunction, error};
 
 use crate::source::{Doubt, Refuses, SourceColumn};
 use crate::types::plain_type;
@@ -201,9 +201,18 @@ impl Scope {
                 Err(error!(Plan, "the column {} takes no constant", quote(&columns[0].0)))
             };
         };
+        self.add_function(function, &columns, &constants)
+    }
+
+    fn add_function(
+        &mut self,
+        function: &ScalarFunction,
+        columns: &[(String, usize)],
+        constants: &[ArrayRef],
+    ) -> Result<usize> {
         let mut slots: Vec<usize> = columns.iter().map(|(_, slot)| *slot).collect();
         let bound = function
-            .bind(&self.operands(&columns, &constants))
+            .bind(&self.operands(columns, constants))
             .map_err(|error| self.explain(error, &slots))?;
         slots.extend(constants.iter().map(|constant| self.add_constant(constant)));
         let expression = format!("{}({})", function.name(), self.expressions(&slots).join(", "));
@@ -214,7 +223,18 @@ impl Scope {
         ))
     }
 
-    pub(super) fn add_condition(&mut self, condition: &ScalarCall) -> Result<usize> {
+    /// One slot that is true where all of these are.
+    pub(super) fn add_conditions(&mut self, conditions: &[ScalarCall]) -> Result<Option<usize>> {
+        conditions.iter().try_fold(None, |earlier, condition| {
+            let slot = self.add_condition(condition)?;
+            let Some(earlier) = earlier else { return Ok(Some(slot)) };
+            let and = ScalarFunction::new("and", |left: bool, right: bool| left && right);
+            self.add_function(&and, &[earlier, slot].map(|slot| (String::new(), slot)), &[])
+                .map(Some)
+        })
+    }
+
+    fn add_condition(&mut self, condition: &ScalarCall) -> Result<usize> {
         let slot = self.add_call(condition)?;
         let field = &self.slots[slot].field;
         if widens_to(field.data_type(), &DataType::Boolean) {
