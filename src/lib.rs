@@ -59,8 +59,8 @@ pub use udaf_core::laws;
 #[doc(inline)]
 pub use udaf_core::{
     Aggregate, AggregateExt, AggregateFunction, Any, AnyDecimal, Call, Column, Decimal, Error,
-    ErrorKind, FromValue, IntoConstant, Record, Registry, Result, Row, ScalarCall, ScalarFunction,
-    Signature, TypedCall, Udaf, UntypedAggregate, Value, WithConstants,
+    ErrorKind, FromValue, IntoConstant, NotNull, Record, Registry, Result, Row, ScalarCall,
+    ScalarFunction, Signature, TypedCall, Udaf, UntypedAggregate, Value, WithConstants,
 };
 #[doc(inline)]
 pub use udaf_derive::{Column, Row, Udaf, aggregate};

@@ -1,6 +1,6 @@
 //! Counts, sums and means. Those over floats have no `retract`, which would leave rounding residue.
 
-use crate::{Any, AnyDecimal, Udaf};
+use crate::{AnyDecimal, NotNull, Udaf};
 
 #[derive(Udaf, Clone, Default)]
 pub(super) struct CountRows {
@@ -39,12 +39,12 @@ pub(super) struct CountValues {
 #[expect(unused_variables, reason = "the argument's name is part of the signature")]
 impl CountValues {
     #[reduce]
-    fn add(&mut self, x: &Any) {
+    fn add(&mut self, x: NotNull) {
         self.count += 1;
     }
 
     #[retract]
-    fn remove(&mut self, x: &Any) {
+    fn remove(&mut self, x: NotNull) {
         self.count -= 1;
     }
 

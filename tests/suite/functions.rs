@@ -1,7 +1,9 @@
 //! The standard functions give Spark's values, and NIST's.
 
 use udaf::__private::Tuning;
-use udaf::arrow::array::ArrayRef;
+use udaf::arrow::array::{ArrayRef, IntervalYearMonthArray};
+use udaf::arrow::compute::cast;
+use udaf::arrow::datatypes::{DataType, TimeUnit};
 use udaf::chrono::{DateTime, NaiveDate, Utc};
 use udaf::functions::{self, *};
 use udaf::{Call, Decimal};
@@ -87,6 +89,23 @@ fn first_and_last_keep_nulls_unless_told_otherwise() {
     assert_eq!(result(first().of(["x"]).constant(true), values()), "5");
     assert_eq!(result(last().of(["x"]).constant(true), values()), "20");
     assert_eq!(result(collect_list().of(["x"]).order_by_desc(["x"]), values()), "[20, 5]");
+}
+
+#[test]
+fn count_takes_every_type_and_reads_no_value() {
+    let ticks = |data_type| cast(&column([Some(i64::MAX), None, Some(1)]), &data_type).unwrap();
+    let columns = [
+        ticks(DataType::Time64(TimeUnit::Microsecond)),
+        ticks(DataType::Duration(TimeUnit::Second)),
+        ticks(DataType::Timestamp(TimeUnit::Second, None)),
+        ticks(DataType::Decimal256(50, 0)),
+        ticks(DataType::Dictionary(DataType::Int8.into(), DataType::Int64.into())),
+        cast(&column([Some(i32::MAX), None, Some(1)]), &DataType::Date32).unwrap(),
+        std::sync::Arc::new(IntervalYearMonthArray::from(vec![Some(1), None, Some(2)])),
+    ];
+    for x in columns {
+        assert_eq!(result(count().of(["x"]), x), "2");
+    }
 }
 
 #[test]

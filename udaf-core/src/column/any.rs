@@ -10,7 +10,7 @@ use arrow_schema::DataType;
 use super::argument::Argument;
 use super::primitive::stored_as;
 use super::{Column, Heap};
-use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, any_type, checked_units};
+use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, UNREAD, any_type, checked_units};
 use crate::value::{self, Value};
 use crate::{Result, passed_by_value};
 
@@ -73,6 +73,30 @@ impl<const N: u8> Column for Any<N> {
 
     fn heap_size(value: &Self) -> usize {
         value.0.heap_size()
+    }
+}
+
+/// An argument of any type at all, of which only the nulls matter. Its values are never read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NotNull;
+
+impl Argument for NotNull {
+    type This = Self;
+    type Cursor = ();
+    type Scratch<'a> = ();
+    type Passed<'a> = Self;
+
+    fn argument_type() -> DataType {
+        UNREAD
+    }
+
+    fn open(_: &ArrayRef) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline]
+    fn pass<'s, 'a: 's>((): &'a (), _: usize, (): &'s mut ()) -> Result<Self> {
+        Ok(Self)
     }
 }
 

@@ -21,7 +21,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 
-pub use self::any::{Any, AnyDecimal};
+pub use self::any::{Any, AnyDecimal, NotNull};
 use self::argument::Argument;
 pub use self::decimal::Decimal;
 use self::fields::FieldReader;

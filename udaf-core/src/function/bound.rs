@@ -15,7 +15,7 @@ use crate::error::catch_panic;
 use crate::kernel::{self, Kernel};
 use crate::types::nested::struct_array;
 use crate::types::{
-    SOURCE_COLUMN, Variables, cast_exactly, conform, has_variables, match_fields, type_name,
+    SOURCE_COLUMN, UNREAD, Variables, cast_exactly, conform, has_variables, match_fields, type_name,
 };
 use crate::{Accumulator, Error, Result, Signature, error};
 
@@ -86,7 +86,7 @@ impl AggregateFunction {
         let constants: Vec<ArrayRef> = constants.collect::<Result<_>>()?;
         let (arguments, kernel_input, passing) = match self.form {
             Form::Merge | Form::Combine => (&arguments[..1], state_input(), Passing::Directly),
-            _ => (arguments, signature.kernel_input(), passing),
+            _ => (arguments, kernel_input(&signature, &overload.signature), passing),
         };
         Ok(BoundAggregate {
             name: self.name.clone(),
@@ -154,6 +154,15 @@ impl AggregateFunction {
         }
         Ok(found)
     }
+}
+
+/// An argument that is never read keeps its variable, so that its column is never converted.
+fn kernel_input(settled: &Signature, declared: &Signature) -> Fields {
+    let (settled, declared) = (settled.kernel_input(), declared.kernel_input());
+    let pairs = settled.iter().zip(&declared);
+    pairs
+        .map(|(own, open)| Arc::clone(if *open.data_type() == UNREAD { open } else { own }))
+        .collect()
 }
 
 fn state_input() -> Fields {

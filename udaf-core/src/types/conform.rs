@@ -9,7 +9,7 @@ use arrow_buffer::OffsetBuffer;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, Fields};
 
-use super::variables::variable_index;
+use super::variables::{UNREAD, is_variable};
 use super::{SOURCE_COLUMN, children, list_element, match_fields, type_name, widens_to};
 use crate::{Result, error};
 
@@ -29,12 +29,12 @@ pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let from = array.data_type();
     let refuse = || error!(Plan, "expected {}, found {}", type_name(to), type_name(from));
     match (from, to) {
-        _ if from == to => Ok(Arc::clone(array)),
+        _ if from == to || *to == UNREAD => Ok(Arc::clone(array)),
         (DataType::Dictionary(_, values), _) => conform(&cast_exactly(array, values)?, to),
         (DataType::RunEndEncoded(_, values), _) => {
             conform(&cast_exactly(array, values.data_type())?, to)
         }
-        _ if variable_index(to).is_some() => cast_exactly(array, &super::widened(from)),
+        _ if is_variable(to) => cast_exactly(array, &super::widened(from)),
         (DataType::Null, _) => Ok(new_null_array(to, array.len())),
         (DataType::Struct(from), DataType::Struct(to)) => {
             let sources = match_fields(from, to).ok_or_else(refuse)?;

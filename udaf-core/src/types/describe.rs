@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use arrow_schema::{DataType, Fields, TimeUnit};
 
-use super::variables::{ANY_DECIMAL, variable_index};
+use super::variables::{ANY_DECIMAL, is_variable};
 use super::{INT128, children, list_element};
 use crate::names::escape_controls;
 
@@ -34,7 +34,7 @@ fn outer_name(data_type: &DataType) -> String {
     let name = match data_type {
         _ if *data_type == INT128 => "int128",
         _ if *data_type == ANY_DECIMAL => "decimal",
-        _ if variable_index(data_type).is_some() => "any",
+        _ if is_variable(data_type) => "any",
         _ if list_element(data_type).is_some() => "array",
         Null => "void",
         Boolean => "boolean",

@@ -1,4 +1,4 @@
-//! Type variables: the placeholders behind `Any` and `AnyDecimal`.
+//! Type variables: the placeholders behind `Any`, `AnyDecimal` and `NotNull`.
 //!
 //! They are Arrow types that no array can have, so that they nest in signatures like any other.
 
@@ -8,21 +8,21 @@ use super::{DECIMAL_DIGITS, children, map_children};
 
 pub(crate) const ANY_DECIMAL: DataType = DataType::Decimal128(DECIMAL_DIGITS, i8::MIN);
 
+/// The variable that takes every type, since its values are never read.
+pub(crate) const UNREAD: DataType = DataType::FixedSizeBinary(-2 - u8::MAX as i32);
+
 pub(crate) fn any_type(index: u8) -> DataType {
     DataType::FixedSizeBinary(-1 - i32::from(index))
 }
 
-pub(super) fn variable_index(data_type: &DataType) -> Option<u8> {
-    match data_type {
-        DataType::FixedSizeBinary(size) => u8::try_from(-1 - size).ok(),
-        _ => None,
-    }
+pub(super) fn is_variable(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::FixedSizeBinary(..0))
 }
 
 /// Whether the type is, or holds, one that is only settled when a query is planned.
 pub fn has_variables(data_type: &DataType) -> bool {
     *data_type == ANY_DECIMAL
-        || variable_index(data_type).is_some()
+        || is_variable(data_type)
         || children(data_type).iter().any(|child| has_variables(child.data_type()))
 }
 

@@ -3,7 +3,7 @@
 use arrow_schema::DataType::{self, *};
 use arrow_schema::{Field, Fields, TimeUnit};
 
-use super::variables::{ANY_DECIMAL, Variables, variable_index};
+use super::variables::{ANY_DECIMAL, UNREAD, Variables, is_variable};
 use super::{
     DECIMAL_DIGITS, INSTANT_ZONE, INT128, children, has_default, list_element, map_children,
 };
@@ -67,9 +67,10 @@ impl Variables {
         match (from, to) {
             (Dictionary(_, values), _) => self.cost(values, to),
             (RunEndEncoded(_, values), _) => self.cost(values.data_type(), to),
-            _ if variable_index(to).is_some() => {
+            _ if is_variable(to) => {
                 let actual = if from.is_null() { Utf8 } else { widened(from) };
-                (is_value_type(&actual) && self.settle(to, actual)).then_some(TO_VARIABLE)
+                let fits = is_value_type(&actual) & self.settle(to, actual);
+                (fits || *to == UNREAD).then_some(TO_VARIABLE)
             }
             _ if *to == ANY_DECIMAL => {
                 let scale = decimal_shape(from)
