@@ -58,6 +58,7 @@ fn spell(value: &Value, bytes: &mut Vec<u8>) {
     match value {
         Value::Bool(flag) => bytes.push(u8::from(*flag)),
         Value::Int(units) | Value::Decimal { units, .. } => bytes.extend(units.to_le_bytes()),
+        Value::WideInt(number) => bytes.extend(length(32).iter().chain(&number.to_le_bytes())),
         Value::Float(number) => bytes.extend(canonical_bits(*number).to_le_bytes()),
         Value::String(text) => bytes.extend(length(text.len()).iter().chain(text.as_bytes())),
         Value::Binary(binary) => bytes.extend(length(binary.len()).iter().chain(binary)),

@@ -79,6 +79,7 @@ impl<'a> Values<'a> {
             }
             wide if *wide == INT128 => self.primitive::<Decimal256Type>(|value| match value {
                 Value::Int(number) => Some(i256::from_i128(*number)),
+                Value::WideInt(number) => Some(**number),
                 Value::Binary(bytes) => bytes.as_slice().try_into().ok().map(i256::from_le_bytes),
                 _ => None,
             })?,

@@ -6,6 +6,7 @@ mod order;
 mod read;
 mod record;
 
+use arrow_buffer::i256;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 
 pub use self::build::build;
@@ -28,6 +29,8 @@ pub enum Value {
     Bool(bool),
     /// An integer of any width.
     Int(i128),
+    /// An integer that is too large for an `i128`.
+    WideInt(Box<i256>),
     /// A float of either width.
     Float(f64),
     /// A decimal.
@@ -61,8 +64,13 @@ impl Value {
         matches!(self, Self::Null)
     }
 
+    pub(crate) fn integer(number: i256) -> Self {
+        number.to_i128().map_or_else(|| Self::WideInt(Box::new(number)), Self::Int)
+    }
+
     pub(crate) fn heap_size(&self) -> usize {
         match self {
+            Self::WideInt(_) => size_of::<i256>(),
             Self::String(text) => text.capacity(),
             Self::Binary(bytes) => bytes.capacity(),
             Self::List(values) | Self::Struct(values) => heap_size_of(values),

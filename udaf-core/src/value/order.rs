@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
+use arrow_buffer::i256;
+
 use super::{Value, canonical_float};
 
 impl Value {
@@ -11,7 +13,7 @@ impl Value {
         match self {
             Self::Null => 0,
             Self::Bool(_) => 1,
-            Self::Int(_) => 2,
+            Self::Int(_) | Self::WideInt(_) => 2,
             Self::Float(_) => 3,
             Self::Decimal { .. } => 4,
             Self::String(_) => 5,
@@ -31,6 +33,9 @@ impl Ord for Value {
         match (self, other) {
             (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
             (Self::Int(left), Self::Int(right)) => left.cmp(right),
+            (Self::WideInt(left), Self::WideInt(right)) => left.cmp(right),
+            (Self::WideInt(left), Self::Int(right)) => (**left).cmp(&i256::from_i128(*right)),
+            (Self::Int(_), Self::WideInt(_)) => other.cmp(self).reverse(),
             (Self::Float(left), Self::Float(right)) => {
                 canonical_float(*left).total_cmp(&canonical_float(*right))
             }
@@ -72,6 +77,7 @@ impl Hash for Value {
             Self::Null => state.write_u8(0),
             Self::Bool(value) => value.hash(state),
             Self::Int(units) | Self::Decimal { units, .. } => units.hash(state),
+            Self::WideInt(number) => number.as_i128().hash(state),
             Self::Float(value) => canonical_float(*value).to_bits().hash(state),
             Self::String(text) => text.hash(state),
             Self::Binary(bytes) => bytes.hash(state),

@@ -28,9 +28,7 @@ pub fn read(array: &dyn Array, row: usize) -> Result<Value> {
             scale: *scale,
         },
         data_type if *data_type == INT128 => {
-            let wide = array.as_primitive::<Decimal256Type>().value(row);
-            // Only a `u128` is larger, and its digits still have to travel.
-            wide.to_i128().map_or_else(|| Value::Binary(wide.to_le_bytes().to_vec()), Value::Int)
+            Value::integer(array.as_primitive::<Decimal256Type>().value(row))
         }
         DataType::Utf8 => Value::String(array.as_string::<i32>().value(row).to_owned()),
         DataType::Binary => Value::Binary(array.as_binary::<i32>().value(row).to_owned()),

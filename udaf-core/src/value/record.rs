@@ -109,6 +109,7 @@ fn is_of_kind(value: &Value, data_type: &DataType) -> bool {
         Value::Null => true,
         Value::Bool(_) => *data_type == DataType::Boolean,
         Value::Int(_) => data_type.is_integer() || *data_type == INT128,
+        Value::WideInt(_) => *data_type == INT128,
         Value::Float(_) => data_type.is_floating(),
         Value::Decimal { .. } => data_type.is_decimal(),
         Value::String(_) => data_type.is_string(),

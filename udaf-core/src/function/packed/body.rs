@@ -182,16 +182,9 @@ fn unfit(value: &Value) -> crate::Error {
 fn write_leaf(data_type: &DataType, value: &Value, bytes: &mut Vec<u8>) -> Result<()> {
     match (data_type, value) {
         (wide, Value::Int(number)) if *wide == INT128 => {
-            bytes.push(u8::from(*number < 0));
-            write_count(number.unsigned_abs(), bytes);
+            write_wide(i256::from_i128(*number), bytes)?
         }
-        (wide, Value::Binary(digits)) if *wide == INT128 => {
-            let (low, _) =
-                i256::from_le_bytes(digits.as_slice().try_into().map_err(|_| unfit(value))?)
-                    .to_parts();
-            bytes.push(0);
-            write_count(low, bytes);
-        }
+        (_, Value::WideInt(number)) => write_wide(**number, bytes)?,
         (_, Value::Bool(flag)) => bytes.push(u8::from(*flag)),
         (_, Value::Int(number) | Value::Decimal { units: number, .. }) => {
             write_integer(*number, bytes)
@@ -213,13 +206,7 @@ fn write_leaf(data_type: &DataType, value: &Value, bytes: &mut Vec<u8>) -> Resul
 
 fn read_leaf(data_type: &DataType, bytes: &mut &[u8]) -> Option<Value> {
     Some(match data_type {
-        wide if *wide == INT128 => match (take::<1>(bytes)?, read_count(bytes)?) {
-            ([0], size) => i128::try_from(size).map_or_else(
-                |_| Value::Binary(i256::from_parts(size, 0).to_le_bytes().to_vec()),
-                Value::Int,
-            ),
-            (_, size) => Value::Int(0i128.checked_sub_unsigned(size)?),
-        },
+        wide if *wide == INT128 => Value::integer(read_wide(bytes)?),
         DataType::Boolean => Value::Bool(take::<1>(bytes)? != [0]),
         DataType::Int64 | DataType::UInt64 => Value::Int(read_integer(bytes)?),
         DataType::Float64 => Value::Float(f64::from_le_bytes(take(bytes)?)),
@@ -266,6 +253,27 @@ fn read_count(bytes: &mut &[u8]) -> Option<u128> {
         }
     }
     None
+}
+
+/// A byte for the sign, then the size as LEB128.
+fn write_wide(number: i256, bytes: &mut Vec<u8>) -> Result<()> {
+    bytes.push(u8::from(number.is_negative()));
+    let mut size = number.checked_abs().ok_or_else(|| unfit(&Value::integer(number)))?;
+    while size >= i256::from_i128(0x80) {
+        bytes.push(size.as_i128() as u8 | 0x80);
+        size = size >> 7;
+    }
+    bytes.push(size.as_i128() as u8);
+    Ok(())
+}
+
+fn read_wide(bytes: &mut &[u8]) -> Option<i256> {
+    let is_negative = take::<1>(bytes)? != [0];
+    let length = bytes.iter().position(|byte| *byte < 0x80)? + 1;
+    let size = bytes.split_off(..length)?.iter().rev().try_fold(i256::ZERO, |size, byte| {
+        size.checked_mul(i256::from_i128(0x80))?.checked_add(i256::from_i128((byte & 0x7f).into()))
+    })?;
+    Some(if is_negative { size.wrapping_neg() } else { size })
 }
 
 /// Zigzag, so that small negative numbers are short too.

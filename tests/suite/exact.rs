@@ -1,0 +1,46 @@
+//! Numbers past the range of the usual types keep every digit, or are refused.
+
+use std::sync::Arc;
+
+use udaf::__private::types::INT128;
+use udaf::arrow::array::{ArrayRef, Decimal256Array};
+use udaf::arrow::buffer::i256;
+use udaf::arrow::datatypes::DataType;
+use udaf::functions::{self, approx_percentile, avg, max, min};
+use udaf::prelude::*;
+use udaf::{Decimal, Result, ScaledDecimal};
+
+use crate::support::{assert_fails, column, frame, results};
+
+fn wide(digits: &[&str], data_type: DataType) -> ArrayRef {
+    let numbers = digits.iter().map(|digits| i256::from_string(digits).unwrap());
+    Arc::new(Decimal256Array::from_iter_values(numbers).with_data_type(data_type))
+}
+
+const WIDE: [&str; 5] = [
+    "-200000000000000000000000000000000000001",
+    "5",
+    "-900000000000000000000000000000000000000",
+    "700000000000000000000000000000000000000",
+    "200000000000000000000000000000000000255",
+];
+
+#[test]
+fn integers_past_128_bits_compare_exactly() {
+    let bounds = |digits| {
+        results(&frame([("x", wide(digits, INT128))]).agg([min().of(["x"]), max().of(["x"])]))
+    };
+    assert_eq!(bounds(&WIDE[..2]), [WIDE[..2].join("|")]);
+    assert_eq!(bounds(&WIDE), [WIDE[2..4].join("|")]);
+}
+
+#[test]
+fn integers_past_128_bits_stay_whole_in_a_state_value() -> Result<()> {
+    let (registry, values) = (functions::registry(), wide(&WIDE, INT128));
+    let state = registry.aggregate("collect_list_state")?.of(["x"]).name("s");
+    let states = frame([("x", values)]).agg([state]).collect()?;
+    let merge = registry.aggregate("collect_list_merge")?.of(["s"]).constant(None::<i128>);
+    let lists = Frame::from_batches(states.batches().to_vec())?.agg([merge]);
+    assert_eq!(results(&lists), [format!("[{}]", WIDE.join(", "))]);
+    Ok(())
+}
