@@ -32,11 +32,11 @@ use crate::{AggregateFunction, Any, Registry};
 
 /// One function for each name, whose doc comment engines show too, and the registry of them all.
 macro_rules! standard {
-    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)*;)*) => {
+    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(=> $option:ident)?;)*) => {
         $(
             #[doc = $doc]
             pub fn $name() -> AggregateFunction {
-                AggregateFunction::new::<$first>()$(.or::<$other>())*.documented($doc.trim())
+                AggregateFunction::new::<$first>()$(.or::<$other>())*$(.$option())?.documented($doc.trim())
             }
         )*
 
@@ -56,9 +56,9 @@ standard! {
     /// `avg(x)`: the mean, as a double.
     avg = total::IntegerMean, total::FloatMean;
     /// `min(x)`: the least value, of any type.
-    min = compare::Min<i64>, compare::Min<f64>, compare::Min<Any>;
+    min = compare::Min<i64>, compare::Min<f64>, compare::Min<Any> => exact;
     /// `max(x)`: the greatest value, of any type. NaN is greater than every other float.
-    max = compare::Max<i64>, compare::Max<f64>, compare::Max<Any>;
+    max = compare::Max<i64>, compare::Max<f64>, compare::Max<Any> => exact;
     /// `min_by(x, y)`: the `x` of the least `y`; among ties, the least `x`.
     min_by = compare::MinBy;
     /// `max_by(x, y)`: the `x` of the greatest `y`; among ties, the greatest `x`.
@@ -112,5 +112,5 @@ standard! {
     /// `approx_count_distinct(x)`: a HyperLogLog estimate, with a standard error of 1.6%.
     approx_count_distinct = sketch::ApproxCountDistinct;
     /// `approx_percentile(x, p)`: a value from a KLL sketch, whose rank is within 1.4% of `p` in 99 runs of 100.
-    approx_percentile = sketch::ApproxPercentile<i64>, sketch::ApproxPercentile<f64>;
+    approx_percentile = sketch::ApproxPercentile<i64>, sketch::ApproxPercentile<f64> => exact;
 }

@@ -44,3 +44,32 @@ fn integers_past_128_bits_stay_whole_in_a_state_value() -> Result<()> {
     assert_eq!(results(&lists), [format!("[{}]", WIDE.join(", "))]);
     Ok(())
 }
+
+#[test]
+fn an_aggregate_that_picks_a_value_never_rounds_it() {
+    let median = || approx_percentile().of(["x"]).constant(0.5);
+    let odd = || column([(1u64 << 53) + 1]);
+    let long = "1".repeat(45);
+    let rounded = [
+        (max().of(["x"]), wide(&[&long], DataType::Decimal256(50, 0)), long.as_str()),
+        (median(), odd(), "9007199254740993"),
+        (
+            median(),
+            column([Decimal::<20>::from_units(10i128.pow(20) + 1)]),
+            "1.00000000000000000001",
+        ),
+    ];
+    for (call, x, digits) in rounded {
+        assert_fails(
+            frame([("x", x)]).agg([call]).collect(),
+            &[digits, "more digits than a double"],
+        );
+    }
+    let of = |call, x| results(&frame([("x", x)]).agg([call])).remove(0);
+    assert_eq!(of(median(), column([Some(1u64 << 60), None])), "1.152921504606847E18");
+    assert_eq!(
+        of(median(), column([Decimal::<18>::from_units(12_345 * 10i128.pow(16))])),
+        "123.45"
+    );
+    assert_eq!(of(avg().of(["x"]), odd()), "9007199254740992.0");
+}

@@ -15,7 +15,8 @@ use crate::error::catch_panic;
 use crate::kernel::{self, Kernel};
 use crate::types::nested::struct_array;
 use crate::types::{
-    SOURCE_COLUMN, UNREAD, Variables, cast_exactly, conform, has_variables, match_fields, type_name,
+    SOURCE_COLUMN, UNREAD, Variables, cast_exactly, conform, exact_floats, has_variables,
+    match_fields, may_round, type_name,
 };
 use crate::{Accumulator, Error, Result, Signature, error};
 
@@ -32,6 +33,7 @@ pub struct BoundAggregate {
     constants: Vec<ArrayRef>,
     argument_types: Vec<DataType>,
     passing: Passing,
+    is_exact: bool,
 }
 
 /// How the columns of a call become the kernel's.
@@ -99,6 +101,7 @@ impl AggregateFunction {
             constants,
             argument_types: arguments.iter().map(|operand| operand.data_type.clone()).collect(),
             passing,
+            is_exact: self.is_exact,
         })
     }
 
@@ -289,8 +292,18 @@ impl BoundAggregate {
             constants: self.constants.clone(),
             argument_types: logic.row().iter().map(|field| field.data_type().clone()).collect(),
             passing: Passing::Collected,
+            is_exact: self.is_exact,
             prototype: kernel::new(logic),
         }))
+    }
+
+    fn convert(&self, column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+        if !self.is_exact || !may_round(column.data_type(), to) {
+            return conform(column, to);
+        }
+        exact_floats(column).map_err(|cause| {
+            error!(Data, "{cause}; cast the column to a double to round it, or to a narrower type")
+        })
     }
 
     /// Converts a batch's columns to what the kernel reads.
@@ -303,7 +316,7 @@ impl BoundAggregate {
         let pairs = columns.iter().zip(&self.kernel_input);
         match &self.passing {
             Passing::Directly => {
-                pairs.map(|(column, field)| conform(column, field.data_type())).collect()
+                pairs.map(|(column, field)| self.convert(column, field.data_type())).collect()
             }
             Passing::Collected => {
                 pairs.map(|(column, field)| cast_exactly(column, field.data_type())).collect()

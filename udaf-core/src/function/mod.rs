@@ -30,6 +30,7 @@ pub struct AggregateFunction {
     doc: Option<String>,
     overloads: Vec<Arc<Overload>>,
     form: Form,
+    is_exact: bool,
 }
 
 /// What a function takes and gives.
@@ -104,6 +105,7 @@ impl AggregateFunction {
             doc: None,
             overloads: vec![Arc::new(overload)],
             form: Form::Plain,
+            is_exact: false,
         }
     }
 
@@ -113,6 +115,15 @@ impl AggregateFunction {
     #[must_use]
     pub fn or<A: Aggregate>(mut self) -> Self {
         self.overloads.append(&mut Self::new::<A>().overloads);
+        self
+    }
+
+    /// Makes it an error if an integer or a decimal has too many digits for the `f64` that takes it.
+    ///
+    /// It suits an aggregate that picks among its values, and so must not round them.
+    #[must_use]
+    pub fn exact(mut self) -> Self {
+        self.is_exact = true;
         self
     }
 

@@ -141,7 +141,7 @@ fn leaf_cost(from: &DataType, to: &DataType) -> Option<u64> {
     }
 }
 
-fn decimal_shape(data_type: &DataType) -> Option<(u8, i8)> {
+pub(super) fn decimal_shape(data_type: &DataType) -> Option<(u8, i8)> {
     match data_type {
         Decimal32(digits, scale)
         | Decimal64(digits, scale)
