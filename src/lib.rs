@@ -60,7 +60,8 @@ pub use udaf_core::laws;
 pub use udaf_core::{
     Aggregate, AggregateExt, AggregateFunction, Any, AnyDecimal, Call, Column, Decimal, Error,
     ErrorKind, FromValue, IntoConstant, NotNull, Record, Registry, Result, Row, ScalarCall,
-    ScalarFunction, Signature, TypedCall, Udaf, UntypedAggregate, Value, WithConstants,
+    ScalarFunction, ScaledDecimal, Signature, TypedCall, Udaf, UntypedAggregate, Value,
+    WithConstants,
 };
 #[doc(inline)]
 pub use udaf_derive::{Column, Row, Udaf, aggregate};

@@ -73,3 +73,36 @@ fn an_aggregate_that_picks_a_value_never_rounds_it() {
     );
     assert_eq!(of(avg().of(["x"]), odd()), "9007199254740992.0");
 }
+
+#[derive(Udaf, Clone, Default)]
+struct Product(Option<(i128, i8)>);
+
+#[udaf::aggregate]
+impl Product {
+    #[reduce]
+    fn add(&mut self, x: ScaledDecimal) {
+        self.combine(&Self(Some((x.units, x.scale))));
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0 = self.0.into_iter().chain(other.0).reduce(|a, b| (a.0 * b.0, a.1 + b.1));
+    }
+
+    #[finish]
+    fn product(&self) -> Option<ScaledDecimal> {
+        self.0.map(|(units, scale)| ScaledDecimal::new(units, scale))
+    }
+}
+
+#[test]
+fn a_product_of_decimals_has_its_point_in_the_right_place() {
+    let of = |cents: [i128; 2]| {
+        frame([("x", column(cents.map(Decimal::<2>::from_units)))]).agg([Product::of(["x"])])
+    };
+    assert_eq!(results(&of([250, 300])), ["7.50"]);
+    assert_fails(of([250, 301]).collect(), &["`product`", "7.5250", "round it"]);
+    let rounded = |units, scale| ScaledDecimal::new(units, 2).rounded(scale).map(|own| own.units);
+    assert_eq!([rounded(-250, 0), rounded(249, 0), rounded(1, 3)], [-3, 2, 10].map(Some));
+    assert_eq!([rounded(1, 100), rounded(1, -100)], [None, Some(0)]);
+}

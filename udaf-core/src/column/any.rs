@@ -102,7 +102,8 @@ impl Argument for NotNull {
 
 /// A decimal of whatever scale the argument has in the query, as its digits without the point.
 ///
-/// Each `AnyDecimal` in the buffer and the result has that same scale.
+/// Each `AnyDecimal` in the buffer and the result has that same scale, so it suits sums and
+/// comparisons. A product needs [`ScaledDecimal`](crate::ScaledDecimal).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AnyDecimal(pub i128);
 

@@ -9,6 +9,7 @@ mod list;
 mod map;
 mod option;
 mod primitive;
+mod scaled;
 pub(crate) mod serde;
 mod serde_size;
 mod text;
@@ -25,6 +26,7 @@ pub use self::any::{Any, AnyDecimal, NotNull};
 use self::argument::Argument;
 pub use self::decimal::Decimal;
 use self::fields::FieldReader;
+pub use self::scaled::ScaledDecimal;
 use crate::types::nested::unexpected;
 use crate::{Result, error};
 
