@@ -13,7 +13,7 @@ use udaf::arrow::datatypes::DataType;
 use udaf::prelude::*;
 use udaf::{Aggregation, Call, State, Value, functions};
 
-use crate::support::{column, frame, results};
+use crate::support::{assert_fails, column, frame, results};
 
 /// Makes key columns from small numbers, so that keys repeat whatever their type.
 type Keys = fn(&[Option<u8>]) -> Vec<ArrayRef>;
@@ -251,4 +251,11 @@ fn reproducible_floats_are_identical_at_any_thread_count() {
     for threads in [2, 3, 8] {
         assert_eq!(results(&query.threads(threads)), results(&query.threads(1)));
     }
+}
+
+#[test]
+fn a_reproducible_query_refuses_an_aggregate_that_draws_at_random() {
+    let call = functions::approx_percentile().of(["x"]).constant(0.5);
+    let query = frame([("x", column(0..9))]).agg([call]).reproducible();
+    assert_fails(query.collect(), &["`approx_percentile`", "volatile"]);
 }

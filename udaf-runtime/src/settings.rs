@@ -50,6 +50,8 @@ macro_rules! setters {
         }
 
         /// Gives bit-identical floats at any thread count, for the same input and memory limit.
+        ///
+        /// A `volatile` aggregate cannot keep that promise, and is refused.
         pub fn reproducible(&self) -> Self {
             self.with_settings(|settings| settings.reproducible = true)
         }

@@ -1,6 +1,6 @@
 //! What the threads of one run share, and how its memory is divided.
 
-use udaf_core::Result;
+use udaf_core::{Result, error};
 
 use super::groups::{GroupTable, Shape};
 use super::spill::SpillFiles;
@@ -28,6 +28,17 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub(super) fn new(shape: &'a Shape, settings: &'a Settings) -> Result<Self> {
+        let mut signatures = shape.calls.iter().map(|call| call.bound.signature());
+        if settings.reproducible
+            && let Some(volatile) = signatures.find(|signature| signature.volatile)
+        {
+            return Err(error!(
+                Plan,
+                "aggregate `{}` is volatile: the same rows can give different results, so a \
+                 `reproducible` query cannot have it",
+                volatile.name
+            ));
+        }
         let limit = settings.memory_limit.unwrap_or(usize::MAX);
         let table_bytes = if settings.memory_limit.is_some() {
             (limit / 16).clamp(1, 16 * MEGABYTE)
