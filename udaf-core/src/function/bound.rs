@@ -7,6 +7,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, Field, Fields, SortOptions};
 
 use super::collected::{Collected, buffer_of, row_of};
+use super::compared::compared_arguments;
 use super::operand::{Operand, cheapest, match_arguments};
 use super::packed::Packer;
 use super::{AggregateFunction, Form, Overload};
@@ -34,6 +35,7 @@ pub struct BoundAggregate {
     argument_types: Vec<DataType>,
     passing: Passing,
     is_exact: bool,
+    compared: Vec<usize>,
 }
 
 /// How the columns of a call become the kernel's.
@@ -102,6 +104,7 @@ impl AggregateFunction {
             argument_types: arguments.iter().map(|operand| operand.data_type.clone()).collect(),
             passing,
             is_exact: self.is_exact,
+            compared: compared_arguments(&overload.signature),
         })
     }
 
@@ -238,6 +241,11 @@ impl BoundAggregate {
         self.argument_types.len()
     }
 
+    /// Whether the result depends on how the values of the argument at this position sort.
+    pub fn compares(&self, argument: usize) -> bool {
+        !self.form.takes_states() && self.compared.contains(&argument)
+    }
+
     /// The type of an encoded buffer.
     pub fn buffer_type(&self) -> DataType {
         self.signature.buffer_type()
@@ -293,6 +301,7 @@ impl BoundAggregate {
             argument_types: logic.row().iter().map(|field| field.data_type().clone()).collect(),
             passing: Passing::Collected,
             is_exact: self.is_exact,
+            compared: self.compared.clone(),
             prototype: kernel::new(logic),
         }))
     }

@@ -3,6 +3,7 @@
 pub(crate) mod accumulator;
 pub(crate) mod bound;
 mod collected;
+mod compared;
 pub(crate) mod foreign;
 mod meter;
 pub(crate) mod operand;

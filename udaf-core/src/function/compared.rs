@@ -1,0 +1,31 @@
+//! Which arguments an aggregate puts in order, as far as its signature shows.
+//!
+//! One that keeps a single value of an argument, whatever the order of rows, can only have chosen
+//! it by comparing. A value that it gives back is merely carried, if another is kept beside it.
+
+use arrow_schema::DataType;
+
+use crate::Signature;
+use crate::types::children;
+
+/// Outside any list or map.
+fn keeps_one(buffer: &DataType, value: &DataType) -> bool {
+    let is_struct = matches!(buffer, DataType::Struct(_));
+    buffer == value
+        || is_struct && children(buffer).iter().any(|field| keeps_one(field.data_type(), value))
+}
+
+fn holds(outer: &DataType, value: &DataType) -> bool {
+    outer == value || children(outer).iter().any(|field| holds(field.data_type(), value))
+}
+
+/// Their positions. The signature must still have its type variables.
+pub(super) fn compared_arguments(signature: &Signature) -> Vec<usize> {
+    let argument = |index: &usize| signature.input[*index].data_type();
+    let is_kept =
+        |index: &usize| !signature.ordered && keeps_one(&signature.buffer_type(), argument(index));
+    let (given_back, hidden): (Vec<_>, Vec<_>) = (0..signature.input.len())
+        .filter(is_kept)
+        .partition(|index| holds(signature.output.data_type(), argument(index)));
+    if hidden.is_empty() { given_back } else { hidden }
+}
