@@ -16,7 +16,7 @@ use crate::parallel::{lock, unlock};
 use crate::place::InFile;
 use crate::query::{Input, Plan, Query, Reader, Step};
 use crate::settings::{Settings, setters};
-use crate::source::Source;
+use crate::source::{Authority, Source};
 use crate::state::{Saved, State, StateWriter};
 use crate::table::Table;
 use crate::write::{Output, Writer, resolve};
@@ -91,8 +91,9 @@ impl Aggregation {
     pub fn with_states(&self, states: impl IntoIterator<Item = State>) -> Self {
         let mut merged = self.clone();
         for state in states {
-            merged.input =
-                merged.input.map(|input| input.with_types(&state.manifest().columns.fields()));
+            merged.input = merged.input.map(|input| {
+                input.with_types(&state.manifest().columns.with_styles(), Authority::State)
+            });
             merged.query.states.push(state);
         }
         merged

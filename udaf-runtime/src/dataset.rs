@@ -14,6 +14,7 @@ use udaf_core::{Aggregate, Column, Result, Row, TypedCall, error};
 use crate::aggregation::Aggregation;
 use crate::frame::Frame;
 use crate::query::Step;
+use crate::source::Authority;
 
 /// A [`Frame`] whose columns are known to fit the row type `T`. It has all of a frame's methods.
 #[must_use]
@@ -47,13 +48,15 @@ impl Frame {
             fields.iter().map(AsRef::as_ref).enumerate().map(pair).collect();
         let hint = |(field, column): &(Field, String)| {
             let guessed = scope
-                .source_field(column)
-                .filter(|guessed| could_parse_as(guessed.data_type(), field.data_type()))?;
+                .source_fields(column)
+                .find(|guessed| could_parse_as(guessed.data_type(), field.data_type()))?;
             Some(field.clone().with_name(guessed.name()))
         };
         let hints: Vec<Field> = pairs.iter().filter_map(hint).collect();
-        let frame =
-            Self { input: self.input.with_types(&hints), ..self.with_step(Step::Typed(pairs)) };
+        let frame = Self {
+            input: self.input.with_types(&hints, Authority::User),
+            ..self.with_step(Step::Typed(pairs))
+        };
         frame.scope().map(|_| Dataset { frame, row: PhantomData })
     }
 }

@@ -1,9 +1,14 @@
 //! Column types, where inputs that differ have to meet.
 
-use arrow_array::{Array, ArrayRef};
-use arrow_schema::{DataType, Field};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, ListArray, MapArray, new_null_array};
+use arrow_schema::{DataType, Field, TimeUnit};
+use udaf_core::__private::struct_array;
 use udaf_core::__private::types::{
-    cast_exactly, children, conform, list_element, map_children, type_name, widened, widens_to,
+    DECIMAL_DIGITS, cast_exactly, children, conform, exact_floats, list_element, map_children,
+    map_type, may_round, type_name, widened, widens_to,
 };
 use udaf_core::{Result, error};
 
@@ -44,7 +49,16 @@ pub(crate) fn common_type(left: &DataType, right: &DataType) -> Option<DataType>
                 true,
             ))
         }
+        (DataType::Map(..), DataType::Map(..)) => {
+            let part = |index: usize| {
+                common_type(children(left)[index].data_type(), children(right)[index].data_type())
+            };
+            Some(map_type(Field::new("key", part(0)?, false), Field::new("value", part(1)?, true)))
+        }
         _ => match (widened(left), widened(right)) {
+            (DataType::Int64, DataType::UInt64) | (DataType::UInt64, DataType::Int64) => {
+                Some(DataType::Decimal128(DECIMAL_DIGITS, 0))
+            }
             (DataType::Timestamp(left, zone), DataType::Timestamp(right, other))
                 if zone == other =>
             {
@@ -66,4 +80,62 @@ pub(crate) fn coerce(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         return Err(error!(Data, "a timestamp is too fine for the type {}", type_name(to)));
     }
     Ok(coerced)
+}
+
+/// The column in a [`common_type`] of its own, with nulls for the fields that its structs lack.
+pub(crate) fn fit(array: &ArrayRef, to: &DataType, may_be_rounded: bool) -> Result<ArrayRef> {
+    let array = &cast_exactly(array, &plain_type(array.data_type()))?;
+    let (from, nulls) = (array.data_type(), array.nulls().cloned());
+    let inside = |array: &ArrayRef, field: &Field| fit(array, field.data_type(), may_be_rounded);
+    match (from, to) {
+        _ if from == to => Ok(Arc::clone(array)),
+        (DataType::Struct(_), DataType::Struct(fields)) => {
+            let column = |field: &Arc<Field>| match array.as_struct().column_by_name(field.name()) {
+                Some(column) => inside(column, field),
+                None => Ok(new_null_array(field.data_type(), array.len())),
+            };
+            struct_array(
+                fields,
+                fields.iter().map(column).collect::<Result<_>>()?,
+                nulls,
+                array.len(),
+            )
+        }
+        (DataType::List(_), DataType::List(element)) => {
+            let list = array.as_list::<i32>();
+            let values = inside(list.values(), element)?;
+            Ok(Arc::new(ListArray::try_new(
+                Arc::clone(element),
+                list.offsets().clone(),
+                values,
+                nulls,
+            )?))
+        }
+        (DataType::Map(..), DataType::Map(entry, is_sorted)) => {
+            let (map, fields) = (array.as_map(), children(to));
+            let parts = vec![inside(map.keys(), &fields[0])?, inside(map.values(), &fields[1])?];
+            let entries =
+                struct_array(&fields.into(), parts, None, map.keys().len())?.as_struct().clone();
+            Ok(Arc::new(MapArray::try_new(
+                Arc::clone(entry),
+                map.offsets().clone(),
+                entries,
+                nulls,
+                *is_sorted,
+            )?))
+        }
+        _ if may_round(from, to) && !may_be_rounded => exact_floats(array),
+        _ => coerce(array, to),
+    }
+}
+
+pub(crate) fn in_microseconds(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::Timestamp(TimeUnit::Nanosecond, zone) => {
+            DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
+        }
+        other => map_children(other, |child| {
+            child.clone().with_data_type(in_microseconds(child.data_type()))
+        }),
+    }
 }

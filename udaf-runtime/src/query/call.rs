@@ -10,7 +10,7 @@ use udaf_core::__private::{BoundAggregate, Operand};
 use udaf_core::{AggregateFunction, Call, Result, error};
 
 use super::scope::{Scope, constant_text};
-use crate::source::Refuses;
+use crate::source::{Refuses, Role};
 use crate::state::{Arrays, CallRecord, SortRecord};
 
 pub(super) struct PlannedCall {
@@ -33,20 +33,13 @@ impl PlannedCall {
             fields.any(|field| field.name() == name && has_default(field))
                 && matches!(names::position("column", name, &scope.names()), Ok(None))
         };
-        let columns: Vec<_> = inputs
-            .columns
-            .iter()
-            .filter(|name| !is_left_out(name))
-            .map(|name| scope.find(name))
-            .collect::<Result<_>>()?;
+        let present: Vec<_> = inputs.columns.iter().filter(|name| !is_left_out(name)).collect();
+        let mut columns: Vec<_> =
+            present.into_iter().map(|name| scope.find(name)).collect::<Result<_>>()?;
         let given = inputs.constants.clone()?;
+        let bound = bind(function, scope, &mut columns, &given)?;
         let mut slots: Vec<usize> = columns.iter().map(|(_, slot)| *slot).collect();
         let operands = scope.operands(&columns, &given);
-        let bound = function.bind(&operands).map_err(|error| scope.explain(error, &slots))?;
-        // An aggregate that asks for text gets it. One that takes any type would compare numbers as text.
-        if function.is_overloaded() {
-            scope.check_doubts(&slots, Refuses::Arguments)?;
-        }
         slots.extend(
             given[..given.len() - bound.constants().len()]
                 .iter()
@@ -60,6 +53,7 @@ impl PlannedCall {
         for key in &call.order {
             let slot = scope.find(&key.column)?.1;
             if bound.signature().ordered {
+                let slot = scope.in_role(slot, Role::Compared);
                 scope.check_doubts(&[slot], Refuses::Arguments)?;
                 order.push(SortRecord {
                     expression: scope.slots[slot].expression.clone(),
@@ -136,6 +130,33 @@ impl PlannedCall {
             filter: None,
         })
     }
+}
+
+/// Binds a call, and has its columns read as the aggregate needs them.
+fn bind(
+    function: &AggregateFunction,
+    scope: &mut Scope,
+    columns: &mut [(String, usize)],
+    constants: &[ArrayRef],
+) -> Result<Arc<BoundAggregate>> {
+    let bind = |scope: &mut Scope, columns: &mut _| {
+        scope.bind(columns, constants, |operands| function.bind(operands))
+    };
+    let bound = bind(scope, columns)?;
+    // An aggregate that asks for text gets it. One that takes any type would compare numbers as text.
+    if !function.is_overloaded() {
+        return Ok(bound);
+    }
+    let before = scope.plain_types(columns);
+    for (index, (_, slot)) in columns.iter_mut().enumerate() {
+        if bound.compares(index) {
+            *slot = scope.in_role(*slot, Role::Compared);
+        } else if scope.check_doubts(&[*slot], Refuses::Arguments).is_err() {
+            *slot = scope.in_role(*slot, Role::Converted);
+        }
+        scope.check_doubts(&[*slot], Refuses::Arguments)?;
+    }
+    if scope.plain_types(columns) == before { Ok(bound) } else { bind(scope, columns) }
 }
 
 fn sorted(bound: Arc<BoundAggregate>, record: &CallRecord) -> Result<Arc<BoundAggregate>> {

@@ -9,7 +9,7 @@ use super::program::Program;
 use crate::batch::Batch;
 use crate::parallel::lock;
 use crate::settings::{Progress, Settings};
-use crate::source::{Request, Source, Task};
+use crate::source::{Authority, Request, Source, Task};
 
 /// Shared by a frame's clones, so that what one query learns of the types serves the next.
 #[derive(Clone)]
@@ -24,8 +24,8 @@ impl Input {
         Arc::clone(&lock(&self.0))
     }
 
-    pub(crate) fn with_types(&self, types: &[Field]) -> Self {
-        self.source().with_types(types).map_or_else(|| self.clone(), Self::new)
+    pub(crate) fn with_types(&self, types: &[Field], authority: Authority) -> Self {
+        self.source().with_types(types, authority).map_or_else(|| self.clone(), Self::new)
     }
 
     /// Runs `work`, and again for as long as its failure teaches the source something.
@@ -36,7 +36,7 @@ impl Input {
                 Err(error) if error.kind() != ErrorKind::Cancelled => error,
                 outcome => return outcome,
             };
-            let successor = match source.widened() {
+            let successor = match source.widened()? {
                 None if error.kind() == ErrorKind::Plan => source.surveyed()?,
                 widened => widened,
             };
@@ -64,6 +64,7 @@ impl<'a> Reader<'a> {
         settings.cancel.check()?;
         let scan = source.scan(Request {
             columns: program.columns.clone(),
+            roles: program.roles().collect(),
             sole_key,
             task_rows: settings.tuning.task_rows,
         })?;

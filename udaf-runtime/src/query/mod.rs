@@ -2,8 +2,10 @@
 
 mod call;
 mod input;
+mod member;
 mod plan;
 mod program;
+mod roles;
 mod scope;
 mod stored;
 

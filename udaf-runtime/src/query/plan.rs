@@ -15,9 +15,9 @@ use crate::batch::Batch;
 use crate::contribution::{Ledger, random_id};
 use crate::execute::{Shape, ShapeCall};
 use crate::keys::check_key_type;
-use crate::source::{Refuses, Source};
+use crate::source::{Refuses, Role, Source};
 use crate::state::{CallRecord, ColumnRecords, FORMAT, KeyRecord, Manifest, State};
-use crate::types::{coerce, common_type, plain_type};
+use crate::types::{common_type, fit, plain_type};
 
 /// An aggregation as its caller wrote it.
 #[derive(Clone, Default)]
@@ -51,7 +51,7 @@ impl Plan {
             (Some(source), _) => (Scope::of_source(source.columns(), &query.steps)?, None),
             (None, Some(model)) => (
                 Scope::new(
-                    model.keys().map(|(field, key)| (field.clone(), key.expression.clone(), None)),
+                    model.keys().map(|(field, key)| (field.clone().into(), key.expression.clone())),
                     &query.steps,
                 )?,
                 Some(model),
@@ -66,6 +66,8 @@ impl Plan {
                 .map(|(field, _)| scope.find(field.name()))
                 .collect::<Result<_>>()?,
         };
+        let named: Vec<_> =
+            named.into_iter().map(|(name, slot)| (name, scope.in_role(slot, Role::Key))).collect();
         let key_slots: Vec<usize> = named.iter().map(|(_, slot)| *slot).collect();
         scope.check_doubts(&key_slots, Refuses::Keys)?;
         let calls: Vec<PlannedCall> = match model {
@@ -140,7 +142,8 @@ impl Plan {
     pub(crate) fn align_keys(&self, mut batch: Batch) -> Result<Batch> {
         for (column, key) in batch.columns.iter_mut().zip(&self.keys) {
             if plain_type(column.data_type()) != *key.data_type() {
-                *column = coerce(column, key.data_type())?;
+                *column = fit(column, key.data_type(), false)
+                    .map_err(|error| error.within(format_args!("key {}", quote(key.name()))))?;
             }
         }
         Ok(batch)

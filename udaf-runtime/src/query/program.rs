@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::{DataType, Field};
 use arrow_select::filter::FilterBuilder;
+use arrow_select::nullif::nullif;
 use arrow_select::take::take;
 use udaf_core::__private::names::quote;
 use udaf_core::__private::types::cast_exactly;
@@ -13,6 +15,7 @@ use udaf_core::{Result, error};
 
 use super::scope::{Rule, Scope, Slot};
 use crate::batch::Batch;
+use crate::source::Role;
 use crate::types::{coerce, plain_type};
 
 pub(crate) struct Program {
@@ -53,7 +56,7 @@ impl Program {
                 (_, Rule::Call(_, arguments)) => {
                     arguments.iter().for_each(|&argument| needed[argument] = true)
                 }
-                (_, Rule::Cast(inner)) => needed[*inner] = true,
+                (_, Rule::Cast(inner) | Rule::Member(inner, _)) => needed[*inner] = true,
                 (_, Rule::Source(_) | Rule::Constant(_)) => {}
             }
         }
@@ -64,6 +67,10 @@ impl Program {
     /// The columns that a batch brings.
     pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
         self.given.iter().map(|&slot| &self.slots[slot].field)
+    }
+
+    pub(crate) fn roles(&self) -> impl Iterator<Item = Role> {
+        self.given.iter().map(|&slot| self.slots[slot].role)
     }
 
     /// Each filter runs before whatever only later steps need, so it can guard a fallible function.
@@ -109,11 +116,21 @@ impl Values<'_> {
                     arguments.iter().map(|&argument| self.get(argument)).collect::<Result<_>>()?;
                 function.evaluate(&arguments, self.rows)?
             }
+            Rule::Member(parent, index) => {
+                let parent = self.get(*parent)?;
+                let parent = cast_exactly(&parent, &plain_type(parent.data_type()))?;
+                nullif(parent.as_struct().column(*index), &is_null(&parent))?
+            }
             Rule::Cast(inner) => cast(self.get(*inner)?, field)
                 .map_err(|error| error.within(format_args!("column {}", quote(field.name()))))?,
         };
         Ok(Arc::clone(self.known[slot].insert(column)))
     }
+}
+
+fn is_null(array: &ArrayRef) -> BooleanArray {
+    let nulls = array.nulls().map(|nulls| !nulls.inner());
+    nulls.unwrap_or_else(|| BooleanBuffer::new_unset(array.len())).into()
 }
 
 fn cast(column: ArrayRef, field: &Field) -> Result<ArrayRef> {

@@ -5,9 +5,9 @@ use arrow_schema::{DataType, Field, Fields};
 use udaf_core::__private::names::{self, quote};
 use udaf_core::__private::types::{format_cell, has_default, type_name, widens_to};
 use udaf_core::__private::{BoundScalar, Operand};
-use udaf_core::{Error, Result, ScalarCall, ScalarFunction, error};
+use udaf_core::{Result, ScalarCall, ScalarFunction, error};
 
-use crate::source::{Doubt, Refuses, SourceColumn};
+use crate::source::{Doubt, Role, SourceColumn};
 use crate::types::plain_type;
 
 #[derive(Clone)]
@@ -26,7 +26,10 @@ pub(crate) struct Slot {
     /// How it is computed, in words that do not depend on what it is named. Stored state records it.
     pub(super) expression: String,
     pub(super) rule: Rule,
-    doubt: Option<Doubt>,
+    pub(super) doubt: Option<Doubt>,
+    /// What a source's column is read for, and how else it can be read.
+    pub(super) role: Role,
+    pub(super) others: Vec<(Role, SourceColumn)>,
 }
 
 #[derive(Clone)]
@@ -36,6 +39,8 @@ pub(super) enum Rule {
     Call(BoundScalar, Vec<usize>),
     /// Another slot, in this one's type and nullability.
     Cast(usize),
+    /// The field at this position of another slot, which is a struct.
+    Member(usize, usize),
 }
 
 #[derive(Clone)]
@@ -57,26 +62,27 @@ impl Scope {
             columns.iter().map(|column| names::fold(column.field.name())).collect();
         let mut spellings = std::collections::HashMap::<&str, usize>::new();
         folded.iter().for_each(|name| *spellings.entry(name).or_default() += 1);
-        let columns =
-            columns.into_iter().zip(&folded).map(|(SourceColumn { field, doubt }, folded)| {
-                let expression =
-                    if spellings[folded.as_str()] > 1 { field.name() } else { folded }.clone();
-                (field, expression, doubt)
-            });
+        let columns = columns.into_iter().zip(&folded).map(|(column, folded)| {
+            let expression =
+                if spellings[folded.as_str()] > 1 { column.field.name() } else { folded }.clone();
+            (column, expression)
+        });
         Self::new(columns, steps)
     }
 
     pub(super) fn new(
-        columns: impl Iterator<Item = (Field, String, Option<Doubt>)>,
+        columns: impl Iterator<Item = (SourceColumn, String)>,
         steps: &[Step],
     ) -> Result<Self> {
         let slots: Vec<Slot> = columns
             .enumerate()
-            .map(|(index, (field, expression, doubt))| Slot {
+            .map(|(index, (SourceColumn { field, doubt, others }, expression))| Slot {
                 field,
                 expression,
                 rule: Rule::Source(index),
                 doubt,
+                role: Role::Plain,
+                others,
             })
             .collect();
         let visible = slots
@@ -107,19 +113,28 @@ impl Scope {
         Field::new(name, plain_type(field.data_type()), field.is_nullable())
     }
 
-    /// A column's own spelling, and its slot.
-    pub(super) fn find(&self, name: &str) -> Result<(String, usize)> {
-        Ok(self.visible[names::find("column", name, &self.names())?].clone())
+    /// The column that has this name, with its own spelling and its slot.
+    pub(super) fn column(&self, name: &str) -> Result<Option<(String, usize)>> {
+        Ok(names::position("column", name, &self.names())?.map(|found| self.visible[found].clone()))
     }
 
-    /// The column of the source that has this name here, if it is not computed.
-    pub(crate) fn source_field(&self, name: &str) -> Option<&Field> {
-        let slot = &self.slots[self.find(name).ok()?.1];
-        matches!(slot.rule, Rule::Source(_)).then_some(&slot.field)
+    /// Like `column`, but a dotted name may reach into a struct, and an unknown one is an error.
+    pub(super) fn find(&mut self, name: &str) -> Result<(String, usize)> {
+        match self.column(name)?.map_or_else(|| self.member(name), |column| Ok(Some(column)))? {
+            Some(found) => Ok(found),
+            None => Ok(self.visible[names::find("column", name, &self.names())?].clone()),
+        }
     }
 
-    fn add(&mut self, field: Field, expression: String, rule: Rule) -> usize {
-        self.slots.push(Slot { field, expression, rule, doubt: None });
+    pub(super) fn add(&mut self, field: Field, expression: String, rule: Rule) -> usize {
+        self.slots.push(Slot {
+            field,
+            expression,
+            rule,
+            doubt: None,
+            role: Role::Plain,
+            others: Vec::new(),
+        });
         self.slots.len() - 1
     }
 
@@ -165,7 +180,10 @@ impl Scope {
     }
 
     fn add_cast(&mut self, position: usize, to: &Field) -> Result<usize> {
-        let (name, slot) = self.visible[position].clone();
+        let (name, mut slot) = self.visible[position].clone();
+        if !widens_to(self.slots[slot].field.data_type(), to.data_type()) {
+            slot = self.in_role(slot, Role::Converted);
+        }
         let Slot { field: from, expression, .. } = &self.slots[slot];
         if !widens_to(from.data_type(), to.data_type()) {
             let (wanted, found) = (type_name(to.data_type()), type_name(from.data_type()));
@@ -210,10 +228,9 @@ impl Scope {
         columns: &[(String, usize)],
         constants: &[ArrayRef],
     ) -> Result<usize> {
+        let mut columns = columns.to_vec();
+        let bound = self.bind(&mut columns, constants, |operands| function.bind(operands))?;
         let mut slots: Vec<usize> = columns.iter().map(|(_, slot)| *slot).collect();
-        let bound = function
-            .bind(&self.operands(columns, constants))
-            .map_err(|error| self.explain(error, &slots))?;
         slots.extend(constants.iter().map(|constant| self.add_constant(constant)));
         let expression = format!("{}({})", function.name(), self.expressions(&slots).join(", "));
         Ok(self.add(
@@ -261,25 +278,5 @@ impl Scope {
 
     pub(super) fn expressions(&self, slots: &[usize]) -> Vec<String> {
         slots.iter().map(|&slot| self.slots[slot].expression.clone()).collect()
-    }
-
-    fn doubts<'a>(&'a self, slots: &'a [usize]) -> impl Iterator<Item = &'a Doubt> {
-        slots.iter().filter_map(|&slot| self.slots[slot].doubt.as_ref())
-    }
-
-    /// Adds to a type error the cell that made its column text.
-    pub(super) fn explain(&self, error: Error, slots: &[usize]) -> Error {
-        match self.doubts(slots).max_by(|left, right| left.refuses.cmp(&right.refuses)) {
-            Some(doubt) if doubt.refuses > Refuses::Nothing => error!(Plan, "{}", doubt.message),
-            Some(doubt) => error!(Plan, "{error}. {}", doubt.message),
-            None => error,
-        }
-    }
-
-    /// Refuses a column that is text only because some of its cells could not be read.
-    pub(super) fn check_doubts(&self, slots: &[usize], role: Refuses) -> Result<()> {
-        self.doubts(slots)
-            .find(|doubt| doubt.refuses >= role)
-            .map_or(Ok(()), |doubt| Err(error!(Plan, "{}", doubt.message)))
     }
 }

@@ -9,11 +9,22 @@ use udaf_core::{Result, error};
 use super::listing::Format;
 use super::{arrow, parquet};
 
-/// The schema, and whether the file is known to have no rows.
-pub(super) fn inspect(path: &Path, format: Format) -> Result<(SchemaRef, bool)> {
+pub(super) struct Layout {
+    pub(super) schema: SchemaRef,
+    /// Whether the file is known to have no rows.
+    pub(super) is_empty: bool,
+    /// The positions of the columns that are Parquet's INT96, or hold it.
+    pub(super) int96_columns: Vec<usize>,
+}
+
+pub(super) fn inspect(path: &Path, format: Format) -> Result<Layout> {
     catch_panic(|| match format {
         Format::Parquet => parquet::inspect(path),
-        _ => arrow::inspect(path, format),
+        _ => arrow::inspect(path, format).map(|(schema, is_empty)| Layout {
+            schema,
+            is_empty,
+            int96_columns: Vec::new(),
+        }),
     })
 }
 

@@ -2,64 +2,73 @@
 
 use std::sync::{Arc, Mutex};
 
-use arrow_array::{ArrayRef, UInt32Array};
-use arrow_schema::{Field, SchemaRef};
-use arrow_select::take::take;
+use arrow_schema::Field;
 use udaf_core::__private::names::{self, quote};
 use udaf_core::{Result, error};
 
-use super::binary::{self, BinaryScan};
-use super::catalog::Catalog;
+use super::binary::{self, Layout};
+use super::catalog::{Catalog, Entry};
 use super::identity::identify;
 use super::listing::{Format, Listed, format_of, list};
 use super::options::{Files, TextOptions};
-use super::text::{self, Cell, Guess, Misfit, Reading, TextFile};
-use super::{Request, Scan, Source, SourceColumn, Task, Tasks};
-use crate::batch::Batch;
+use super::text::{self, Cell, Guess, TextFile};
+use super::{Authority, Request, Role, Scan, Source, SourceColumn};
 use crate::contribution::Contribution;
 use crate::place::{InFile, file_name};
-use crate::types::{coerce, plain_type};
 use crate::{parallel, settings::Settings};
 
 pub(crate) struct FileSource {
-    files: Arc<[InputFile]>,
-    options: Arc<TextOptions>,
-    catalog: Catalog,
+    pub(super) files: Arc<[InputFile]>,
+    pub(super) options: Arc<TextOptions>,
+    pub(super) catalog: Catalog,
     /// For each file, the catalog entry of each of its own columns, then of its partition columns.
-    places: Vec<FileColumns>,
-    is_surveyed: bool,
+    pub(super) places: Arc<[FileColumns]>,
+    knowledge: Knowledge,
     /// The catalog with what scans have learnt, if they have.
     revised: Mutex<Option<Catalog>>,
 }
 
-struct InputFile {
-    listed: Listed,
-    contents: Contents,
+/// What the types of text are known from. Each step costs a pass, so there are only these.
+#[derive(Clone, Copy, PartialEq)]
+enum Knowledge {
+    Sample,
+    /// Also the first chunks that did not fit.
+    Misfit,
+    Survey,
 }
 
-enum Contents {
+pub(super) struct InputFile {
+    pub(super) listed: Listed,
+    pub(super) contents: Contents,
+}
+
+pub(super) enum Contents {
     Text(TextFile),
-    Binary { format: Format, schema: SchemaRef, is_empty: bool },
+    Binary { format: Format, layout: Layout },
 }
 
-#[derive(Clone)]
-struct FileColumns {
-    names: Vec<String>,
-    own: Vec<usize>,
-    partition: Vec<usize>,
+pub(super) struct FileColumns {
+    pub(super) names: Vec<String>,
+    pub(super) own: Vec<usize>,
+    pub(super) partition: Vec<usize>,
 }
 
-/// Where one file keeps a column.
-#[derive(Clone)]
-enum Origin {
-    /// This one of those that are decoded.
-    Decoded(usize),
-    /// One value for every row.
-    Constant(ArrayRef),
+impl InputFile {
+    pub(super) fn has_rows(&self) -> bool {
+        match &self.contents {
+            Contents::Text(text) => text.has_rows(),
+            Contents::Binary { layout, .. } => !layout.is_empty,
+        }
+    }
+
+    fn text(&self) -> Option<&TextFile> {
+        if let Contents::Text(text) = &self.contents { Some(text) } else { None }
+    }
 }
 
 impl FileSource {
     pub(crate) fn open(Files { paths, text: options }: Files) -> Result<Self> {
+        options.check()?;
         let open = |listed: Listed| {
             let contents =
                 format_of(&listed.path, options.always_csv).and_then(|format| match format {
@@ -67,13 +76,14 @@ impl FileSource {
                         TextFile::open(&listed.path, format, &options).map(Contents::Text)
                     }
                     _ => binary::inspect(&listed.path, format)
-                        .map(|(schema, is_empty)| Contents::Binary { format, schema, is_empty }),
+                        .map(|layout| Contents::Binary { format, layout }),
                 });
             Ok(InputFile { contents: contents.in_file(&listed.path)?, listed })
         };
         let files =
             parallel::map(Settings::default().thread_count()?, list(&paths)?.into_iter(), open)?;
-        let source = Self::catalogued(files.into(), Arc::new(options), false)?;
+        text::check_headers(files.iter().filter_map(InputFile::text), &options)?;
+        let source = Self::catalogued(files.into(), Arc::new(options), Knowledge::Sample)?;
         if source.catalog.entries.is_empty() {
             return Err(error!(Data, "the file is empty")).in_file(&source.files[0].listed.path);
         }
@@ -86,43 +96,37 @@ impl FileSource {
     fn catalogued(
         files: Arc<[InputFile]>,
         options: Arc<TextOptions>,
-        is_surveyed: bool,
+        knowledge: Knowledge,
     ) -> Result<Self> {
-        let observe = |file: &InputFile| match &file.contents {
-            Contents::Text(text) => text.observe(is_surveyed, &options),
-            Contents::Binary { .. } => Ok(Vec::new()),
+        let threads = Settings::default().thread_count()?;
+        // A survey shares out the chunks of each file, and samples share out the files.
+        let whole = (knowledge == Knowledge::Survey).then_some(threads);
+        let observe = |file: &InputFile| {
+            file.text()
+                .map_or(Ok(Vec::new()), |text| text.observe(whole, &options))
+                .in_file(&file.listed.path)
         };
-        let observed = parallel::map(Settings::default().thread_count()?, files.iter(), observe)?;
+        let observed = parallel::map(whole.map_or(threads, |_| 1), files.iter(), observe)?;
         let mut catalog = Catalog::default();
         let mut places = Vec::new();
         for (InputFile { listed, contents }, observed) in files.iter().zip(observed) {
             let names = match contents {
                 Contents::Text(_) => observed.iter().map(|(name, _)| name.as_str()).collect(),
-                Contents::Binary { schema, .. } => names::of_fields(schema.fields()),
+                Contents::Binary { layout, .. } => names::of_fields(layout.schema.fields()),
             };
-            let own = catalog.place(&names, &options);
-            let partition = catalog.place(
-                &listed.partition.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>(),
-                &options,
-            );
-            let name = file_name(&listed.path);
-            match contents {
-                Contents::Text(_) => own
-                    .iter()
-                    .zip(&observed)
-                    .for_each(|(&entry, (_, guess))| catalog.entries[entry].guess.merge(guess)),
-                Contents::Binary { schema, .. } => {
-                    own.iter().zip(schema.fields()).for_each(|(&entry, field)| {
-                        catalog.entries[entry].add_stored_type(field.data_type(), &name)
-                    })
-                }
-            }
+            let own = catalog.place(&names);
+            own.iter()
+                .zip(&observed)
+                .for_each(|(&entry, (_, guess))| catalog.entries[entry].add_guess(guess));
+            let partition = catalog
+                .place(&listed.partition.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>());
             for (&entry, (column, value)) in
                 partition.iter().zip(&listed.partition).filter(|(entry, _)| !own.contains(entry))
             {
-                catalog.entries[entry].guess.observe(Cell::plain(value), &options, || {
-                    format!("{name}: column {}", quote(column))
-                });
+                let mut guess = Guess::new(&options);
+                let place = |_| format!("{}: column {}", file_name(&listed.path), quote(column));
+                guess.observe([Cell::of_folder(value.as_deref())].into_iter(), &options, place);
+                catalog.entries[entry].add_guess(&guess);
             }
             places.push(FileColumns {
                 names: names.into_iter().map(str::to_owned).collect(),
@@ -130,7 +134,19 @@ impl FileSource {
                 partition,
             });
         }
-        Ok(Self { files, options, catalog, places, is_surveyed, revised: Mutex::default() })
+        add_stored_types(&mut catalog, &files, &places);
+        // JSON Lines without rows names no columns.
+        if let Some(schema) = options.schema.as_ref().filter(|_| catalog.entries.is_empty()) {
+            catalog.place(&names::of_fields(schema.fields()));
+        }
+        Ok(Self {
+            files,
+            options,
+            catalog,
+            places: places.into(),
+            knowledge,
+            revised: Mutex::default(),
+        })
     }
 
     fn with_catalog(&self, catalog: Catalog) -> Self {
@@ -138,150 +154,58 @@ impl FileSource {
             files: Arc::clone(&self.files),
             options: Arc::clone(&self.options),
             catalog,
-            places: self.places.clone(),
-            is_surveyed: self.is_surveyed,
+            places: Arc::clone(&self.places),
+            knowledge: self.knowledge,
             revised: Mutex::default(),
         }
     }
 
     fn with_given_types(&self) -> Result<Self> {
         let mut catalog = self.catalog.clone();
-        let schema =
-            self.options.schema.iter().flat_map(|schema| schema.fields()).map(AsRef::as_ref);
-        schema.chain(&self.options.types).try_for_each(|field| catalog.give_type(field))?;
+        self.options.given_types().try_for_each(|field| catalog.give_type(field))?;
         Ok(self.with_catalog(catalog))
     }
 
     fn could_learn(&self) -> bool {
-        let has_late_keys =
-            |file: &InputFile| matches!(&file.contents, Contents::Text(text) if text.is_json());
-        !self.is_surveyed
-            && (self.files.iter().any(has_late_keys)
-                || self.catalog.entries.iter().any(|entry| entry.guess.is_undecided()))
+        let has_late_keys = self.files.iter().filter_map(InputFile::text).any(TextFile::is_json);
+        self.knowledge != Knowledge::Survey
+            && (has_late_keys || self.catalog.entries.iter().any(Entry::is_undecided))
     }
 
     fn survey(&self) -> Result<Self> {
+        let (files, options) = (Arc::clone(&self.files), Arc::clone(&self.options));
         let mut surveyed =
-            Self::catalogued(Arc::clone(&self.files), Arc::clone(&self.options), true)?
-                .with_given_types()?;
-        self.catalog.given_types().for_each(|field| surveyed.catalog.suggest_type(&field));
+            Self::catalogued(files, options, Knowledge::Survey)?.with_given_types()?;
+        surveyed.catalog.inherit(&self.catalog);
         Ok(surveyed)
     }
 
     /// Records what a value that did not fit has shown, for the next attempt.
-    fn learn(&self, entry: usize, guess: &Guess) {
-        parallel::lock(&self.revised).get_or_insert_with(|| self.catalog.clone()).entries[entry]
-            .guess
-            .merge(guess);
-    }
-
-    fn tasks<'a>(
-        &'a self,
-        index: usize,
-        request: &Request,
-        readings: &Arc<[Reading]>,
-    ) -> Result<Tasks<'a>> {
-        let (InputFile { listed, contents }, columns) = (&self.files[index], &self.places[index]);
-        let position = |entry: usize| columns.own.iter().position(|&own| own == entry);
-        let mut decoded: Vec<usize> =
-            request.columns.iter().filter_map(|&entry| position(entry)).collect();
-        decoded.sort_unstable();
-        let mut wanted: Vec<(usize, usize)> =
-            decoded.iter().map(|&position| (position, columns.own[position])).collect();
-        let mut origins = Vec::new();
-        for (&entry, reading) in request.columns.iter().zip(readings.iter()) {
-            let name = &self.catalog.entries[entry].name;
-            origins.push(
-                match (
-                    wanted.iter().position(|wanted| wanted.1 == entry),
-                    columns.partition.iter().position(|&own| own == entry),
-                    contents,
-                ) {
-                    (Some(decoded), ..) => Origin::Decoded(decoded),
-                    (_, Some(folder), _) => Origin::Constant(
-                        text::convert_one(&listed.partition[folder].1, reading, &self.options)
-                            .map_err(|error| {
-                                error.within(format_args!("column {}", quote(name)))
-                            })?,
-                    ),
-                    // A key that the sample lacks may still come later.
-                    (.., Contents::Text(text)) if text.is_json() => {
-                        wanted.push((usize::MAX, entry));
-                        Origin::Decoded(wanted.len() - 1)
-                    }
-                    _ if columns.own.is_empty() => return Ok(Box::new(std::iter::empty())),
-                    _ => {
-                        return Err(error!(
-                            Data,
-                            "the column {}, which other files have, is missing",
-                            quote(name)
-                        ));
-                    }
-                },
-            );
-        }
-        let tasks = match contents {
-            Contents::Text(text) => {
-                let column = |&(position, entry): &(usize, usize)| text::Wanted {
-                    position,
-                    name: columns
-                        .names
-                        .get(position)
-                        .unwrap_or(&self.catalog.entries[entry].name)
-                        .clone(),
-                    reading: readings[request
-                        .columns
-                        .iter()
-                        .position(|&asked| asked == entry)
-                        .unwrap_or_default()]
-                    .clone(),
-                };
-                let asked = wanted.iter().map(column).collect();
-                text.tasks(asked, &self.options, move |Misfit { column, guess }| {
-                    self.learn(wanted[column].1, &guess)
-                })?
-            }
-            Contents::Binary { format, schema, .. } => {
-                let scan = BinaryScan {
-                    path: &listed.path,
-                    size: listed.size,
-                    schema,
-                    columns: decoded,
-                    sole_key: request.sole_key.and_then(position),
-                };
-                if *format == Format::Parquet {
-                    scan.parquet_tasks()?
-                } else {
-                    scan.arrow_tasks(*format, request.task_rows)?
-                }
-            }
-        };
-        let (origins, readings): (Arc<[Origin]>, _) = (origins.into(), Arc::clone(readings));
-        Ok(Box::new(tasks.map(move |task| {
-            let (Task { weight, read }, origins, readings) =
-                (task?, Arc::clone(&origins), Arc::clone(&readings));
-            Ok(Task::new(weight, move |sink| {
-                read(&mut |batch| sink(arrange(&batch, &origins, &readings).in_file(&listed.path)?))
-            }))
-        })))
+    pub(super) fn learn(&self, entry: usize, lesson: impl FnOnce(&mut Entry)) {
+        let mut revised = parallel::lock(&self.revised);
+        lesson(&mut revised.get_or_insert_with(|| self.catalog.clone()).entries[entry]);
     }
 }
 
-/// One file's columns in the order and the types of the whole input.
-fn arrange(batch: &Batch, origins: &[Origin], readings: &[Reading]) -> Result<Batch> {
-    let column = |(origin, reading): (&Origin, &Reading)| match origin {
-        Origin::Decoded(index)
-            if plain_type(batch.columns[*index].data_type()) == reading.data_type =>
-        {
-            Ok(Arc::clone(&batch.columns[*index]))
+/// A writer that has no rows may not know the types, so its file counts only for columns that no other has.
+fn add_stored_types(catalog: &mut Catalog, files: &[InputFile], places: &[FileColumns]) {
+    let mut has_rows = vec![false; catalog.entries.len()];
+    for (_, columns) in files.iter().zip(places).filter(|(file, _)| file.has_rows()) {
+        columns.own.iter().for_each(|&entry| has_rows[entry] = true);
+    }
+    for (InputFile { listed, contents }, columns) in files.iter().zip(places) {
+        let Contents::Binary { layout, .. } = contents else { continue };
+        let name = file_name(&listed.path);
+        for (&entry, field) in columns.own.iter().zip(layout.schema.fields()) {
+            if !(layout.is_empty && std::mem::replace(&mut has_rows[entry], true)) {
+                catalog.entries[entry].add_stored_type(field.data_type(), &name);
+            }
         }
-        Origin::Decoded(index) => coerce(&batch.columns[*index], &reading.data_type),
-        Origin::Constant(value) => Ok(take(value, &UInt32Array::from_value(0, batch.rows), None)?),
-    };
-    Ok(Batch {
-        columns: origins.iter().zip(readings).map(column).collect::<Result<_>>()?,
-        rows: batch.rows,
-    })
+        layout
+            .int96_columns
+            .iter()
+            .for_each(|&column| catalog.entries[columns.own[column]].is_int96 = true);
+    }
 }
 
 impl Source for FileSource {
@@ -290,10 +214,11 @@ impl Source for FileSource {
     }
 
     fn scan(&self, request: Request) -> Result<Scan<'_>> {
-        let entries = request.columns.iter().map(|&entry| &self.catalog.entries[entry]);
-        let readings: Arc<[Reading]> = entries
-            .map(|entry| entry.check().map(|()| entry.reading(&self.options)))
-            .collect::<Result<_>>()?;
+        let reading = |(&entry, &role): (&usize, &Role)| {
+            Ok((entry, self.catalog.entries[entry].checked_reading(role, &self.options)?))
+        };
+        let readings =
+            request.columns.iter().zip(&request.roles).map(reading).collect::<Result<_>>()?;
         let tasks = self.files.iter().enumerate().flat_map(move |(index, file)| {
             self.tasks(index, &request, &readings)
                 .in_file(&file.listed.path)
@@ -301,27 +226,35 @@ impl Source for FileSource {
         });
         Ok(Scan {
             tasks: Box::new(tasks),
-            weight: Some(self.files.iter().map(|file| file.listed.size).sum()),
+            weight: Some(
+                self.files.iter().filter(|file| file.has_rows()).map(|file| file.listed.size).sum(),
+            ),
         })
     }
 
-    fn widened(&self) -> Option<Arc<dyn Source>> {
-        let revised = parallel::lock(&self.revised).clone()?;
-        let differs = revised
-            .entries
-            .iter()
-            .zip(&self.catalog.entries)
-            .any(|(new, old)| !new.reading(&self.options).is_same(&old.reading(&self.options)));
-        differs.then(|| Arc::new(self.with_catalog(revised)) as _)
+    fn widened(&self) -> Result<Option<Arc<dyn Source>>> {
+        let differs = |revised: &Catalog| {
+            let mut pairs = revised.entries.iter().zip(&self.catalog.entries);
+            pairs.any(|(new, old)| !new.reads_as(old, &self.options))
+        };
+        let Some(revised) = parallel::lock(&self.revised).clone().filter(differs) else {
+            return Ok(None);
+        };
+        let widened = self.with_catalog(revised);
+        Ok(Some(Arc::new(match self.knowledge {
+            Knowledge::Sample => Self { knowledge: Knowledge::Misfit, ..widened },
+            Knowledge::Misfit => widened.survey()?,
+            Knowledge::Survey => widened,
+        })))
     }
 
     fn surveyed(&self) -> Result<Option<Arc<dyn Source>>> {
         self.could_learn().then(|| Ok(Arc::new(self.survey()?) as _)).transpose()
     }
 
-    fn with_types(&self, types: &[Field]) -> Option<Arc<dyn Source>> {
+    fn with_types(&self, types: &[Field], authority: Authority) -> Option<Arc<dyn Source>> {
         let mut catalog = self.catalog.clone();
-        types.iter().for_each(|field| catalog.suggest_type(field));
+        types.iter().for_each(|field| catalog.suggest_type(field, authority));
         Some(Arc::new(self.with_catalog(catalog)))
     }
 
@@ -330,10 +263,7 @@ impl Source for FileSource {
     }
 
     fn contributions(&self, threads: usize) -> Result<Vec<Contribution>> {
-        let has_rows = |file: &&InputFile| match &file.contents {
-            Contents::Text(text) => text.has_rows(),
-            Contents::Binary { is_empty, .. } => !is_empty,
-        };
+        let has_rows = |file: &&InputFile| file.has_rows();
         parallel::map(threads, self.files.iter().filter(has_rows), |file| identify(&file.listed))
     }
 }

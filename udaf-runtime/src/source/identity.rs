@@ -14,10 +14,9 @@ use crate::place::InFile;
 /// A file is known by its contents and its partition, so that a copy under another name is a repeat too.
 pub(super) fn identify(listed: &Listed) -> Result<Contribution> {
     let mut hasher = XxHash64::with_seed(0);
-    listed
-        .partition
-        .iter()
-        .for_each(|(name, value)| hasher.write(format!("{name}={value}/").as_bytes()));
+    listed.partition.iter().for_each(|(name, value)| {
+        hasher.write(format!("{name}={}/", value.as_deref().unwrap_or_default()).as_bytes())
+    });
     let mut file =
         BufReader::with_capacity(1 << 18, File::open(&listed.path).in_file(&listed.path)?);
     while let bytes @ [_, ..] = file.fill_buf().in_file(&listed.path)? {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use udaf_core::{Result, error};
 
+use super::folder;
 use crate::place::InFile;
 
 /// What Spark and Hive name the folder of a null.
@@ -26,8 +27,8 @@ pub(super) enum Format {
 pub(super) struct Listed {
     pub(super) path: PathBuf,
     pub(super) size: u64,
-    /// The `name=value` folders above it.
-    pub(super) partition: Vec<(String, String)>,
+    /// The `name=value` folders above it, with `None` for a null.
+    pub(super) partition: Vec<(String, Option<String>)>,
 }
 
 /// Files as given, and those of a folder by name.
@@ -40,13 +41,23 @@ pub(super) fn list(paths: &[PathBuf]) -> Result<Vec<Listed>> {
         if files.len() == before {
             return Err(error!(Io, "the folder has no data files")).in_file(path);
         }
+        if path.is_dir() {
+            path.canonicalize()
+                .in_file(path)?
+                .ancestors()
+                .skip(1)
+                .try_for_each(folder::check_table_format)?;
+            folder::check_strays(
+                &files[before..].iter().map(|file| &*file.path).collect::<Vec<_>>(),
+            )?;
+        }
     }
     if files.is_empty() { Err(error!(Plan, "no files were given")) } else { Ok(files) }
 }
 
 fn visit(
     path: &Path,
-    partition: &[(String, String)],
+    partition: &[(String, Option<String>)],
     visited: &mut HashSet<PathBuf>,
     files: &mut Vec<Listed>,
 ) -> Result<()> {
@@ -70,24 +81,14 @@ fn visit(
         });
         return Ok(());
     }
-    let mut entries: Vec<PathBuf> = path
-        .read_dir()
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-        .in_file(path)?;
-    entries.sort();
-    for entry in entries {
+    folder::check_table_format(path)?;
+    for entry in folder::entries(path)? {
         let name = entry.file_name().unwrap_or_default().to_string_lossy();
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let column = name.split_once('=').filter(|_| entry.is_dir());
-        if name.starts_with('.') || (name.starts_with('_') && column.is_none()) {
-            continue;
-        }
-        let decode =
-            |text| percent_decode_str(text).decode_utf8_lossy().replace(NULL_PARTITION, "");
-        let partition: Vec<_> = partition
-            .iter()
-            .cloned()
-            .chain(column.map(|(name, value)| (decode(name), decode(value))))
-            .collect();
+        let column = column
+            .map(|(name, value)| (decode(name), (value != NULL_PARTITION).then(|| decode(value))));
+        let partition: Vec<_> = partition.iter().cloned().chain(column).collect();
         visit(&entry, &partition, visited, files)?;
     }
     Ok(())
@@ -99,10 +100,7 @@ pub(super) fn first_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
 }
 
 pub(super) fn format_of(path: &Path, always_csv: bool) -> Result<Format> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let extension =
-        name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, extension)| extension);
-    Ok(match (first_bytes(path)?.as_slice(), extension) {
+    Ok(match (first_bytes(path)?.as_slice(), folder::extension_of(path).as_str()) {
         ([b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..], _) => {
             return Err(error!(
                 Data,
@@ -118,7 +116,9 @@ pub(super) fn format_of(path: &Path, always_csv: bool) -> Result<Format> {
         ([0xff, 0xff, 0xff, 0xff, ..], _) => Format::ArrowStream,
         (_, "arrow" | "arrows" | "ipc" | "feather")
         | ([b'A', b'R', b'R', b'O', b'W', b'1', 0, 0], _) => Format::ArrowFile,
-        (_, "jsonl" | "ndjson" | "json") | ([b'{', b'"', ..], _) => Format::JsonLines,
+        (_, "jsonl" | "ndjson" | "json") | ([b'{', b'"', ..] | [b'[', b'{', ..], _) => {
+            Format::JsonLines
+        }
         _ => Format::Csv,
     })
 }

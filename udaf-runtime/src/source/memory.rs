@@ -64,11 +64,7 @@ fn check_schema(schema: &SchemaRef, index: usize, batch: &RecordBatch) -> Result
 }
 
 fn columns_of(schema: &SchemaRef) -> Vec<SourceColumn> {
-    schema
-        .fields()
-        .iter()
-        .map(|field| SourceColumn { field: field.as_ref().clone(), doubt: None })
-        .collect()
+    schema.fields().iter().map(|field| field.as_ref().clone().into()).collect()
 }
 
 /// Cuts large batches and gathers small ones, so that each task has about the rows asked for.

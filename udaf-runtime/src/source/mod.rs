@@ -4,11 +4,14 @@ mod arrow;
 mod binary;
 mod catalog;
 mod files;
+mod folder;
 mod identity;
+mod int96;
 mod listing;
 mod memory;
 mod options;
 mod parquet;
+mod scan;
 mod text;
 
 use std::sync::Arc;
@@ -16,9 +19,11 @@ use std::sync::Arc;
 use arrow_schema::Field;
 use udaf_core::Result;
 
+pub(crate) use self::catalog::{styles_of, with_styles};
 pub(crate) use self::files::FileSource;
 pub(crate) use self::memory::{MemorySource, StreamSource};
 pub use self::options::{Csv, Files};
+pub(crate) use self::text::{Styles, USUAL_DELIMITERS};
 use crate::batch::Batch;
 use crate::contribution::Contribution;
 
@@ -29,8 +34,8 @@ pub(crate) trait Source: Send + Sync {
     fn scan(&self, request: Request) -> Result<Scan<'_>>;
 
     /// The same input under wider types, if a scan met a value that needs them.
-    fn widened(&self) -> Option<Arc<dyn Source>> {
-        None
+    fn widened(&self) -> Result<Option<Arc<dyn Source>>> {
+        Ok(None)
     }
 
     /// The same input after reading it all, if that can settle what a sample left open.
@@ -39,7 +44,7 @@ pub(crate) trait Source: Send + Sync {
     }
 
     /// The same input with these types for the text columns of these names, unless the user gave others.
-    fn with_types(&self, _types: &[Field]) -> Option<Arc<dyn Source>> {
+    fn with_types(&self, _types: &[Field], _: Authority) -> Option<Arc<dyn Source>> {
         None
     }
 
@@ -51,13 +56,47 @@ pub(crate) trait Source: Send + Sync {
     fn contributions(&self, threads: usize) -> Result<Vec<Contribution>>;
 }
 
+#[derive(Clone)]
 pub(crate) struct SourceColumn {
     pub(crate) field: Field,
     pub(crate) doubt: Option<Doubt>,
+    /// The column in each role in which it is read differently.
+    pub(crate) others: Vec<(Role, SourceColumn)>,
+}
+
+impl From<Field> for SourceColumn {
+    fn from(field: Field) -> Self {
+        Self { field, doubt: None, others: Vec::new() }
+    }
+}
+
+/// What a query does with a column, which decides how much a reader may take for granted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Plain,
+    /// Values that are spelt differently must stay apart.
+    Key,
+    /// Its order matters, so text must not stand for numbers, dates or times.
+    Compared,
+    /// A function cannot take it as it is: money may be read as numbers, for instance.
+    Converted,
+}
+
+impl Role {
+    const ALL: [Self; 4] = [Self::Plain, Self::Key, Self::Compared, Self::Converted];
+}
+
+/// Who has fixed a column's type.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Authority {
+    User,
+    State,
+    /// Files that carry their types.
+    Files,
 }
 
 /// Why a column is read as text, although it may be meant as something else.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Doubt {
     pub(crate) message: String,
     pub(crate) refuses: Refuses,
@@ -71,10 +110,14 @@ pub(crate) enum Refuses {
     Arguments,
     /// So could grouping by it.
     Keys,
+    /// It was given a type that it cannot be read as.
+    Everything,
 }
 
 pub(crate) struct Request {
     pub(crate) columns: Vec<usize>,
+    /// One for each of the columns.
+    pub(crate) roles: Vec<Role>,
     /// A column that is the only key, and so may arrive as a dictionary.
     pub(crate) sole_key: Option<usize>,
     pub(crate) task_rows: usize,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use arrow_schema::{DataType, Field, Schema};
+use udaf_core::{Result, error};
 
 /// Files or folders to read, each in the format that its name or first bytes show.
 ///
@@ -27,6 +28,10 @@ pub(super) struct TextOptions {
     pub(super) always_csv: bool,
     pub(super) no_header: bool,
     pub(super) delimiter: Option<char>,
+    pub(super) escape: Option<char>,
+    pub(super) no_quote: bool,
+    pub(super) pad_rows: bool,
+    pub(super) thousands: Option<char>,
     pub(super) nulls: Vec<String>,
     pub(super) decimal_comma: bool,
     pub(super) skip_rows: Option<usize>,
@@ -34,6 +39,58 @@ pub(super) struct TextOptions {
     pub(super) date_format: Option<String>,
     pub(super) types: Vec<Field>,
     pub(super) schema: Option<Schema>,
+}
+
+impl TextOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        let is_unusable = |mark: char| !mark.is_ascii() || matches!(mark, '\n' | '\r' | '\0');
+        let fault = match *self {
+            Self { delimiter: Some(mark), .. } if is_unusable(mark) || mark == '"' => {
+                format!(
+                    "{mark:?} cannot separate fields: use one ASCII character other than a quote"
+                )
+            }
+            Self { escape: Some(mark), .. }
+                if is_unusable(mark) || self.delimiter == Some(mark) =>
+            {
+                format!("{mark:?} cannot escape a quote: use one ASCII character, such as `\\`")
+            }
+            Self { escape: Some(_), no_quote: true, .. } => {
+                "the `escape` option works inside quotes, which the `no_quote` option turns off"
+                    .to_owned()
+            }
+            Self { thousands: Some(mark), .. } if mark.is_alphanumeric() || "+-".contains(mark) => {
+                format!("{mark:?} cannot separate thousands")
+            }
+            Self { thousands: Some(','), decimal_comma: true, .. } => {
+                "the `thousands` option and the `decimal_comma` option cannot both name the comma"
+                    .to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(error!(Plan, "{fault}"))
+    }
+
+    /// None unless the options settle it.
+    pub(super) fn decimal_mark(&self) -> Option<char> {
+        match self.thousands {
+            _ if self.decimal_comma => Some(','),
+            Some('.') => Some(','),
+            thousands => thousands.map(|_| '.'),
+        }
+    }
+
+    /// The type that the user has given a column.
+    pub(super) fn type_of(&self, column: &str) -> Option<&DataType> {
+        let is_named = |field: &&Field| field.name().trim().eq_ignore_ascii_case(column.trim());
+        self.given_types().filter(is_named).last().map(Field::data_type)
+    }
+
+    /// A later one overrules an earlier.
+    pub(super) fn given_types(&self) -> impl Iterator<Item = &Field> {
+        let schema = self.schema.iter().flat_map(|schema| schema.fields()).map(AsRef::as_ref);
+        schema.chain(&self.types)
+    }
 }
 
 impl Files {
@@ -68,6 +125,32 @@ macro_rules! text_options {
             /// The ASCII character between fields.
             pub fn delimiter(mut self, delimiter: char) -> Self {
                 self.text.delimiter = Some(delimiter);
+                self
+            }
+
+            /// Inside quotes, this ASCII character makes the next one plain, as Spark's `\` does.
+            ///
+            /// Giving one, even `"`, also vouches that quotes around several lines are meant.
+            pub fn escape(mut self, escape: char) -> Self {
+                self.text.escape = Some(escape);
+                self
+            }
+
+            /// Quotes are plain text, so no field holds a delimiter or a line break.
+            pub fn no_quote(mut self) -> Self {
+                self.text.no_quote = true;
+                self
+            }
+
+            /// A row may leave out its last fields, which are then null.
+            pub fn pad_rows(mut self) -> Self {
+                self.text.pad_rows = true;
+                self
+            }
+
+            /// The mark between thousands, as in `1,234.5`. If it is `.`, the decimal mark is `,`.
+            pub fn thousands(mut self, separator: char) -> Self {
+                self.text.thousands = Some(separator);
                 self
             }
 

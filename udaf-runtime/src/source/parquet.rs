@@ -4,60 +4,92 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Schema, SchemaRef};
+use arrow_schema::{DataType, Fields, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, Type};
 use udaf_core::__private::catch_panic;
 use udaf_core::Result;
 
-use super::binary::BinaryScan;
-use super::{Task, Tasks};
+use super::binary::{BinaryScan, Layout};
+use super::{Task, Tasks, int96};
 use crate::batch::Batch;
 use crate::place::{InFile, parquet_error};
 
 const PARQUET_BATCH_ROWS: usize = 1 << 14;
 
-pub(super) fn inspect(path: &Path) -> Result<(SchemaRef, bool)> {
-    let footer = footer(path)?;
-    Ok((Arc::clone(footer.schema()), footer.metadata().file_metadata().num_rows() == 0))
+pub(super) fn inspect(path: &Path) -> Result<Layout> {
+    let (footer, fine) = footers(path)?;
+    let schema = Arc::clone(fine.as_ref().unwrap_or(&footer).schema());
+    let stored = footer.parquet_schema();
+    let int96_leaves = (0..stored.num_columns())
+        .filter(|&leaf| stored.column(leaf).physical_type() == Type::INT96);
+    Ok(Layout {
+        schema,
+        is_empty: footer.metadata().file_metadata().num_rows() == 0,
+        int96_columns: int96_leaves.map(|leaf| stored.get_column_root_idx(leaf)).collect(),
+    })
 }
 
-fn footer(path: &Path) -> Result<ArrowReaderMetadata> {
-    ArrowReaderMetadata::load(&File::open(path)?, ArrowReaderOptions::new()).map_err(parquet_error)
+/// The footer to read by, and a second if INT96 columns have to be read in nanoseconds too.
+fn footers(path: &Path) -> Result<(ArrowReaderMetadata, Option<ArrowReaderMetadata>)> {
+    let footer = ArrowReaderMetadata::load(&File::open(path)?, ArrowReaderOptions::new());
+    let footer = footer.map_err(parquet_error)?;
+    Ok(match int96::in_microseconds(&footer) {
+        Some(fields) => {
+            (retyped(&footer, fields)?, Some(footer).filter(|own| !int96::is_from_spark(own)))
+        }
+        None => (footer, None),
+    })
+}
+
+fn retyped(footer: &ArrowReaderMetadata, fields: Fields) -> Result<ArrowReaderMetadata> {
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    ArrowReaderMetadata::try_new(Arc::clone(footer.metadata()), options).map_err(parquet_error)
 }
 
 impl<'a> BinaryScan<'a> {
     /// One task for each row group.
     pub(super) fn parquet_tasks(self) -> Result<Tasks<'a>> {
-        let footer = catch_panic(|| footer(self.path))?;
-        self.check_unchanged(footer.schema())?;
+        let (footer, fine) = catch_panic(|| footers(self.path))?;
+        self.check_unchanged(fine.as_ref().unwrap_or(&footer).schema())?;
+        let differs = |fine: &ArrowReaderMetadata| {
+            self.columns
+                .iter()
+                .any(|&column| fine.schema().field(column) != footer.schema().field(column))
+        };
+        let fine = fine.filter(differs);
         let footer = self.sole_key.and_then(|key| with_dictionary(&footer, key)).unwrap_or(footer);
         let mask = ProjectionMask::roots(footer.parquet_schema(), self.columns);
         let Self { path, size, .. } = self;
         let row_groups = footer.metadata().num_row_groups();
         Ok(Box::new((0..row_groups).map(move |row_group| {
-            let (footer, mask) = (footer.clone(), mask.clone());
+            let (footer, fine, mask) = (footer.clone(), fine.clone(), mask.clone());
             Ok(Task::new(size.div_ceil(row_groups as u64), move |sink| {
-                let open = || {
-                    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
-                        File::open(path)?,
-                        footer,
-                    );
-                    builder
-                        .with_projection(mask)
+                let open = |footer| {
+                    ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, footer)
+                        .with_projection(mask.clone())
                         .with_row_groups(vec![row_group])
                         .with_batch_size(PARQUET_BATCH_ROWS)
                         .build()
                         .map_err(parquet_error)
                 };
-                let mut reader = catch_panic(open).in_file(path)?;
-                while let Some(batch) =
-                    catch_panic(|| Ok(reader.next().transpose()?)).in_file(path)?
-                {
-                    sink(Batch::from(&batch))?;
+                let readers = catch_panic(|| Ok((open(footer)?, fine.map(open).transpose()?)));
+                let (mut reader, mut fine) = readers.in_file(path)?;
+                let mut next = || {
+                    let Some(batch) = reader.next().transpose()? else { return Ok(None) };
+                    let mut batch = Batch::from(&batch);
+                    if let Some(fine) = fine.as_mut().and_then(Iterator::next).transpose()? {
+                        for (column, fine) in batch.columns.iter_mut().zip(fine.columns()) {
+                            *column = int96::exact(column, fine)?;
+                        }
+                    }
+                    Ok(Some(batch))
+                };
+                while let Some(batch) = catch_panic(&mut next).in_file(path)? {
+                    sink(batch)?;
                 }
                 Ok(())
             }))
@@ -89,9 +121,5 @@ fn with_dictionary(footer: &ArrowReaderMetadata, column: usize) -> Option<ArrowR
             Box::new(DataType::Int32),
             Box::new(DataType::Utf8),
         )));
-    ArrowReaderMetadata::try_new(
-        Arc::clone(footer.metadata()),
-        ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields))),
-    )
-    .ok()
+    retyped(footer, fields.into()).ok()
 }

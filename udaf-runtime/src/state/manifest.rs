@@ -1,6 +1,6 @@
 //! What a state says of itself, as JSON in its schema's metadata. `docs/stored-state.md` specifies it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, new_null_array};
@@ -14,6 +14,7 @@ use udaf_core::{Result, error};
 use crate::batch::Batch;
 use crate::contribution::Contribution;
 use crate::ipc;
+use crate::source::{Styles, styles_of, with_styles};
 use crate::types::plain_type;
 
 pub(crate) const FORMAT: u32 = 1;
@@ -44,6 +45,9 @@ pub(crate) struct KeyRecord {
 pub(crate) struct ColumnRecords {
     names: Vec<String>,
     types: Arrays,
+    /// For each key of floats that was read from text, how its numbers are written.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    styles: BTreeMap<String, Styles>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -95,10 +99,22 @@ impl<'de> Deserialize<'de> for Arrays {
 
 impl ColumnRecords {
     pub(crate) fn new<'a>(fields: impl Iterator<Item = &'a Field>) -> Self {
+        let (mut seen, mut styles) = (HashSet::new(), BTreeMap::new());
+        // A column comes once for each role that it is read in.
         let (names, types) = fields
+            .inspect(|field| styles.extend(styles_of(field).map(|own| (field.name().clone(), own))))
+            .filter(|field| seen.insert(field.name()))
             .map(|field| (field.name().clone(), new_null_array(&plain_type(field.data_type()), 1)))
             .unzip();
-        Self { names, types: Arrays(types) }
+        Self { names, types: Arrays(types), styles }
+    }
+
+    pub(crate) fn with_styles(&self) -> Vec<Field> {
+        let styled = |field: Field| {
+            let styles = self.styles.get(field.name()).copied();
+            with_styles(field, styles)
+        };
+        self.fields().into_iter().map(styled).collect()
     }
 
     pub(crate) fn fields(&self) -> Vec<Field> {

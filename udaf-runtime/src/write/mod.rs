@@ -1,13 +1,14 @@
 //! Writes results, batch by batch, from any thread.
 
+mod delimited;
+mod json;
 mod replacement;
 mod row_groups;
-mod text;
 
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::FileWriter;
@@ -16,9 +17,9 @@ use udaf_core::__private::catch_panic;
 use udaf_core::__private::names::quote;
 use udaf_core::{Result, error};
 
+use self::delimited::Delimited;
 pub(crate) use self::replacement::{Replacement, resolve};
 use self::row_groups::RowGroups;
-use self::text::Delimited;
 use crate::batch::Batch;
 use crate::parallel::{lock, unlock};
 use crate::place::InFile;
@@ -75,9 +76,7 @@ impl<'a> Writer<'a> {
                         exact_text: *exact_text,
                     };
                     let mut file = Replacement::new(path)?;
-                    file.write_all(
-                        &text.encode(&RecordBatch::new_empty(Arc::clone(schema)), true)?,
-                    )?;
+                    file.write_all(&text.header(schema))?;
                     Format::Delimited(text, Mutex::new(file))
                 }
                 "jsonl" | "ndjson" => Format::JsonLines(Mutex::new(
@@ -105,8 +104,8 @@ impl<'a> Writer<'a> {
     pub(crate) fn write(&self, batch: &RecordBatch) -> Result<()> {
         let append = |bytes: Vec<u8>, file: &Mutex<Replacement>| Ok(lock(file).write_all(&bytes)?);
         let write = || match &self.format {
-            Format::Delimited(text, file) => append(text.encode(batch, false)?, file),
-            Format::JsonLines(file) => append(text::json_lines(batch)?, file),
+            Format::Delimited(text, file) => append(text.rows(batch)?, file),
+            Format::JsonLines(file) => append(json::json_lines(batch)?, file),
             Format::Parquet(row_groups) => row_groups.write(Batch::from(batch)),
             Format::Arrow(writer) => Ok(lock(writer).write(batch)?),
         };

@@ -11,6 +11,7 @@ use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 use udaf_core::__private::names::quote;
 use udaf_core::{Error, Result, error};
 
+use super::syntax::Syntax;
 use crate::source::listing::first_bytes;
 use crate::source::options::TextOptions;
 
@@ -66,57 +67,6 @@ impl Chunk {
             .or_else(|| self.is_converted.then(|| text.find('\u{fffd}')).flatten());
         unreadable.map_or(Ok(text), |position| Err(fault(position)))
     }
-
-    /// Where the last whole record ends. With a delimiter, a line break inside quotes ends none.
-    pub(super) fn last_record_end(
-        &self,
-        delimiter: Option<u8>,
-        is_last: bool,
-    ) -> Result<Option<usize>> {
-        let bytes = self.bytes.as_slice();
-        let ends_field = |byte: u8| Some(byte) == delimiter || byte == b'\n' || byte == b'\r';
-        // A carriage return at the very end may be half of a line break.
-        let mut end =
-            if is_last { bytes.len() } else { bytes.strip_suffix(b"\r").unwrap_or(bytes).len() };
-        let (mut outside, mut last_break) = (0, None);
-        let mut quotes =
-            memchr_iter(b'"', if delimiter.is_some() { bytes } else { &[] }).peekable();
-        while let Some(open) = quotes.find(|&quote| quote == 0 || ends_field(bytes[quote - 1])) {
-            last_break = memrchr2(b'\n', b'\r', &bytes[outside..open])
-                .map(|found| outside + found)
-                .or(last_break);
-            let close = std::iter::from_fn(|| {
-                quotes
-                    .next()
-                    .map(|quote| quotes.next_if_eq(&(quote + 1)).is_none().then_some(quote))
-            })
-            .flatten()
-            .next();
-            let Some(close) = close else {
-                if is_last {
-                    return Err(self.error_at(open, "a quote opens here and is never closed"));
-                }
-                (outside, end) = (open, open);
-                break;
-            };
-            outside = close + 1;
-            if bytes[outside..]
-                .iter()
-                .find(|&&byte| byte != b' ' || ends_field(byte))
-                .is_some_and(|&next| !ends_field(next))
-            {
-                return Err(self.error_at(
-                    open,
-                    "a quote opens here and is not closed at the end of a field; a quote inside \
-                     quotes is written twice",
-                ));
-            }
-        }
-        let last_break = memrchr2(b'\n', b'\r', &bytes[outside.min(end)..end])
-            .map(|found| outside + found)
-            .or(last_break);
-        Ok(if is_last { Some(bytes.len()) } else { last_break.map(|position| position + 1) })
-    }
 }
 
 pub(super) struct Chunks {
@@ -124,7 +74,7 @@ pub(super) struct Chunks {
     /// Shares its position with the file inside `reader`.
     file: File,
     size: usize,
-    delimiter: Option<u8>,
+    syntax: Option<Syntax>,
     /// The start of the next chunk. Its weight is the file's position so far.
     rest: Chunk,
     has_ended: bool,
@@ -154,14 +104,14 @@ impl Chunks {
             .build(raw);
         let rest =
             Chunk { bytes: Vec::new(), first_line: 1, weight: 0, is_converted: encoding.is_some() };
-        Ok(Self { reader: Box::new(reader), file, size, delimiter: None, rest, has_ended: false })
+        Ok(Self { reader: Box::new(reader), file, size, syntax: None, rest, has_ended: false })
     }
 
     /// Chunks that end with a delimited record, from `start` bytes into the text.
-    pub(super) fn delimited(mut self, delimiter: u8, start: usize) -> Result<Self> {
+    pub(super) fn delimited(mut self, syntax: Syntax, start: usize) -> Result<Self> {
         self.read(start)?;
         self.rest.first_line += count_lines(&std::mem::take(&mut self.rest.bytes));
-        Ok(Self { delimiter: Some(delimiter), ..self })
+        Ok(Self { syntax: Some(syntax), ..self })
     }
 
     fn read(&mut self, bytes: usize) -> Result<()> {
@@ -177,6 +127,17 @@ impl Chunks {
         Ok(())
     }
 
+    fn last_record_end(&self) -> Result<Option<usize>> {
+        let bytes = self.rest.bytes.as_slice();
+        // A carriage return at the very end may be half of a line break.
+        let end = bytes.len() - usize::from(!self.has_ended && bytes.ends_with(b"\r"));
+        let last_break = match self.syntax {
+            Some(syntax) => syntax.last_break(&self.rest, end, self.has_ended)?,
+            None => memrchr2(b'\n', b'\r', &bytes[..end]),
+        };
+        Ok(if self.has_ended { Some(end) } else { last_break.map(|position| position + 1) })
+    }
+
     fn cut(&mut self) -> Result<Chunk> {
         let end = loop {
             let held = self.rest.bytes.len();
@@ -184,7 +145,7 @@ impl Chunks {
                 return Err(self.rest.error_at(0, too_long()));
             }
             self.read(self.size.max(held.min(MOST_RECORD_BYTES + 1 - held)))?;
-            if let Some(end) = self.rest.last_record_end(self.delimiter, self.has_ended)? {
+            if let Some(end) = self.last_record_end()? {
                 break end;
             }
         };
@@ -201,7 +162,7 @@ impl Chunks {
 
 pub(super) fn too_long() -> String {
     format!(
-        "the record is longer than the limit of {} MiB; is a quote left open?",
+        "the record is longer than the limit of {} MiB; is a quote left open, or is the file one JSON array?",
         MOST_RECORD_BYTES >> 20
     )
 }

@@ -1,50 +1,45 @@
 //! Parses a column of cells as one type.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use arrow_array::types::{Date32Type, Decimal128Type, Float64Type, Int64Type};
+use arrow_array::types::{Date32Type, Decimal128Type, Decimal256Type, Float64Type, Int64Type};
 use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, BooleanArray, NullArray, PrimitiveArray, StringArray,
 };
 use arrow_buffer::{NullBuffer, NullBufferBuilder, OffsetBuffer};
-use arrow_schema::DataType;
-use udaf_core::__private::names::quote;
-use udaf_core::__private::types::type_name;
-use udaf_core::{Error, Result, error};
+use udaf_core::__private::types::DECIMAL_DIGITS;
+use udaf_core::Result;
 
-use super::dates::looks_like_date;
-use super::grid::{Cell, Grid};
-use super::json::{decode_nested, nested_type};
-use super::kind::{Kind, Parser};
-use super::numbers::looks_like_number;
-use crate::source::Doubt;
+use super::grid::{Cell, GridColumn, Spelling};
+use super::kind::{Kind, Leeway, Number, Parser};
+use super::nested::{self, Shape};
+use super::numbers::{Amount, styles};
+use super::order::misordered;
+use super::reading::{Check, Reading};
 use crate::source::options::TextOptions;
-use crate::types::common_type;
-
-/// How a column's text is read.
-#[derive(Clone)]
-pub(in crate::source) struct Reading {
-    pub(in crate::source) data_type: DataType,
-    pub(in crate::source) doubt: Option<Doubt>,
-    pub(super) kind: Option<Kind>,
-    pub(super) is_guessed: bool,
-}
 
 impl Reading {
-    pub(in crate::source) fn is_same(&self, other: &Self) -> bool {
-        self.data_type == other.data_type && self.kind == other.kind
-    }
-
-    /// The error is the first row that does not fit.
+    /// The error comes with the first row that does not fit.
     pub(super) fn convert(
         &self,
-        grid: &Grid,
-        column: usize,
+        column: &GridColumn,
         options: &TextOptions,
-    ) -> Result<ArrayRef, usize> {
-        let parser = Parser { options, strict: self.is_guessed };
-        let cells =
-            || grid.cells(column).map(|cell| (!cell.is_null(&options.nulls)).then_some(cell));
+    ) -> Result<ArrayRef, (usize, udaf_core::Error)> {
+        let refuse =
+            |row, fails_check| (row, self.refusal(column.cell(row).text, fails_check, options));
+        let array = self.parse(column, options).map_err(|row| refuse(row, false))?;
+        self.failing_row(column, options).map_or(Ok(array), |row| Err(refuse(row, true)))
+    }
+
+    fn parse(&self, column: &GridColumn, options: &TextOptions) -> Result<ArrayRef, usize> {
+        let parser = Parser { options, leeway: self.leeway };
+        let has_empty_values = self.data_type.is_string() || self.data_type.is_binary();
+        let is_null = |cell: Cell<'_>| {
+            cell.is_null(&options.nulls)
+                || cell.spelling == Spelling::QuotedBlank && !has_empty_values
+        };
+        let cells = || column.cells().map(|cell| (!is_null(cell)).then_some(cell));
         let parsed: ArrayRef = match self.kind {
             Some(Kind::Boolean) => {
                 let flags = cells().enumerate().map(|(row, cell)| {
@@ -52,16 +47,24 @@ impl Reading {
                 });
                 Arc::new(flags.collect::<Result<BooleanArray, _>>()?)
             }
-            Some(Kind::Long) => {
-                Arc::new(parse_all::<Int64Type>(cells(), |cell| parser.long(cell))?)
+            Some(kind @ Kind::Number(number, notation)) => {
+                macro_rules! numbers {
+                    ($type:ty, $parse:ident $(, $argument:expr)*) => {{
+                        let parse = |cell| parser.$parse(&parser.number(cell, notation)? $(, $argument)*);
+                        Arc::new(parse_all::<$type>(cells(), parse)?.with_data_type(kind.data_type()))
+                    }};
+                }
+                match number {
+                    Number::Long => numbers!(Int64Type, long),
+                    Number::Double => numbers!(Float64Type, double),
+                    Number::Decimal { digits: digits @ ..=DECIMAL_DIGITS, scale } => {
+                        numbers!(Decimal128Type, decimal, digits, scale)
+                    }
+                    Number::Decimal { digits, scale } => {
+                        numbers!(Decimal256Type, wide_decimal, digits, scale)
+                    }
+                }
             }
-            Some(Kind::Double) => {
-                Arc::new(parse_all::<Float64Type>(cells(), |cell| parser.double(cell))?)
-            }
-            Some(kind @ Kind::Decimal { digits, scale }) => Arc::new(
-                parse_all::<Decimal128Type>(cells(), |cell| parser.decimal(cell, digits, scale))?
-                    .with_data_type(kind.data_type()),
-            ),
             Some(Kind::Date(style)) => {
                 Arc::new(parse_all::<Date32Type>(cells(), |cell| parser.date(cell, style))?)
             }
@@ -72,21 +75,19 @@ impl Reading {
                 arrow_cast::cast(&ticks, &kind.data_type()).map_err(|_| 0usize)?
             }
             None if self.data_type.is_null() => {
-                return cells()
-                    .position(|cell| cell.is_some())
-                    .map_or(Ok(Arc::new(NullArray::new(grid.row_count()))), Err);
+                let nulls: ArrayRef = Arc::new(NullArray::new(column.ends.len()));
+                return cells().position(|cell| cell.is_some()).map_or(Ok(nulls), Err);
             }
-            None if self.data_type.is_nested() => {
-                return self.convert_nested(cells().map(|cell| Some(cell?.text)).collect());
+            // Bytes are hexadecimal, as Arrow has them in JSON strings.
+            None if self.data_type.is_nested() || self.data_type.is_binary() => {
+                let texts: Vec<_> = cells().map(|cell| Some(cell?.text)).collect();
+                return nested::decode(&texts, &self.data_type);
             }
             None => {
-                let column = &grid.columns[column];
-                let offsets = OffsetBuffer::new(
-                    [0].into_iter().chain(column.ends.iter().map(|&end| end as i32)).collect(),
-                );
+                let ends = column.ends.iter().map(|&end| end as i32);
                 let nulls = NullBuffer::from_iter(cells().map(|cell| cell.is_some()));
                 Arc::new(StringArray::new(
-                    offsets,
+                    OffsetBuffer::new([0].into_iter().chain(ends).collect()),
                     column.text.as_bytes().into(),
                     (nulls.null_count() > 0).then_some(nulls),
                 ))
@@ -100,49 +101,49 @@ impl Reading {
         (0..cast.len()).find(|&row| cast.is_null(row) && parsed.is_valid(row)).map_or(Ok(cast), Err)
     }
 
-    fn convert_nested(&self, values: Vec<Option<&str>>) -> Result<ArrayRef, usize> {
-        let fits = |text: &str| {
-            nested_type(text)
-                .and_then(|own| common_type(&self.data_type, &own))
-                .is_some_and(|common| common == self.data_type)
+    fn failing_row(&self, column: &GridColumn, options: &TextOptions) -> Option<usize> {
+        let mut values =
+            column.cells().enumerate().filter(|(_, cell)| !cell.is_null(&options.nulls));
+        let is_blank = |cell: Cell<'_>| cell.spelling == Spelling::QuotedBlank;
+        let found = match &self.check {
+            Check::None if !self.data_type.is_nested() => None,
+            Check::None => values.find(|(_, cell)| {
+                let rounds = self.leeway == Leeway::Asked;
+                Shape::of(cell.text)
+                    .is_some_and(|shape| shape.loses_digits(&self.data_type, rounds))
+            }),
+            Check::Blank => values.find(|(_, cell)| !is_blank(*cell)),
+            Check::Nested(known) => values.find(|(_, cell)| {
+                let own = Shape::of(cell.text).filter(|_| cell.is_nested());
+                own.and_then(|own| known.clone().joined(own)).as_ref() != Some(known)
+            }),
+            Check::Currency(known) => values.find(|(_, cell)| {
+                Amount::of(cell.text.trim_ascii())
+                    .is_some_and(|own| !["", known].contains(&own.currency))
+            }),
+            Check::Styles(known) => {
+                let (parser, notation) =
+                    (Parser { options, leeway: self.leeway }, self.kind?.notation()?);
+                values.find(|(_, cell)| {
+                    let own = parser.number(*cell, notation).map_or(0, |number| styles(&number));
+                    !is_blank(*cell) && (*known == 0 || own & known != *known)
+                })
+            }
+            Check::Order(first) => {
+                let texts = values.map(|(row, cell)| (row, cell.text.trim_ascii()));
+                return misordered([(0, first.as_str())].into_iter().chain(texts));
+            }
+            Check::Twins(_) if column.spellings.is_empty() => None,
+            Check::Twins(seen) => values.find(|(_, cell)| {
+                let own = match cell.spelling {
+                    Spelling::Literal => 1,
+                    Spelling::String if nested::is_literal(cell.text) => 2,
+                    _ => 0,
+                };
+                seen.load(Relaxed) & own != own && seen.fetch_or(own, Relaxed) | own == 3
+            }),
         };
-        if let Some(row) =
-            values.iter().position(|value| self.is_guessed && value.is_some_and(|text| !fits(text)))
-        {
-            return Err(row);
-        }
-        decode_nested(values.iter().copied(), &self.data_type).ok_or_else(|| {
-            values
-                .iter()
-                .position(|&value| decode_nested([value].into_iter(), &self.data_type).is_none())
-                .unwrap_or(0)
-        })
-    }
-
-    pub(super) fn refusal(&self, cell: Cell<'_>, options: &TextOptions) -> Error {
-        error!(
-            Data,
-            "{} is not of the type {}; {}",
-            quote(cell.text),
-            type_name(&self.data_type),
-            advice(cell.text, options)
-        )
-    }
-}
-
-/// The option that would make sense of a value.
-pub(super) fn advice(text: &str, options: &TextOptions) -> &'static str {
-    if looks_like_date(text) {
-        "say how dates are written with the `date_format` option, or give another type with the \
-         `column_type` option"
-    } else if looks_like_number(text) && text.contains(',') && !options.decimal_comma {
-        "if the comma is a decimal mark, set the `decimal_comma` option; thousands separators have \
-         to be removed; to read text, set the `column_type` option"
-    } else if looks_like_number(text) {
-        "give the column's type with the `column_type` option"
-    } else {
-        "if it marks a missing value, name it with the `null` option; or give the column's type \
-         with the `column_type` option"
+        found.map(|(row, _)| row)
     }
 }
 
@@ -162,12 +163,11 @@ fn parse_all<'a, T: ArrowPrimitiveType>(
 
 /// An array of one row.
 pub(in crate::source) fn convert_one(
-    text: &str,
+    cell: Cell<'_>,
     reading: &Reading,
     options: &TextOptions,
 ) -> Result<ArrayRef> {
-    let mut grid = Grid::new(1);
-    grid.columns[0].push(text);
-    grid.row_starts.push(0);
-    reading.convert(&grid, 0, options).map_err(|_| reading.refusal(Cell::plain(text), options))
+    let mut column = GridColumn::default();
+    column.push(cell);
+    reading.convert(&column, options).map_err(|(_, error)| error)
 }

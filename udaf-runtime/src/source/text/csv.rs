@@ -1,78 +1,155 @@
 //! Splits delimited text into cells.
 
-use csv::{ByteRecord, ReaderBuilder};
+use memchr::{memchr_iter, memchr2};
 use udaf_core::Result;
 
 use super::chunks::Chunk;
-use super::grid::Grid;
+use super::grid::{Grid, Spelling};
+use super::looks::looks_like_number;
+use super::syntax::{Record, STRAY_QUOTE_ADVICE, Syntax};
+use crate::source::options::TextOptions;
 
 pub(super) struct Dialect {
-    pub(super) delimiter: u8,
+    pub(super) syntax: Syntax,
     pub(super) names: Vec<String>,
+    /// The header's cells, if no row of data could be mistaken for them.
+    pub(super) evident_header: Option<Vec<String>>,
+    /// The cells of the first row of data.
+    pub(super) first_row: Vec<String>,
     /// Whether a space follows each delimiter, and is no part of the value.
     pub(super) is_padded: bool,
+    pub(super) quoting: Quoting,
     /// The bytes of text ahead of the first row.
     pub(super) data_start: usize,
 }
 
-/// Calls `visit` with the start, the fields and the end of each record that is not empty, while it returns true.
-#[inline]
-pub(super) fn each_record(
-    bytes: &[u8],
-    delimiter: u8,
-    mut visit: impl FnMut(usize, &ByteRecord, usize) -> Result<bool>,
-) -> Result<()> {
-    let mut reader = ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .buffer_capacity(1 << 15)
-        .from_reader(bytes);
-    let mut record = ByteRecord::new();
-    let mut start = 0;
-    while reader.read_byte_record(&mut record).map_err(std::io::Error::from)? {
-        start += bytes[start..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
-        let end = reader.position().byte() as usize;
-        if !record.as_slice().trim_ascii_start().is_empty() && !visit(start, &record, end)? {
-            break;
-        }
-        start = end;
-    }
-    Ok(())
+/// What a file quotes, which tells what its empty fields and rows mean.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quoting {
+    /// `""` is an empty text, and a row with nothing in it is no row.
+    Some,
+    /// Every field, so `""` is how it writes a null.
+    All,
+    /// Every name but only the values that need it, as we write a table of text. An empty row is nulls.
+    Header,
 }
 
 impl Dialect {
-    pub(super) fn split(&self, chunk: &Chunk, positions: &[usize]) -> Result<Grid> {
-        let width = self.names.len();
-        let mut columns = vec![(Vec::new(), Vec::new()); positions.len()];
+    pub(super) fn split(
+        &self,
+        chunk: &Chunk,
+        positions: &[usize],
+        options: &TextOptions,
+    ) -> Result<Grid> {
+        let has_quotes = self.syntax.finds_quotes(chunk.text()?.as_bytes());
+        let mut texts = vec![Vec::new(); positions.len()];
         let mut grid = Grid::new(positions.len());
-        each_record(chunk.text()?.as_bytes(), self.delimiter, |start, record, _| {
-            if record.len() != width
-                && (record.len() < width
-                    || record.iter().skip(width).any(|extra| !extra.trim_ascii().is_empty()))
-            {
-                let advice = "if the separator or the header was mistaken, set the `delimiter` \
-                              option or the `skip_rows` option";
-                return Err(chunk.error_at(
-                    start,
-                    format_args!("expected {width} fields, found {}; {advice}", record.len()),
-                ));
+        let mut quoted = Vec::new();
+        self.syntax.each_record(chunk, 0, |record| {
+            let is_quoted = has_quotes && self.syntax.finds_quotes(record.raw);
+            if !self.is_row(record, is_quoted) {
+                return Ok(true);
             }
-            grid.row_starts.push(start as u32);
-            for ((text, ends), &position) in columns.iter_mut().zip(positions) {
-                text.extend_from_slice(if self.is_padded {
-                    record[position].trim_ascii()
-                } else {
-                    &record[position]
-                });
-                ends.push(text.len() as u32);
+            if is_quoted && options.escape.is_none() && self.swallows_records(record) {
+                let message = "a quoted field runs over lines that each read as a whole record";
+                let advice = "if it is one field, set the `escape` option to `\"`";
+                return Err(chunk
+                    .error_at(record.start, format!("{message}; {STRAY_QUOTE_ADVICE}; {advice}")));
+            }
+            if record.len() != self.names.len() {
+                self.check_width(record, is_quoted, options)
+                    .map_err(|message| chunk.error_at(record.start, message))?;
+            }
+            grid.row_starts.push(record.start as u32);
+            quoted.clear();
+            for ((text, column), &position) in
+                texts.iter_mut().zip(&mut grid.columns).zip(positions)
+            {
+                let field = record.field(position);
+                if is_quoted && self.quoting != Quoting::All && field.trim_ascii_start().is_empty()
+                {
+                    if quoted.is_empty() {
+                        quoted.extend(self.syntax.quoted_fields(record.raw));
+                    }
+                    if quoted.get(position) == Some(&true) {
+                        column.spell_next(Spelling::QuotedBlank);
+                    }
+                }
+                text.extend_from_slice(if self.is_padded { field.trim_ascii() } else { field });
+                column.ends.push(text.len() as u32);
             }
             Ok(true)
         })?;
-        for (column, (text, ends)) in grid.columns.iter_mut().zip(columns) {
-            (column.text, column.ends) =
-                (String::from_utf8(text).expect("UTF-8 was cut at ASCII delimiters"), ends);
+        for (column, text) in grid.columns.iter_mut().zip(texts) {
+            column.text = String::from_utf8(text).expect("UTF-8 was cut at ASCII characters");
         }
         Ok(grid)
+    }
+
+    /// False for an empty row, and for the header of a file that was appended to this one.
+    #[inline]
+    fn is_row(&self, record: &Record<'_>, is_quoted: bool) -> bool {
+        if record.is_blank() {
+            return record.len().max(1) == self.names.len()
+                && match self.quoting {
+                    Quoting::Some => is_quoted,
+                    Quoting::All => false,
+                    Quoting::Header => true,
+                };
+        }
+        let is_header = |header: &Vec<String>| {
+            header.iter().enumerate().all(|(index, name)| record.field(index) == name.as_bytes())
+        };
+        self.quoting == Quoting::Header || !self.evident_header.as_ref().is_some_and(is_header)
+    }
+
+    fn check_width(
+        &self,
+        record: &Record<'_>,
+        is_quoted: bool,
+        options: &TextOptions,
+    ) -> Result<(), String> {
+        let (width, found) = (self.names.len(), record.len().max(1));
+        let advice = match found < width {
+            true if options.pad_rows => return Ok(()),
+            true => "if the last fields may be left out, set the `pad_rows` option",
+            false if record.fields().skip(width).all(|extra| extra.trim_ascii().is_empty()) => {
+                return Ok(());
+            }
+            false => "if a value holds the separator, put it in quotes",
+        };
+        let quotes = if is_quoted { format!("{STRAY_QUOTE_ADVICE}; ") } else { String::new() };
+        Err(format!(
+            "expected {width} fields, found {found}; {quotes}{advice}; if the separator or the \
+             header was mistaken, set the `delimiter` option or the `skip_rows` option"
+        ))
+    }
+
+    /// Whether the record's one pair of quotes may be two stray ones, with whole records between them.
+    fn swallows_records(&self, record: &Record<'_>) -> bool {
+        let (raw, width) = (record.raw, self.names.len());
+        if memchr2(b'\n', b'\r', raw).is_none()
+            || width < 2
+            || self.quoting != Quoting::Some
+            || memchr_iter(b'"', raw).count() != 2
+        {
+            return false;
+        }
+        let (raw, delimiter) = (String::from_utf8_lossy(raw), char::from(self.syntax.delimiter));
+        let mut lines = raw.split(['\n', '\r']).filter(|line| !line.is_empty());
+        let first: Vec<&str> =
+            lines.clone().take(1).flat_map(|line| line.split(delimiter)).take(width).collect();
+        let is_like_first = |(field, first): (&str, &&str)| {
+            let is_prose = delimiter == ',' && !self.is_padded && field.starts_with(' ');
+            let says_little = |field: &str| field.trim().is_empty() || field.contains('"');
+            !is_prose
+                && (says_little(first)
+                    || field.trim().is_empty()
+                    || looks_like_number(field.trim_matches('"')) == looks_like_number(first))
+        };
+        lines.all(|line| {
+            line.split(delimiter).count() == width
+                && line.split(delimiter).zip(&first).all(is_like_first)
+        })
     }
 }

@@ -4,6 +4,8 @@
 pub(super) enum Spelling {
     /// A field of delimited text, which may be anything.
     Plain,
+    /// A field of quotes and at most spaces: a text among texts, and else a null.
+    QuotedBlank,
     /// A JSON string, without its quotes and escapes.
     String,
     /// A JSON number, boolean, array or object.
@@ -18,8 +20,11 @@ pub(in crate::source) struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    pub(in crate::source) fn plain(text: &'a str) -> Self {
-        Self { text, spelling: Spelling::Plain }
+    /// The value in a folder's name.
+    pub(in crate::source) fn of_folder(value: Option<&'a str>) -> Self {
+        let is_blank = value.is_some_and(|text| text.trim_ascii().is_empty());
+        let spelling = if is_blank { Spelling::QuotedBlank } else { Spelling::Plain };
+        Self { text: value.unwrap_or_default(), spelling }
     }
 
     #[inline]
@@ -39,19 +44,31 @@ pub(super) struct GridColumn {
     pub(super) text: String,
     /// Where each cell ends in `text`.
     pub(super) ends: Vec<u32>,
-    /// Empty if every cell is plain.
+    /// The cells past its end are plain.
     pub(super) spellings: Vec<Spelling>,
 }
 
 impl GridColumn {
     #[inline]
-    pub(super) fn push(&mut self, text: &str) {
-        self.text.push_str(text);
+    pub(super) fn push(&mut self, cell: Cell<'_>) {
+        self.spell_next(cell.spelling);
+        self.text.push_str(cell.text);
         self.ends.push(self.text.len() as u32);
     }
 
     #[inline]
-    fn cell(&self, row: usize) -> Cell<'_> {
+    pub(super) fn spell_next(&mut self, spelling: Spelling) {
+        self.spellings.resize(self.ends.len(), Spelling::Plain);
+        self.spellings.push(spelling);
+    }
+
+    #[inline]
+    pub(super) fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> {
+        (0..self.ends.len()).map(|row| self.cell(row))
+    }
+
+    #[inline]
+    pub(super) fn cell(&self, row: usize) -> Cell<'_> {
         let start = row.checked_sub(1).map_or(0, |previous| self.ends[previous]);
         Cell {
             text: &self.text[start as usize..self.ends[row] as usize],
@@ -80,15 +97,5 @@ impl Grid {
 
     pub(super) fn row_start(&self, row: usize) -> usize {
         self.row_starts[row] as usize
-    }
-
-    pub(super) fn cell(&self, column: usize, row: usize) -> Cell<'_> {
-        self.columns[column].cell(row)
-    }
-
-    #[inline]
-    pub(super) fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = Cell<'_>> + Clone {
-        let column = &self.columns[column];
-        (0..self.row_count()).map(|row| column.cell(row))
     }
 }

@@ -1,21 +1,19 @@
 //! What the cells seen so far say of a column's type.
 
-use arrow_schema::DataType;
 use udaf_core::__private::names::quote;
-use udaf_core::__private::types::{DECIMAL_DIGITS, children};
 
-use super::convert::{Reading, advice};
+use super::advice::advice;
 use super::dates::{DateStyle, looks_like_date};
 use super::grid::{Cell, Spelling};
-use super::json::{MOST_MEMBERS, nested_type};
-use super::kind::{Kind, Parser};
-use super::numbers::{could_be_thousands, is_code, looks_like_number};
+use super::kind::{Kind, Leeway, Number, Parser};
+use super::looks::Looks;
+use super::nested::Shape;
+use super::numbers::{
+    Amount, Notation, Styles, could_be_thousands, is_code, is_written_as_amount, styles,
+};
 use crate::source::options::TextOptions;
 use crate::source::{Doubt, Refuses};
-use crate::types::common_type;
 
-const MISSING_MARKERS: [&str; 14] =
-    ["na", "n/a", "#n/a", "null", "none", "nil", "\\n", "?", "-", "--", ".", "..", "...", "***"];
 /// Once a column is text, this many values are enough to tell what it was meant to be.
 const MOST_VALUES_JUDGED: usize = 2000;
 
@@ -23,14 +21,22 @@ const MOST_VALUES_JUDGED: usize = 2000;
 pub(in crate::source) struct Guess {
     /// The kinds that every value has fitted, the narrowest first.
     kinds: Vec<Kind>,
-    /// The type that every value has fitted as nested JSON.
-    nested: Option<DataType>,
+    /// What every value has fitted as nested JSON.
+    pub(super) nested: Option<Shape>,
+    /// Those in which every number is written.
+    pub(super) styles: Styles,
+    /// Whether there is a `""`.
+    pub(super) has_blanks: bool,
     tally: Tally,
-    first: Option<Sighting>,
+    pub(super) first: Option<Sighting>,
     /// The value that left no type but text.
     misfit: Option<Sighting>,
-    /// A value such as `1.234`, while no other has shown that the point is a decimal mark.
-    thousands: Option<Sighting>,
+    /// The first number with a point or a comma.
+    marked: Option<Sighting>,
+    /// Up to two, each with the first amount that has it.
+    currencies: Vec<(String, Sighting)>,
+    has_amounts: bool,
+    /// Whether a value has shown that the point does not separate thousands.
     has_decimal_point: bool,
     distrusts_points: bool,
 }
@@ -46,85 +52,128 @@ struct Tally {
 }
 
 #[derive(Clone)]
-struct Sighting {
+pub(super) struct Sighting {
     place: String,
-    text: String,
+    pub(super) text: String,
+}
+
+impl Sighting {
+    fn doubt(&self, cause: impl std::fmt::Display, refuses: Refuses) -> Doubt {
+        Doubt { message: format!("{}: {} {cause}", self.place, quote(&self.text)), refuses }
+    }
 }
 
 impl Guess {
     pub(in crate::source) fn new(options: &TextOptions) -> Self {
-        let mut kinds = vec![
-            Kind::Boolean,
-            Kind::Long,
-            Kind::Decimal { digits: DECIMAL_DIGITS, scale: 0 },
-            Kind::Double,
-        ];
-        for style in DateStyle::all(options.date_format.is_some()) {
-            let timestamps = [(false, false), (false, true), (true, false), (true, true)].map(
-                |(has_zone, in_nanoseconds)| Kind::Timestamp { style, has_zone, in_nanoseconds },
-            );
-            let at = if style == DateStyle::Given { 0 } else { kinds.len() };
-            kinds.splice(at..at, [Kind::Date(style)].into_iter().chain(timestamps));
-        }
         Self {
-            kinds,
-            nested: Some(DataType::Null),
+            kinds: Kind::all(options),
+            nested: Some(Shape::Null),
+            styles: Styles::MAX,
+            has_blanks: false,
             tally: Tally::default(),
             first: None,
             misfit: None,
-            thousands: None,
+            marked: None,
+            currencies: Vec::new(),
+            has_amounts: false,
             has_decimal_point: false,
             distrusts_points: false,
         }
     }
 
-    fn is_text(&self) -> bool {
-        self.kinds.is_empty() && self.nested.is_none()
+    /// The narrowest kind, amounts aside.
+    pub(super) fn kind(&self) -> Option<Kind> {
+        self.kinds.iter().copied().find(|kind| !kind.is_amount())
     }
 
-    pub(in crate::source) fn observe(
+    /// The narrowest kind of amount, if the column is written as amounts are.
+    pub(super) fn amount(&self) -> Option<Kind> {
+        self.kinds.first().copied().filter(|_| self.has_amounts && self.kind().is_none())
+    }
+
+    /// Empty if there is none.
+    pub(super) fn currency(&self) -> &str {
+        self.currencies.first().map_or("", |(currency, _)| currency)
+    }
+
+    pub(super) fn date_style(&self) -> Option<DateStyle> {
+        self.kinds.iter().find_map(|kind| kind.date_style())
+    }
+
+    fn is_text(&self) -> bool {
+        self.kind().is_none() && self.nested.is_none()
+    }
+
+    /// `place` says where the cell at a position is.
+    pub(in crate::source) fn observe<'a>(
         &mut self,
-        cell: Cell<'_>,
+        cells: impl Iterator<Item = Cell<'a>>,
         options: &TextOptions,
-        place: impl Fn() -> String,
+        place: impl Fn(usize) -> String,
     ) {
-        if cell.is_null(&options.nulls)
-            || (self.is_text() && self.tally.values >= MOST_VALUES_JUDGED)
-        {
-            return;
+        // Short plain numbers of one form all say the same, so one of each form is parsed.
+        let mut forms_seen = [false; 1 << 10];
+        for (position, cell) in cells.enumerate() {
+            let is_judged = self.kinds.is_empty() && self.tally.values >= MOST_VALUES_JUDGED;
+            if cell.is_null(&options.nulls) || is_judged && self.nested.is_none() {
+                continue;
+            }
+            let form = plain_form(cell).filter(|_| options.date_format.is_none());
+            if cell.spelling == Spelling::QuotedBlank {
+                self.has_blanks = true;
+            } else if form.is_some_and(|form| std::mem::replace(&mut forms_seen[form], true)) {
+                self.tally.add(Tally { values: 1, numbers: 1, ..Tally::default() });
+            } else {
+                self.observe_one(cell, options, || place(position));
+            }
         }
-        let text = cell.text.trim_ascii();
+        self.kinds.shrink_to_fit();
+    }
+
+    fn observe_one(&mut self, cell: Cell<'_>, options: &TextOptions, place: impl Fn() -> String) {
+        let (text, parser) = (cell.text.trim_ascii(), Parser { options, leeway: Leeway::None });
         let sight = || Sighting { place: place(), text: text.chars().take(100).collect() };
         self.first.get_or_insert_with(sight);
-        self.kinds.retain(|&kind| Parser { options, strict: true }.accepts(kind, cell));
-        self.nested = self
-            .nested
-            .take()
-            .filter(|_| cell.is_nested())
-            .and_then(|known| widest(&known, &nested_type(text)?));
+        self.kinds.retain(|&kind| parser.accepts(kind, cell));
+        let known = self.nested.take().filter(|_| cell.is_nested());
+        self.nested = known.and_then(|known| known.joined(Shape::of(text)?));
         if self.is_text() {
             self.misfit.get_or_insert_with(sight);
-        } else if self.kinds.contains(&Kind::Double) && text.contains('.') {
-            self.has_decimal_point |= !could_be_thousands(text);
-            self.thousands.get_or_insert_with(sight);
         }
-        self.tally.count(cell, text, self.kinds.last());
+        if let Some(notation) = self.kinds.iter().find_map(|kind| kind.notation()) {
+            self.styles &= parser.number(cell, notation).map_or(0, |number| styles(&number));
+            self.has_amounts |= is_written_as_amount(text);
+            if text.contains(['.', ',']) {
+                self.has_decimal_point |= !could_be_thousands(text);
+                self.marked.get_or_insert_with(sight);
+            }
+            self.note_currency(Amount::of(text).map_or("", |amount| amount.currency), sight);
+        }
+        self.tally.add(Tally::of(cell, self.kind(), options));
+    }
+
+    fn note_currency(&mut self, currency: &str, sight: impl FnOnce() -> Sighting) {
+        if !currency.is_empty() && self.currencies.len() < 2 && self.currency() != currency {
+            self.currencies.push((currency.to_owned(), sight()));
+        }
     }
 
     pub(in crate::source) fn merge(&mut self, other: &Self) {
-        let earlier = self.first.clone();
         self.kinds.retain(|kind| other.kinds.contains(kind));
-        self.nested = self
-            .nested
-            .as_ref()
-            .zip(other.nested.as_ref())
-            .and_then(|(left, right)| widest(left, right));
+        let both = self.nested.take().zip(other.nested.clone());
+        self.nested = both.and_then(|(own, other)| own.joined(other));
         self.tally.add(other.tally);
-        self.first = earlier.or_else(|| other.first.clone());
+        self.first = self.first.take().or_else(|| other.first.clone());
         if self.is_text() && self.misfit.is_none() {
             self.misfit = other.misfit.clone().or_else(|| other.first.clone());
         }
-        self.thousands = self.thousands.take().or_else(|| other.thousands.clone());
+        self.marked = self.marked.take().or_else(|| other.marked.clone());
+        for (currency, sighting) in &other.currencies {
+            self.note_currency(currency, || sighting.clone());
+        }
+        self.styles &= other.styles;
+        self.has_blanks |= other.has_blanks;
+        self.has_amounts |= other.has_amounts;
         self.has_decimal_point |= other.has_decimal_point;
         self.distrusts_points |= other.distrusts_points;
     }
@@ -136,70 +185,50 @@ impl Guess {
 
     /// Whether more values could settle a doubt.
     pub(in crate::source) fn is_undecided(&self) -> bool {
-        self.ambiguity().is_some()
+        self.doubt_of_kind().is_some() || self.amount().is_some() && self.has_two_readings()
     }
 
-    fn styles(&self) -> impl Iterator<Item = DateStyle> {
-        self.kinds.iter().filter_map(|kind| match kind {
-            Kind::Date(style) | Kind::Timestamp { style, .. } => Some(*style),
-            _ => None,
+    /// Why the values could be read as [`kind`](Self::kind) in two ways.
+    pub(super) fn doubt_of_kind(&self) -> Option<Doubt> {
+        let style = self.date_style();
+        if matches!(style, Some(DateStyle::Other(_)))
+            && self.kinds.iter().any(|kind| kind.date_style() != style)
+        {
+            let cause = "may have its day or its month first; say which with the `date_format` \
+                         option, such as %d/%m/%Y";
+            return Some(self.first.as_ref()?.doubt(cause, Refuses::Keys));
+        }
+        let is_double = self.kind() == Some(Kind::Number(Number::Double, Notation::PLAIN));
+        let marked = self.marked.as_ref().filter(|_| is_double && self.distrusts_points);
+        marked.filter(|_| !self.has_decimal_point).map(|marked| {
+            let cause = "may have a decimal point or a thousands separator; set the `thousands` \
+                         option to `.` for thousands, or else the `column_type` option";
+            marked.doubt(cause, Refuses::Keys)
         })
     }
 
-    fn ambiguity(&self) -> Option<Doubt> {
-        let doubt = |sighting: &Sighting, cause: &str| Doubt {
-            message: format!("{}: {} {cause}", sighting.place, quote(&sighting.text)),
-            refuses: Refuses::Keys,
-        };
-        let style = self.styles().next();
-        if matches!(style, Some(DateStyle::Other(_)))
-            && self.styles().any(|other| Some(other) != style)
-        {
-            return Some(doubt(
-                self.first.as_ref()?,
-                "may have its day or its month first; say which with the `date_format` option, \
-                 such as %d/%m/%Y",
-            ));
-        }
-        let thousands = self.thousands.as_ref().filter(|_| {
-            self.distrusts_points
-                && !self.has_decimal_point
-                && self.kinds.first() == Some(&Kind::Double)
-        })?;
-        Some(doubt(
-            thousands,
-            "may have a decimal point or a thousands separator; set the `decimal_comma` option \
-             for thousands, or else the `column_type` option",
-        ))
+    fn has_two_readings(&self) -> bool {
+        let notation = self.kinds.first().and_then(|kind| kind.notation());
+        self.marked.is_some() && self.kinds.iter().any(|kind| kind.notation() != notation)
     }
 
-    pub(in crate::source) fn reading(
-        &self,
-        given: Option<&DataType>,
-        options: &TextOptions,
-    ) -> Reading {
-        let text =
-            |doubt| Reading { data_type: DataType::Utf8, kind: None, doubt, is_guessed: true };
-        if let Some(given) = given {
-            let fallback =
-                if options.date_format.is_some() { DateStyle::Given } else { DateStyle::Iso };
-            let kind = Kind::leading_to(given, self.styles().next().unwrap_or(fallback));
-            return match self.ambiguity().filter(|_| given.is_temporal()) {
-                Some(doubt) => text(Some(doubt)),
-                None => Reading { data_type: given.clone(), kind, doubt: None, is_guessed: false },
-            };
+    /// Why the values cannot be read as [`amount`](Self::amount).
+    pub(super) fn doubt_of_amount(&self) -> Option<Doubt> {
+        if let [(first, _), (_, second)] = self.currencies.as_slice() {
+            let cause = format!(
+                "is not in {}, as earlier amounts are; give the currency a column of its own",
+                quote(first)
+            );
+            return Some(second.doubt(cause, Refuses::Arguments));
         }
-        match (self.ambiguity(), &self.nested, self.kinds.first()) {
-            (Some(doubt), ..) => text(Some(doubt)),
-            (_, Some(nested), _) => Reading { data_type: nested.clone(), ..text(None) },
-            (_, _, Some(&kind)) => {
-                Reading { data_type: kind.data_type(), kind: Some(kind), ..text(None) }
-            }
-            _ => text(self.misfit.as_ref().map(|misfit| self.doubt_of_text(misfit, options))),
-        }
+        let marked = self.marked.as_ref().filter(|_| self.has_two_readings())?;
+        let cause = "has two readings; set the `thousands` option to the mark between thousands, \
+                     `,` or `.`, and the other is the decimal mark";
+        Some(marked.doubt(cause, Refuses::Arguments))
     }
 
-    fn doubt_of_text(&self, Sighting { place, text }: &Sighting, options: &TextOptions) -> Doubt {
+    /// Why the column is text.
+    pub(super) fn doubt_of_text(&self, options: &TextOptions) -> Option<Doubt> {
         let Tally { values, numbers, dates, markers, codes, json_strings } = self.tally;
         let (meant, refuses) = if dates > 0 && dates * 2 >= values - markers {
             ("a date like the column's other values", Refuses::Keys)
@@ -208,37 +237,51 @@ impl Guess {
         } else {
             ("a plain number or a date, so the column is text", Refuses::Nothing)
         };
-        Doubt {
-            message: format!("{place}: {} is not {meant}; {}", quote(text), advice(text, options)),
-            refuses,
-        }
+        let misfit = self.misfit.as_ref()?;
+        Some(
+            misfit
+                .doubt(format_args!("is not {meant}; {}", advice(&misfit.text, options)), refuses),
+        )
     }
 }
 
-fn widest(left: &DataType, right: &DataType) -> Option<DataType> {
-    fn is_narrow(data_type: &DataType) -> bool {
-        children(data_type).len() <= MOST_MEMBERS
-            && children(data_type).iter().all(|child| is_narrow(child.data_type()))
-    }
-    common_type(left, right).filter(is_narrow)
+/// All that tells apart short numbers such as `12` and `-0.50`, as a number below 1,024.
+#[inline]
+fn plain_form(cell: Cell<'_>) -> Option<usize> {
+    let size = cell.text.strip_prefix('-').unwrap_or(cell.text).as_bytes();
+    let whole = size.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let places = match &size[whole..] {
+        [] => 0,
+        [b'.', places @ ..] if !places.is_empty() && places.iter().all(u8::is_ascii_digit) => {
+            places.len()
+        }
+        _ => return None,
+    };
+    let is_plain =
+        whole > 0 && size.len() < 16 && !is_code(cell.text) && cell.spelling != Spelling::String;
+    is_plain.then(|| {
+        let zeros = usize::from(size[0] == b'0') * 2 + usize::from(size.ends_with(b"0"));
+        (whole * 16 + places) * 4 + zeros
+    })
 }
 
 impl Tally {
-    fn count(&mut self, cell: Cell<'_>, text: &str, fitted: Option<&Kind>) {
-        self.values += 1;
-        self.json_strings += usize::from(cell.spelling == Spelling::String);
+    fn of(cell: Cell<'_>, fitted: Option<Kind>, options: &TextOptions) -> Self {
+        let text = cell.text.trim_ascii();
+        let json_strings = usize::from(cell.spelling == Spelling::String);
+        let mut tally = Self { values: 1, json_strings, ..Self::default() };
         match fitted {
             Some(Kind::Boolean) => {}
-            Some(Kind::Date(_) | Kind::Timestamp { .. }) => self.dates += 1,
-            Some(_) => self.numbers += 1,
-            None if text.len() > 64 => {}
-            None if MISSING_MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text)) => {
-                self.markers += 1
-            }
-            None if looks_like_date(text) => self.dates += 1,
-            None if is_code(text) => self.codes += 1,
-            None => self.numbers += usize::from(looks_like_number(text)),
+            Some(Kind::Number(..)) => tally.numbers = 1,
+            Some(_) => tally.dates = 1,
+            None => match Looks::of(text, options) {
+                Looks::Missing => tally.markers = usize::from(!text.is_empty()),
+                Looks::Moment if looks_like_date(text) => tally.dates = 1,
+                _ if is_code(text) => tally.codes = 1,
+                looks => tally.numbers = usize::from(looks == Looks::Number),
+            },
         }
+        tally
     }
 
     fn add(&mut self, other: Self) {

@@ -1,227 +1,258 @@
-//! Finds the delimiter and the header of delimited text, past any title above it.
+//! Finds the header of delimited text, past any title above it.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use udaf_core::__private::names::quote;
+use udaf_core::__private::names::{fold, quote};
 use udaf_core::{Result, error};
 
-use super::chunks::{Chunk, Chunks, MOST_RECORD_BYTES, SAMPLE_BYTES, too_long};
-use super::csv::{Dialect, each_record};
-use super::numbers::looks_like_number;
-use crate::source::listing::Format;
+use super::chunks::Chunk;
+use super::csv::{Dialect, Quoting};
+use super::looks::{Looks, looks_like_number};
+use super::sample::{Row, Sample, USUAL_DELIMITERS, usual};
+use crate::place::InFile;
 use crate::source::options::TextOptions;
 
-pub(super) const MOST_COLUMNS: usize = 16_384;
-const SAMPLE_RECORDS: usize = 64;
-const SNIFFED_BYTES: usize = 1 << 14;
-const USUAL_DELIMITERS: &[u8] = b",;\t|";
+const HEADER_ADVICE: &str = "if there is no header, set the `no_header` option; if it is one, set \
+                             the `skip_rows` option to the number of lines above it";
 
-struct Record {
-    start: usize,
-    end: usize,
-    cells: Vec<String>,
-}
+pub(super) fn dialect(sample: Sample, options: &TextOptions) -> Result<Dialect> {
+    let Sample { chunk, syntax, rows, start } = sample;
+    let mut dialect = Dialect {
+        syntax,
+        names: Vec::new(),
+        evident_header: None,
+        first_row: Vec::new(),
+        is_padded: false,
+        quoting: quoting(&rows, options),
+        data_start: chunk.bytes.len(),
+    };
+    let Some(last) = rows.last() else { return Ok(dialect) };
+    // A quote that is misread would otherwise be blamed on the header.
+    let own = chunk.bytes[start..last.end].to_vec();
+    let own = Chunk { bytes: own, first_line: chunk.line_at(start), ..chunk };
+    syntax.last_break(&own, own.bytes.len(), true)?;
+    let is_told = options.no_header || options.skip_rows.is_some();
+    let titles = if is_told { 0 } else { count_titles(&chunk, &rows)? };
+    let (top, below) = rows[titles..].split_first().expect("the header is one of the rows");
 
-impl Record {
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
-    }
-
-    /// Without the empty cells at its end.
-    fn width(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
-    }
-}
-
-pub(super) fn find(path: &Path, format: Format, options: &TextOptions) -> Result<Dialect> {
-    let mut chunks = Chunks::open(path, SAMPLE_BYTES, options)?.peekable();
-    let mut sample = chunks.next().transpose()?.expect("a file has a first chunk");
-    let (delimiter, records) = loop {
-        let text = sample.text()?;
-        let start = text
-            .split_inclusive(if text.contains('\n') { '\n' } else { '\r' })
-            .take(options.skip_rows.unwrap_or(0))
-            .map(str::len)
-            .sum();
-        let delimiter = delimiter_of(&text[start..], format, options)?;
-        let mut records = records_of(&sample, start, delimiter)?;
-        if chunks.peek().is_none() {
-            break (delimiter, records);
+    let votes = Votes::of(top, below, options);
+    let is_ours = dialect.quoting == Quoting::Header;
+    let is_named = top.cells.iter().any(|cell| options.type_of(cell).is_some());
+    if !is_told {
+        if let Some(value) = votes.data.first().filter(|_| votes.labels == 0 && !is_named)
+            && !(is_ours && !looks_like_number(value))
+        {
+            let message = format!("{} reads as data, not as a column's name", quote(value));
+            return Err(chunk.error_at(top.start, format!("{message}; {HEADER_ADVICE}")));
         }
-        // The last one may be cut.
-        records.pop();
-        if records.len() >= 2 {
-            break (delimiter, records);
-        }
-        if sample.bytes.len() > 2 * MOST_RECORD_BYTES {
-            return Err(
-                sample.error_at(records.last().map_or(start, |record| record.end), too_long())
+        if let Some(unit) = units(top, below, options).filter(|_| !is_ours) {
+            let (above, data) = (chunk.line_at(top.start) - 1, chunk.line_at(below[0].start));
+            let message = format!(
+                "{} reads as a second row of the header, such as units; if it is, remove the row, \
+                 or set the `no_header` option and the `skip_rows` option to {data}; if it marks a \
+                 missing value, name it with the `null` option; if it is data, set the `skip_rows` \
+                 option to {above}",
+                quote(unit)
             );
+            return Err(chunk.error_at(below[0].start, message));
         }
-        let doubled = 2 * sample.bytes.len();
-        while let Some(chunk) = chunks.next_if(|_| sample.bytes.len() < doubled) {
-            sample.bytes.append(&mut chunk?.bytes);
-        }
-    };
+    }
 
-    let Some(first) = records.first() else {
-        return Ok(Dialect {
-            delimiter,
-            names: Vec::new(),
-            is_padded: false,
-            data_start: sample.bytes.len(),
-        });
+    let lengths = rows[titles..].iter().map(|row| row.cells.len());
+    let width = match options.no_header && options.pad_rows {
+        true => lengths.max(),
+        false => lengths.min(),
     };
-    let top = if options.no_header || options.skip_rows.is_some() {
-        first
-    } else {
-        locate_header(&sample, &records)?
+    let width = width.unwrap_or(0).max(top.width());
+    let name = |index: usize| match top.cell(index) {
+        name if options.no_header || name.is_empty() => format!("_c{index}"),
+        name => name.to_owned(),
     };
-    // An open quote would otherwise swallow the rows.
-    let own = Chunk {
-        bytes: sample.bytes[first.start..top.end].to_vec(),
-        first_line: sample.line_at(first.start),
-        ..sample
-    };
-    own.last_record_end(Some(delimiter), true)?;
-    let rows = || records.iter().filter(|record| record.start >= top.start);
-    let width = rows().map(|record| record.cells.len()).min().unwrap_or(0).max(top.width());
-    let name = |(index, cell): (usize, &String)| {
-        if options.no_header || cell.trim().is_empty() {
-            format!("_c{index}")
-        } else {
-            cell.trim().to_owned()
-        }
-    };
-    let names = match options.schema.as_ref().filter(|_| options.no_header) {
+    dialect.names = match options.schema.as_ref().filter(|_| options.no_header) {
         Some(schema) => schema.fields().iter().map(|field| field.name().clone()).collect(),
-        None => top.cells[..width].iter().enumerate().map(name).collect(),
+        None => (0..width).map(name).collect(),
     };
-    let is_padded = width > 1 && top.cells[1..width].iter().all(|cell| cell.starts_with(' '));
-    Ok(Dialect {
-        delimiter,
-        names,
-        is_padded,
-        data_start: if options.no_header { top.start } else { top.end },
-    })
+    let is_evident = !options.no_header && (votes.labels > 0 || is_ours);
+    dialect.evident_header = is_evident.then(|| top.cells.clone());
+    dialect.first_row = below.first().map(|row| row.cells.clone()).unwrap_or_default();
+    dialect.is_padded = width > 1
+        && top.cells.iter().take(width).skip(1).all(|cell| cell.starts_with(' '))
+        && top.cells.len() > 1;
+    dialect.data_start = if options.no_header { top.start } else { top.end };
+    Ok(dialect)
 }
 
-fn delimiter_of(text: &str, format: Format, options: &TextOptions) -> Result<u8> {
-    if let Some(given) = options.delimiter {
-        let usable = given.is_ascii() && !matches!(given, '"' | '\n' | '\r' | '\0');
-        return if usable {
-            Ok(given as u8)
-        } else {
-            Err(error!(
-                Plan,
-                "{given:?} cannot separate fields: use one ASCII character other than a quote"
-            ))
+fn quoting(rows: &[Row], options: &TextOptions) -> Quoting {
+    let is_all_quoted = |row: &Row| !row.quoted.contains(&false);
+    let is_needless = |(cell, is_quoted): (&String, &bool)| {
+        *is_quoted
+            && !cell.trim().is_empty()
+            && !cell.contains(USUAL_DELIMITERS)
+            && !cell.contains('"')
+    };
+    let quotes_needlessly = |row: &Row| {
+        row.cells.iter().all(|cell| !cell.contains(['\n', '\r']))
+            && row.cells.iter().zip(&row.quoted).any(is_needless)
+    };
+    let header = rows.first().filter(|_| !options.no_header);
+    let data = &rows[usize::from(header.is_some())..];
+    match data.iter().any(quotes_needlessly) {
+        true if rows.iter().all(is_all_quoted) => Quoting::All,
+        false if header.is_some_and(is_all_quoted) => Quoting::Header,
+        _ => Quoting::Some,
+    }
+}
+
+/// What the cells of a row say of it, beside those below.
+struct Votes<'a> {
+    /// How many are words above numbers, dates or flags, or else count upwards as years do.
+    labels: usize,
+    /// Those that are like the cells below them.
+    data: Vec<&'a str>,
+}
+
+impl<'a> Votes<'a> {
+    fn of(row: &'a Row, below: &[Row], options: &TextOptions) -> Self {
+        let mut votes = Self { labels: 0, data: Vec::new() };
+        for index in (0..row.cells.len()).filter(|&index| !row.cell(index).is_empty()) {
+            let (cell, own) = (row.cell(index), Looks::of(row.cell(index), options));
+            let seen: Vec<Looks> = looks_of(below, index, options).collect();
+            let is_usual =
+                |looks: &Looks| seen.iter().filter(|own| *own == looks).count() * 2 > seen.len();
+            let recurs =
+                || below.iter().any(|other| other.cell(index) == cell && other.cells != row.cells);
+            match [Looks::Number, Looks::Moment, Looks::Flag].into_iter().find(is_usual) {
+                Some(usual) if own != usual && own != Looks::Missing => votes.labels += 1,
+                Some(_) => votes.data.push(cell),
+                None if recurs() || below.is_empty() && own == Looks::Number => {
+                    votes.data.push(cell)
+                }
+                None => {}
+            }
+        }
+        if counts_up(&votes.data) && !below.iter().any(|row| counts_up(&years(row))) {
+            votes.labels += std::mem::take(&mut votes.data).len();
+        }
+        votes
+    }
+}
+
+/// The looks of a column's cells that are not missing.
+fn looks_of(rows: &[Row], index: usize, options: &TextOptions) -> impl Iterator<Item = Looks> {
+    rows.iter()
+        .map(move |row| Looks::of(row.cell(index), options))
+        .filter(|looks| *looks != Looks::Missing)
+}
+
+fn is_year(cell: &str) -> bool {
+    cell.parse().is_ok_and(|year: u32| (1800..2200).contains(&year))
+}
+
+fn years(row: &Row) -> Vec<&str> {
+    (0..row.cells.len()).map(|index| row.cell(index)).filter(|cell| is_year(cell)).collect()
+}
+
+/// Years in order, or a count of 0, 1, 2, 3 that is too long to be chance.
+fn counts_up(cells: &[&str]) -> bool {
+    let Some(numbers) = cells.iter().map(|cell| cell.parse().ok()).collect::<Option<Vec<u32>>>()
+    else {
+        return false;
+    };
+    match cells.iter().all(|cell| is_year(cell)) {
+        true => numbers.len() > 1 && numbers.is_sorted_by(|left, right| left < right),
+        false => {
+            numbers.len() > 3
+                && numbers.is_sorted_by(|left, right| right.checked_sub(*left) == Some(1))
+        }
+    }
+}
+
+/// A word of the first row, if it has one in every column that holds no other.
+fn units<'a>(header: &Row, rows: &'a [Row], options: &TextOptions) -> Option<&'a str> {
+    let (first, below) = rows.split_first()?;
+    let is_typed = |index: &usize| {
+        let mut seen = looks_of(below, *index, options).peekable();
+        seen.peek().is_some()
+            && seen.all(|looks| looks != Looks::Word)
+            && !options
+                .type_of(header.cell(*index))
+                .is_some_and(|given| given.is_string() || given.is_binary())
+    };
+    let cells = (0..first.cells.len()).filter(is_typed).map(|index| first.cell(index));
+    let cells: Vec<&str> =
+        cells.filter(|cell| Looks::of(cell, options) != Looks::Missing).collect();
+    let is_word = |cell: &&str| Looks::of(cell, options) == Looks::Word;
+    let is_code = |cell: &&str| cell.contains(|letter: char| letter.is_ascii_digit());
+    cells.iter().copied().find(|cell| !is_code(cell)).filter(|_| cells.iter().all(is_word))
+}
+
+/// The rows above the first that is as wide as the table, if it reads as a header and they as titles.
+fn count_titles(chunk: &Chunk, rows: &[Row]) -> Result<usize> {
+    let options = &TextOptions::default();
+    let width = usual(rows, Row::width);
+    let is_lone_cell = |row: &Row| row.width() == 1 && width > 1;
+    let is_narrow = |row: &&Row| {
+        let filled = (0..row.cells.len()).filter(|&index| !row.cell(index).is_empty()).count();
+        is_lone_cell(row) || row.cells.len() < width || (row.width() < width && filled * 2 <= width)
+    };
+    let count = rows.iter().take_while(is_narrow).count();
+    let (titles @ [first, ..], [header, below @ ..]) = rows.split_at(count) else { return Ok(0) };
+
+    // Several words, right above the rows, may be a header that lacks some names.
+    let is_title = |row: &Row| {
+        let is_note =
+            |cell: &String| cell.ends_with(':') || Looks::of(cell, options) != Looks::Word;
+        is_lone_cell(row) || row.end < header.start || row.cells.iter().any(is_note)
+    };
+    let Votes { labels, data } = Votes::of(header, below, options);
+    let is_header = data.is_empty() && (labels > 0 || width > 2 && titles.iter().all(is_lone_cell));
+    if is_header && titles.iter().all(is_title) {
+        return Ok(count);
+    }
+    if first.cells.len() >= width && width <= 2 {
+        return Ok(0);
+    }
+    let advice = match looks_like_number(&header.cells.join(",")) {
+        true => {
+            "if the commas are in numbers, set the `decimal_comma` option or the `thousands` option; or else set"
+        }
+        false => "if it is the header, add the missing names; or else set",
+    };
+    let message = format!(
+        "this line has {} of the {width} fields that later ones have; {advice} the `skip_rows` \
+         option to the number of lines above the header, or the `delimiter` option",
+        first.width()
+    );
+    Err(chunk.error_at(first.start, message))
+}
+
+/// A first row of words is believed to be a header only while the other files bear that out.
+pub(super) fn check_agreement(files: &[(&Path, &Dialect)]) -> Result<()> {
+    let names =
+        |dialect: &Dialect| dialect.names.iter().map(|name| fold(name)).collect::<HashSet<_>>();
+    let evident = files.iter().find(|(_, dialect)| dialect.evident_header.is_some());
+    let Some((_, model)) = evident.or(files.first()) else { return Ok(()) };
+    let (model_names, varies) =
+        (names(model), files.iter().any(|(_, other)| other.first_row != model.first_row));
+    for (path, dialect) in files.iter().filter(|(_, dialect)| dialect.evident_header.is_none()) {
+        let own = names(dialect);
+        // Spark gives its files such names, and writes no header unless it is asked to.
+        let is_part =
+            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("part-"));
+        let cause = match own.is_subset(&model_names) || own.is_superset(&model_names) {
+            false => "other files start differently",
+            true if is_part && !varies && evident.is_none() && !dialect.first_row.is_empty() => {
+                "part files often have none"
+            }
+            true => continue,
         };
+        let name = quote(&dialect.names[0]);
+        return Err(error!(
+            Data,
+            "the row of {name} may not be a header, since {cause}; {HEADER_ADVICE}"
+        ))
+        .in_file(path);
     }
-    let head = &text[..text.floor_char_boundary(SNIFFED_BYTES)];
-    let head = if head.len() < text.len() {
-        head.rsplit_once('\n').map_or(head, |(lines, _)| lines)
-    } else {
-        head
-    };
-    let sniffed = csv_nose::Sniffer::new()
-        .sniff_bytes(head.as_bytes())
-        .ok()
-        .map(|found| found.dialect.delimiter);
-    let by_name = if format == Format::Tsv { b'\t' } else { b',' };
-    Ok(sniffed
-        .filter(|delimiter| {
-            USUAL_DELIMITERS.contains(delimiter) && !(format == Format::Tsv && head.contains('\t'))
-        })
-        .unwrap_or(by_name))
-}
-
-fn records_of(sample: &Chunk, skipped: usize, delimiter: u8) -> Result<Vec<Record>> {
-    let mut records = Vec::new();
-    each_record(&sample.bytes[skipped..], delimiter, |start, record, end| {
-        if record.len() > MOST_COLUMNS {
-            return Err(sample.error_at(
-                skipped + start,
-                format_args!("there are more fields than the limit of {MOST_COLUMNS}"),
-            ));
-        }
-        let cells = record.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
-        // The reader stops between the two bytes of a CRLF.
-        let end =
-            skipped + end + usize::from(sample.bytes[skipped + end - 1..].starts_with(b"\r\n"));
-        records.push(Record { start: skipped + start, end, cells });
-        Ok(records.len() < SAMPLE_RECORDS)
-    })?;
-    Ok(records)
-}
-
-/// The first record that is as wide as the table, if it reads as a header and all above it as titles.
-fn locate_header<'a>(sample: &Chunk, records: &'a [Record]) -> Result<&'a Record> {
-    let mut widths: Vec<usize> = records[records.len() / 2..].iter().map(Record::width).collect();
-    widths.sort_unstable();
-    let width = widths[widths.len() / 2];
-    let is_lone_cell = |record: &Record| record.width() == 1 && width > 1;
-    let titles = records
-        .iter()
-        .take_while(|record| {
-            is_lone_cell(record)
-                || record.cells.len() < width
-                || (record.width() < width && record.filled() * 2 <= width)
-        })
-        .count();
-    let Some((header, rows)) = records[titles..].split_first() else { return Ok(&records[0]) };
-
-    let numeric_below = |index: usize| {
-        rows.iter()
-            .filter(|row| row.cells.get(index).is_some_and(|cell| looks_like_number(cell)))
-            .count()
-            * 2
-            > rows.len()
-    };
-    let (numbers, labels): (Vec<&String>, Vec<&String>) = (0..header.cells.len())
-        .filter(|&index| numeric_below(index))
-        .map(|index| &header.cells[index])
-        .filter(|cell| !cell.trim().is_empty())
-        .partition(|cell| looks_like_number(cell));
-    // Headers such as years, or 0, 1, 2, count upwards.
-    let steps: Option<Vec<u32>> = numbers.iter().map(|cell| cell.trim().parse().ok()).collect();
-    let counts_up = steps.is_some_and(|steps| {
-        steps.len() > 1
-            && steps.windows(2).all(|pair| {
-                pair[0] < pair[1] && (pair[1] - pair[0] == 1 || (1800..2200).contains(&pair[0]))
-            })
-    });
-    let reads_as_data = !numbers.is_empty() && labels.is_empty() && !counts_up;
-    let reads_as_header = !reads_as_data
-        && (!labels.is_empty()
-            || counts_up
-            || (width > 2 && records[..titles].iter().all(is_lone_cell)));
-    match titles {
-        0 if reads_as_data => {
-            let advice = "if there is no header, set the `no_header` option; if it is one, set \
-                          the `skip_rows` option to the number of lines above it";
-            Err(sample.error_at(
-                header.start,
-                format_args!(
-                    "{} reads as data, not as a column's name; {advice}",
-                    quote(numbers[0])
-                ),
-            ))
-        }
-        _ if reads_as_header && titles > 0 => Ok(header),
-        _ if titles == 0 || records[0].cells.len() >= width && !reads_as_header && width <= 2 => {
-            Ok(&records[0])
-        }
-        _ => {
-            let advice = "set the `skip_rows` option to the number of lines above the header, or \
-                          the `delimiter` option";
-            Err(sample.error_at(
-                records[0].start,
-                format_args!(
-                    "this line has {} of the {width} fields that later ones have; {advice}",
-                    records[0].width()
-                ),
-            ))
-        }
-    }
+    Ok(())
 }

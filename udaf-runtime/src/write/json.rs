@@ -1,60 +1,17 @@
-//! Batches as CSV and as JSON Lines.
+//! Batches as JSON Lines.
 
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
-use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch, StringArray};
+use arrow_array::{Array, Float64Array, RecordBatch};
 use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, LineDelimited, NullableEncoder};
 use arrow_schema::{ArrowError, DataType, FieldRef};
 use udaf_core::__private::types::format_cell;
 use udaf_core::Result;
 
-#[derive(Clone, Copy)]
-pub(super) struct Delimited {
-    pub(super) delimiter: u8,
-    pub(super) exact_text: bool,
-}
-
-impl Delimited {
-    /// An apostrophe makes a spreadsheet take as text what it would otherwise run.
-    fn guard(self, text: &str) -> String {
-        let runs =
-            text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-        let is_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
-        if runs && !self.exact_text && !is_number() { format!("'{text}") } else { text.to_owned() }
-    }
-
-    pub(super) fn encode(self, batch: &RecordBatch, with_header: bool) -> Result<Vec<u8>> {
-        let flatten = |column: &ArrayRef| -> ArrayRef {
-            match column.as_string_opt::<i32>() {
-                Some(texts) => Arc::new(
-                    texts
-                        .iter()
-                        .map(|text| text.map(|text| self.guard(text)))
-                        .collect::<StringArray>(),
-                ),
-                None if column.data_type().is_nested() => Arc::new(
-                    (0..column.len())
-                        .map(|row| column.is_valid(row).then(|| format_cell(column, row)))
-                        .collect::<StringArray>(),
-                ),
-                None => Arc::clone(column),
-            }
-        };
-        let columns = batch
-            .schema_ref()
-            .fields()
-            .iter()
-            .zip(batch.columns())
-            .map(|(field, column)| (self.guard(field.name()), flatten(column)));
-        let mut writer = arrow_csv::WriterBuilder::new()
-            .with_delimiter(self.delimiter)
-            .with_header(with_header)
-            .build(Vec::new());
-        writer.write(&RecordBatch::try_from_iter(columns)?)?;
-        Ok(writer.into_inner())
-    }
+pub(super) fn encoder_options() -> EncoderOptions {
+    EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Spellings))
 }
 
 pub(super) fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>> {
@@ -91,6 +48,7 @@ impl EncoderFactory for Spellings {
                 let DataType::Struct(fields) = map.entries().data_type() else { return Ok(None) };
                 Box::new(Entries {
                     map,
+                    keys: arrow_json::writer::make_encoder(&fields[0], map.keys(), options)?,
                     values: arrow_json::writer::make_encoder(&fields[1], map.values(), options)?,
                 })
             }
@@ -113,6 +71,7 @@ impl Encoder for Floats {
 
 struct Entries<'a> {
     map: &'a arrow_array::MapArray,
+    keys: NullableEncoder<'a>,
     values: NullableEncoder<'a>,
 }
 
@@ -121,7 +80,14 @@ impl Encoder for Entries<'_> {
         let offsets = self.map.value_offsets();
         out.push(b'{');
         for (index, entry) in (offsets[row] as usize..offsets[row + 1] as usize).enumerate() {
-            let key = serde_json::Value::from(format_cell(self.map.keys(), entry));
+            let mut key = Vec::new();
+            self.keys.encode(entry, &mut key);
+            let key = String::from_utf8_lossy(&key);
+            let key = if key.starts_with('"') {
+                key
+            } else {
+                serde_json::Value::from(key).to_string().into()
+            };
             out.extend(format!("{}{key}:", if index > 0 { "," } else { "" }).bytes());
             if self.values.is_null(entry) {
                 out.extend(b"null")
