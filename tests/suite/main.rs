@@ -14,6 +14,7 @@ mod functions;
 mod laws;
 mod memory;
 mod reading;
+mod round_trip;
 mod running;
 mod state;
 mod state_files;

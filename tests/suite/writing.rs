@@ -28,6 +28,21 @@ fn every_format_reads_back() -> Result<()> {
 }
 
 #[test]
+fn a_row_of_nulls_and_an_empty_text_read_back_without_a_schema() -> Result<()> {
+    let (folder, text) = (Folder::new(), |text: &str| Some(text.to_owned()));
+    let tables = [
+        frame([("n", column([Some(1), None, Some(2)]))]),
+        frame([("s", column([None, text("a"), text(""), None]))]),
+        frame([("s", column([text(""), None])), ("n", column([Some(1), None]))]),
+    ];
+    for rows in tables {
+        rows.write(folder.path("a.csv"))?;
+        assert_eq!(lines(&Frame::read(folder.path("a.csv"))?.collect()?), lines(&rows.collect()?));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_result_without_rows_keeps_its_columns() -> Result<()> {
     let folder = Folder::new();
     let none = frame([("k", column(0..0))]).group_by(["k"]).agg([sum().of(["k"])]);
