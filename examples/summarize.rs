@@ -30,6 +30,18 @@ struct Options {
     /// The character between fields, or \t
     #[arg(long, value_name = "C", value_parser = parse_delimiter)]
     delimiter: Option<char>,
+    /// Inside quotes, the character that makes the next one plain, such as a backslash
+    #[arg(long, value_name = "C")]
+    escape: Option<char>,
+    /// Quotes are plain text
+    #[arg(long)]
+    no_quote: bool,
+    /// A row may leave out its last fields, which are then null
+    #[arg(long)]
+    pad_rows: bool,
+    /// The mark between thousands, such as the comma of 1,234.5
+    #[arg(long, value_name = "C")]
+    thousands: Option<char>,
     /// Numbers are written as 1,5
     #[arg(long)]
     decimal_comma: bool,
@@ -69,10 +81,14 @@ struct Options {
 }
 
 /// The library's name for each option, which its messages use, and the flag.
-const FLAGS: [(&str, &str); 8] = [
+const FLAGS: [(&str, &str); 12] = [
     ("null", "--null"),
     ("delimiter", "--delimiter"),
     ("decimal_comma", "--decimal-comma"),
+    ("escape", "--escape"),
+    ("no_quote", "--no-quote"),
+    ("pad_rows", "--pad-rows"),
+    ("thousands", "--thousands"),
     ("skip_rows", "--skip-rows"),
     ("no_header", "--no-header"),
     ("encoding", "--encoding"),
@@ -118,6 +134,8 @@ fn files(options: &Options) -> Files {
     let mut files = Files::new(&options.files);
     files = options.null.iter().fold(files, |files, marker| files.null(marker));
     files = options.delimiter.into_iter().fold(files, Files::delimiter);
+    files = options.escape.into_iter().fold(files, Files::escape);
+    files = options.thousands.into_iter().fold(files, Files::thousands);
     files = options.skip_rows.into_iter().fold(files, Files::skip_rows);
     files = options.encoding.iter().fold(files, |files, label| files.encoding(label));
     files = options.date_format.iter().fold(files, |files, format| files.date_format(format));
@@ -125,10 +143,13 @@ fn files(options: &Options) -> Files {
         .types
         .iter()
         .fold(files, |files, (column, data_type)| files.column_type(column, data_type.clone()));
-    if options.decimal_comma {
-        files = files.decimal_comma();
-    }
-    if options.no_header { files.no_header() } else { files }
+    let switches = [
+        (options.decimal_comma, Files::decimal_comma as fn(_) -> _),
+        (options.no_header, Files::no_header),
+        (options.no_quote, Files::no_quote),
+        (options.pad_rows, Files::pad_rows),
+    ];
+    switches.into_iter().filter(|(is_on, _)| *is_on).fold(files, |files, (_, set)| set(files))
 }
 
 /// The overload that takes this many words says how many of them are columns.
