@@ -7,6 +7,7 @@ use arrow_schema::Field;
 
 use crate::column::argument::{Arguments, for_each_tuple};
 use crate::column::{decode, encode};
+use crate::literal::Literal;
 use crate::{Column, Error, ErrorKind, Result, error};
 
 /// An aggregate's buffer: what one group remembers. Derive it.
@@ -41,6 +42,11 @@ pub trait Aggregate: Sized + 'static {
     type Output: Column;
     #[doc(hidden)]
     const DESCRIPTION: Description;
+
+    #[doc(hidden)]
+    fn literals() -> Literal {
+        Literal::several([])
+    }
 
     #[doc(hidden)]
     fn zero_buffer(constants: &Held<Self>) -> Result<Self::Buffer>;

@@ -8,6 +8,7 @@ mod function;
 mod kernel;
 #[cfg(feature = "laws")]
 pub mod laws;
+mod literal;
 mod names;
 mod registry;
 mod signature;
@@ -53,6 +54,7 @@ pub mod __private {
     pub use crate::function::scalar::BoundScalar;
     pub use crate::function::window::Window;
     pub use crate::kernel::rows::Groups;
+    pub use crate::literal::{Literal, Named};
     pub use crate::types::nested::{struct_array, struct_fields};
     pub use crate::{error, passed_by_value};
 

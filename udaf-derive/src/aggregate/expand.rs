@@ -9,7 +9,7 @@ use syn::{Ident, Index, Type};
 use super::method::{Method, Operand, Role};
 use super::model::Aggregate;
 
-pub(super) fn expand(aggregate: &Aggregate) -> TokenStream {
+pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStream {
     let Aggregate { buffer, name, doc, ordered, volatile, constants, .. } = aggregate;
     let (parameters, _, bounds) = aggregate.generics.split_for_impl();
     let arguments = aggregate.method(Role::Reduce).map_or(&[][..], |reduce| &reduce.arguments);
@@ -54,6 +54,9 @@ pub(super) fn expand(aggregate: &Aggregate) -> TokenStream {
                 ordered: #ordered,
                 volatile: #volatile,
             };
+
+            #[inline]
+            fn literals() -> _udaf::__private::Literal { #literals }
 
             #[inline]
             fn zero_buffer(#held) -> _udaf::Result<Self> { #zero }

@@ -2,8 +2,10 @@
 
 mod conditional;
 mod expand;
+mod literals;
 mod method;
 mod model;
+mod scope;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -42,7 +44,8 @@ pub(crate) fn expand(option_tokens: &TokenStream, item: TokenStream) -> TokenStr
         return branches;
     }
     let aggregate = Aggregate::parse(&mut block, &options, &mut errors);
-    let generated = hidden_scope(&crate_path, &expand::expand(&aggregate));
+    let generated =
+        hidden_scope(&crate_path, &expand::expand(&aggregate, &literals::gather(&block)));
     quote!(#errors #block #generated)
 }
 
