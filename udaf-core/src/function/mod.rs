@@ -19,6 +19,8 @@ use arrow_array::ArrayRef;
 use crate::aggregate::Methods;
 use crate::kernel::slots::Slot;
 use crate::kernel::{Kernel, typed, untyped};
+#[cfg(feature = "laws")]
+use crate::literal::Literal;
 use crate::types::{has_variables, type_name};
 use crate::{Aggregate, Record, Result, Signature, UntypedAggregate, error};
 
@@ -68,6 +70,8 @@ struct Overload {
     kernel: Box<KernelFactory>,
     /// The room that a buffer takes in an engine's memory.
     slot_bytes: usize,
+    #[cfg(feature = "laws")]
+    literals: fn() -> Literal,
 }
 
 impl AggregateFunction {
@@ -79,6 +83,8 @@ impl AggregateFunction {
             family: std::any::type_name::<A>().split('<').next(),
             kernel: Box::new(typed::kernel::<A>),
             slot_bytes: Slot::bytes::<A::Buffer>(),
+            #[cfg(feature = "laws")]
+            literals: A::literals,
         })
     }
 
@@ -96,6 +102,8 @@ impl AggregateFunction {
             },
             family: None,
             slot_bytes: Slot::bytes::<Record>(),
+            #[cfg(feature = "laws")]
+            literals: || Literal::several([]),
             kernel: Box::new(move |signature, _| Ok(untyped::kernel(aggregate.clone(), signature))),
         })
     }
@@ -156,6 +164,12 @@ impl AggregateFunction {
     /// The schemas of each overload.
     pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Signature> {
         self.overloads.iter().map(|overload| &overload.signature)
+    }
+
+    /// What the authors of the overloads wrote in their methods.
+    #[cfg(feature = "laws")]
+    pub(crate) fn literals(&self) -> impl Iterator<Item = Literal> {
+        self.overloads.iter().map(|overload| (overload.literals)())
     }
 
     #[doc(hidden)]

@@ -16,20 +16,26 @@ pub(super) fn given<T: Column>(are_equal: impl Fn(&T, &T) -> bool + 'static) -> 
     Rc::new(move |left, right| Ok(are_equal(&decode(left)?[0], &decode(right)?[0])))
 }
 
-pub(super) fn approximate(signature: &Signature) -> Equality {
-    fn has_single_floats(data_type: &DataType) -> bool {
-        *data_type == DataType::Float32
-            || children(data_type).iter().any(|child| has_single_floats(child.data_type()))
+/// How far floats may differ on small rows, as a share of their size.
+pub(super) fn tolerance(signature: &Signature) -> f64 {
+    let is_single = |data_type: &DataType| holds(data_type, &|inner| *inner == DataType::Float32);
+    if is_single(&signature.buffer_type()) || is_single(signature.output.data_type()) {
+        1e-3
+    } else {
+        1e-9
     }
-    let is_single = has_single_floats(&signature.buffer_type())
-        || has_single_floats(signature.output.data_type());
-    let tolerance = if is_single { 1e-3 } else { 1e-9 };
-    Rc::new(move |left, right| {
-        Ok(are_close(&value::read(left, 0)?, &value::read(right, 0)?, tolerance))
-    })
 }
 
-fn are_close(left: &Value, right: &Value, tolerance: f64) -> bool {
+/// Whether a type, or one inside it, passes the test.
+pub(super) fn holds(data_type: &DataType, test: &dyn Fn(&DataType) -> bool) -> bool {
+    test(data_type) || children(data_type).iter().any(|child| holds(child.data_type(), test))
+}
+
+pub(super) fn are_within(left: &ArrayRef, right: &ArrayRef, tolerance: f64) -> Result<bool> {
+    Ok(left == right || are_close(&value::read(left, 0)?, &value::read(right, 0)?, tolerance))
+}
+
+pub(super) fn are_close(left: &Value, right: &Value, tolerance: f64) -> bool {
     let close = |left, right| are_close(left, right, tolerance);
     match (left, right) {
         // The floor of one keeps a result near zero from being held to its own tiny size.

@@ -8,6 +8,9 @@ use proptest::collection::{btree_map, vec};
 use proptest::sample::select;
 use proptest::strategy::{BoxedStrategy, Just, Strategy, Union};
 
+use super::arguments::Arguments;
+use super::axis::EPOCH_SECONDS;
+use super::trial::{Case, Row};
 use crate::column::encode;
 use crate::types::{
     ANY_DECIMAL, DECIMAL_DIGITS, INT128, children, has_variables, list_element, map_children,
@@ -17,16 +20,11 @@ use crate::{Column, IntoConstant, Result, Signature, Value, error, value};
 /// Twelve of the largest ordinary integer still fit an `i8`.
 const MOST_PART_ROWS: usize = 4;
 const ORDINARY_INTEGERS: i128 = 8;
-/// 2024-02-28 22:00 UTC, so that times cross a day and a leap day.
-const EPOCH_SECONDS: i64 = 1_709_157_600;
-
-/// Three consecutive parts of one input.
-pub(super) type Case = [Vec<Vec<Value>>; 3];
 
 #[derive(Clone)]
 pub(super) struct Inputs {
     pub(super) fields: Fields,
-    row: BoxedStrategy<Vec<Value>>,
+    pub(super) row: BoxedStrategy<Row>,
 }
 
 fn value_of<T: Column>(row: &T) -> Result<Value> {
@@ -74,27 +72,25 @@ impl Inputs {
         }
     }
 
-    /// An argument of any type is tried as an integer and as a string.
-    pub(super) fn generated(signature: &Signature, extremes: bool) -> Vec<Self> {
-        let is_open = signature.input.iter().any(|field| has_variables(field.data_type()));
-        let inputs = |stand_in: &DataType| {
-            let fields: Fields =
-                signature.input.iter().map(|field| settled(field, stand_in)).collect();
-            Self {
-                row: fields.iter().map(|field| values(field, extremes)).collect::<Vec<_>>().boxed(),
-                fields,
-            }
-        };
-        [DataType::Int64, DataType::Utf8]
-            .iter()
-            .take(1 + usize::from(is_open))
-            .map(inputs)
-            .collect()
+    pub(super) fn generated(fields: &Fields, arguments: &Arguments, extremes: bool) -> Self {
+        let column = |index: usize| values(&fields[index], &[index], arguments, extremes);
+        let row = (0..fields.len()).map(column).collect::<Vec<_>>().boxed();
+        Self { fields: fields.clone(), row }
     }
 
-    pub(super) fn cases(&self) -> BoxedStrategy<Case> {
-        proptest::array::uniform3(vec(self.row.clone(), 0..=MOST_PART_ROWS)).boxed()
+    pub(super) fn cases(&self, arguments: &Arguments) -> BoxedStrategy<Case> {
+        let arguments = arguments.clone();
+        proptest::array::uniform3(vec(self.row.clone(), 0..=MOST_PART_ROWS))
+            .prop_map(move |parts| arguments.sorted(Case::of(parts)))
+            .boxed()
     }
+}
+
+/// The types to generate. An argument of any type is tried as an integer and as a string.
+pub(super) fn settled_types(signature: &Signature) -> Vec<Fields> {
+    let is_open = signature.input.iter().any(|field| has_variables(field.data_type()));
+    let fields = |stand_in| signature.input.iter().map(|field| settled(field, stand_in)).collect();
+    [DataType::Int64, DataType::Utf8].iter().take(1 + usize::from(is_open)).map(fields).collect()
 }
 
 fn settled(field: &Field, stand_in: &DataType) -> Field {
@@ -118,7 +114,12 @@ fn mostly<T: Debug + Clone + 'static>(
     }
 }
 
-fn values(field: &Field, extremes: bool) -> BoxedStrategy<Value> {
+fn values(
+    field: &Field,
+    path: &[usize],
+    arguments: &Arguments,
+    extremes: bool,
+) -> BoxedStrategy<Value> {
     let data_type = field.data_type();
     let integers = |least: i128, most: i128| {
         mostly(
@@ -131,9 +132,12 @@ fn values(field: &Field, extremes: bool) -> BoxedStrategy<Value> {
             DateTime::<Utc>::UNIX_EPOCH + TimeDelta::seconds(EPOCH_SECONDS + step * step * 75)
         })
     };
-    let inside = |index: usize| values(&children(data_type)[index], extremes);
+    let inside = |index: usize| {
+        values(&children(data_type)[index], &[path, &[index]].concat(), arguments, extremes)
+    };
     let unused_bits = 128 - 8 * data_type.primitive_width().unwrap_or(0).min(16) as u32;
     let present = match data_type {
+        _ if let Some(axis) = arguments.range(path) => select(axis.ordinary()).boxed(),
         DataType::Boolean => proptest::bool::ANY.prop_map(Value::Bool).boxed(),
         _ if data_type.is_unsigned_integer() => {
             integers(0, (u128::MAX >> unused_bits) as i128).prop_map(Value::Int).boxed()

@@ -12,25 +12,54 @@
 //! | retract undoes reduce | taking out the oldest rows equals never having added them |
 //!
 //! Buffers are compared by their results, so they need no `PartialEq` or `Debug`.
+//!
+//! The laws are tried on small plain rows, then on rows seeded from the constants and from the
+//! literals in the aggregate's `impl` block, then on parts of thousands of rows. On the last two,
+//! what overflow, rounding or a sketch's approximation can explain is no violation.
 
+mod arguments;
+mod axis;
+mod budget;
+mod coverage;
+mod doubt;
+mod draw;
 mod equality;
+mod evidence;
 mod inputs;
 mod law;
+mod leaves;
+mod plain;
+mod search;
+mod seeds;
+mod shrink;
+mod slot;
+mod trial;
 
 use std::fmt;
+use std::io::Write;
+use std::ops::RangeBounds;
+use std::time::Duration;
 
 use arrow_array::ArrayRef;
+use arrow_schema::Fields;
 pub use proptest;
-use proptest::strategy::{BoxedStrategy, Strategy};
-use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestError, TestRng, TestRunner};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
+use self::arguments::{Arguments, Hints};
+use self::budget::Budget;
+use self::draw::Source;
 use self::equality::Equality;
-use self::inputs::{Case, Inputs};
-use self::law::{LAWS, Subject};
+use self::inputs::Inputs;
+use self::search::Search;
+use self::seeds::Seeds;
+use self::trial::Subject;
 use crate::aggregate::{Constants, Given, NoConstants};
 use crate::function::operand::Operand;
-use crate::{Aggregate, AggregateFunction, Column, Error, IntoConstant, Result, error};
+use crate::{Aggregate, AggregateFunction, Column, Error, ErrorKind, IntoConstant, Result, error};
 
+/// The processor time for seeded rows and large parts, at the default number of cases.
+const SEARCH_TIME: Duration = Duration::from_millis(600);
 const DEFAULT_CASES: u32 = 256;
 
 /// Checks every law on generated rows. Call it in a test.
@@ -44,14 +73,14 @@ pub fn check<A: Aggregate<Constants: NoConstants<A>>>() {
 
 /// A law check with options.
 ///
-/// By default, numbers are small multiples of 1/4 and floats are compared to nine digits, so
-/// rounding and overflow raise no alarm. Two errors count as equal results.
+/// By default, rounding and overflow raise no alarm, and two errors count as equal results.
 #[must_use = "call `check` or `run`"]
 pub struct Laws {
     function: AggregateFunction,
     constants: Result<Vec<ArrayRef>>,
     inputs: Option<Result<Inputs>>,
     equality: Option<Equality>,
+    hints: Hints,
     extremes: bool,
     cases: u32,
     seed: u64,
@@ -78,6 +107,7 @@ impl Laws {
             constants: Ok(Vec::new()),
             inputs: None,
             equality: None,
+            hints: Hints::default(),
             extremes: false,
             cases: DEFAULT_CASES,
             seed: 0,
@@ -104,6 +134,24 @@ impl Laws {
         Self { inputs: Some(Ok(Inputs::from_strategy(rows))), ..self }
     }
 
+    /// Says that rows arrive in ascending order of this argument or row field, as under `order_by`.
+    ///
+    /// A further call names the argument that breaks ties.
+    pub fn sorted_by(mut self, argument: &str) -> Self {
+        self.hints.sort_by(argument);
+        self
+    }
+
+    /// Keeps an argument or row field within a range of numbers, dates or times, such as `1..=100`.
+    pub fn range<T: IntoConstant + Clone>(
+        mut self,
+        argument: &str,
+        range: impl RangeBounds<T>,
+    ) -> Self {
+        self.hints.limit(argument, &range);
+        self
+    }
+
     /// Compares results with this, such as within a sketch's error. `T` is the result's type.
     pub fn equality<T: Column>(self, are_equal: impl Fn(&T, &T) -> bool + 'static) -> Self {
         Self { equality: Some(equality::given(are_equal)), ..self }
@@ -126,78 +174,103 @@ impl Laws {
         Self { seed, ..self }
     }
 
-    /// Like [`run`](Self::run), for a test.
+    /// Like [`run`](Self::run), for a test. It prints any [`notes`](Self::notes).
     ///
     /// # Panics
     /// If a law is broken, with the law, a shrunk input and both results.
     #[track_caller]
     pub fn check(&self) {
-        if let Err(violation) = self.run() {
-            panic!("{violation}");
+        match self.notes() {
+            // A test harness hides what `eprintln!` prints in a test that passes.
+            Ok(notes) => notes.iter().for_each(|note| {
+                drop(std::io::stderr().write_all(format!("note: {note}\n").as_bytes()));
+            }),
+            Err(violation) => panic!("{violation}"),
         }
     }
 
     /// Checks every law, and gives the first that is broken.
     pub fn run(&self) -> Result<(), Violation> {
+        self.notes().map(drop)
+    }
+
+    /// Like [`run`](Self::run), and says what a check that passed could not show, such as that the
+    /// result never varied or that a buffer field never left its zero.
+    pub fn notes(&self) -> Result<Vec<String>, Violation> {
         let constants = self.constants.clone()?;
+        let prepared = self.prepare(&constants)?;
+        for (subject, inputs, arguments) in &prepared {
+            plain::check(subject, &inputs.cases(arguments), || self.runner())?;
+        }
+        let seeds = Seeds::new(&constants, self.function.literals());
+        let budget = Budget::of(SEARCH_TIME * (self.cases / DEFAULT_CASES).max(1));
+        let mut notes = Vec::new();
+        for (index, (subject, inputs, arguments)) in prepared.iter().enumerate() {
+            let share = budget.share(prepared.len() - index);
+            let source = match self.inputs {
+                Some(_) => Source::given(inputs, arguments, self.runner(), self.seed),
+                None => Source::generated(subject, arguments, &seeds, self.runner(), self.seed),
+            };
+            let doubts = Search::new(subject, source).run(self.cases, &share)?;
+            let summary = subject.signature().summary();
+            for note in subject.coverage.notes().into_iter().chain(doubts) {
+                let note = format!("`{summary}` passes, but {note}");
+                if !notes.contains(&note) {
+                    notes.push(note);
+                }
+            }
+        }
+        Ok(notes)
+    }
+
+    /// Each call to check, with its rows.
+    fn prepare(&self, constants: &[ArrayRef]) -> Result<Vec<(Subject, Inputs, Arguments)>> {
         let signatures: Vec<_> = self
             .function
             .signatures()
             .filter(|signature| signature.constants.len() == constants.len())
             .collect();
-        let all_inputs = match (&self.inputs, signatures.first()) {
-            (_, None) => Err(error!(
-                Plan,
-                "`{}` does not take {} constants",
-                self.function.name(),
-                constants.len()
-            ))?,
-            (Some(given), Some(first)) => vec![given.clone()?.spread(first)],
-            (None, _) => signatures
-                .iter()
-                .flat_map(|signature| Inputs::generated(signature, self.extremes))
-                .collect(),
-        };
-        for inputs in all_inputs {
-            let columns = inputs
-                .fields
-                .iter()
-                .map(|field| Operand::column(field.name(), field.data_type().clone()));
-            let call = self.function.bind(
-                &columns
-                    .chain(constants.iter().cloned().map(Operand::constant))
-                    .collect::<Vec<_>>(),
-            )?;
-            let equality =
-                self.equality.clone().unwrap_or_else(|| equality::approximate(call.signature()));
-            self.run_laws(&Subject::new(call, inputs.fields.clone(), equality), &inputs.cases())?;
+        let first = signatures.first().ok_or_else(|| {
+            error!(Plan, "`{}` does not take {} constants", self.function.name(), constants.len())
+        })?;
+        if let Some(given) = &self.inputs {
+            let inputs = given.clone()?.spread(first);
+            let subject = self.subject(&inputs.fields, constants)?;
+            let arguments = self.hints.for_given(subject.signature(), &inputs.fields)?;
+            return Ok(vec![(subject, inputs, arguments)]);
         }
-        Ok(())
+        let types = signatures.into_iter().flat_map(inputs::settled_types).collect();
+        let generated = |(fields, arguments): (Fields, Arguments)| {
+            let inputs = Inputs::generated(&fields, &arguments, self.extremes);
+            Ok((self.subject(&fields, constants)?, inputs, arguments))
+        };
+        self.hints.for_generated(types)?.into_iter().map(generated).collect()
     }
 
-    fn run_laws(&self, subject: &Subject, cases: &BoxedStrategy<Case>) -> Result<(), Violation> {
+    fn subject(&self, fields: &Fields, constants: &[ArrayRef]) -> Result<Subject> {
+        let constants: Vec<_> = constants.iter().cloned().map(Operand::constant).collect();
+        let columns =
+            fields.iter().map(|field| Operand::column(field.name(), field.data_type().clone()));
+        let operands: Vec<_> = columns.chain(constants.iter().cloned()).collect();
+        let call = self.function.bind(&operands).map_err(|error| match error.kind() {
+            ErrorKind::Panic if !constants.is_empty() => {
+                let given: Vec<_> = constants.iter().map(Operand::name).collect();
+                error.within(format_args!("with the constants ({})", given.join(", ")))
+            }
+            _ => error,
+        })?;
+        Ok(Subject::new(call, fields.clone(), self.equality.clone()))
+    }
+
+    fn runner(&self) -> TestRunner {
         let config = Config {
             cases: self.cases,
             failure_persistence: None,
             max_shrink_iters: 4096,
             ..Config::default()
         };
-        for law in LAWS.iter().filter(|law| (law.applies)(subject.signature())) {
-            let random =
-                TestRng::from_seed(RngAlgorithm::ChaCha, &self.seed.to_le_bytes().repeat(4));
-            let outcome = TestRunner::new_with_rng(config.clone(), random)
-                .run(cases, |case| (law.try_on)(subject, &case).map_err(TestCaseError::fail));
-            if let Err(TestError::Fail(evidence, _) | TestError::Abort(evidence)) = outcome {
-                let message = format!(
-                    "`{}` breaks the law that {}\n{}",
-                    subject.signature().summary(),
-                    law.name,
-                    evidence.message()
-                );
-                return Err(Violation { law: Some(law.name), message });
-            }
-        }
-        Ok(subject.check_not_vacuous()?)
+        let random = TestRng::from_seed(RngAlgorithm::ChaCha, &self.seed.to_le_bytes().repeat(4));
+        TestRunner::new_with_rng(config, random)
     }
 }
 
@@ -210,7 +283,8 @@ pub struct Violation {
 }
 
 impl Violation {
-    /// The law, as the [table](self) words it. None if the check itself could not run.
+    /// The law, as the [table](self) words it. None if `zero` or `reduce` panicked, or the check
+    /// itself could not run.
     pub fn law(&self) -> Option<&str> {
         self.law
     }

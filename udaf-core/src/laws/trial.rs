@@ -1,0 +1,150 @@
+//! Runs the aggregate on one input, in any of the ways.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_schema::Fields;
+
+use super::coverage::Coverage;
+use super::equality::Equality;
+use super::law::{Part, Way, fold, through};
+use crate::function::bound::BoundAggregate;
+use crate::kernel::rows::Groups;
+use crate::{Accumulator, Error, ErrorKind, Result, Signature, Value, value};
+
+pub(super) type Row = Vec<Value>;
+
+/// One input, cut into three parts.
+#[derive(Clone, Debug)]
+pub(super) struct Case {
+    pub(super) rows: Vec<Row>,
+    pub(super) cuts: [usize; 2],
+}
+
+impl Case {
+    pub(super) fn of([a, b, c]: [Vec<Row>; 3]) -> Self {
+        let cuts = [a.len(), a.len() + b.len()];
+        Self { rows: a.into_iter().chain(b).chain(c).collect(), cuts }
+    }
+
+    pub(super) fn whole(rows: Vec<Row>) -> Self {
+        Self::of([rows, Vec::new(), Vec::new()])
+    }
+
+    pub(super) fn parts(&self) -> [Part; 3] {
+        let [first, second] = self.cuts;
+        [0..first, first..second, second..self.rows.len()]
+    }
+
+    pub(super) fn without(&self, removed: Part) -> Self {
+        let mut rows = self.rows.clone();
+        rows.drain(removed.clone());
+        let moved = |cut: usize| cut - (cut.clamp(removed.start, removed.end) - removed.start);
+        Self { rows, cuts: self.cuts.map(moved) }
+    }
+}
+
+/// One call, with the types of its rows.
+pub(super) struct Subject {
+    call: Arc<BoundAggregate>,
+    pub(super) fields: Fields,
+    /// The author's, if there is one.
+    pub(super) equality: Option<Equality>,
+    pub(super) coverage: Coverage,
+}
+
+impl Subject {
+    pub(super) fn new(
+        call: Arc<BoundAggregate>,
+        fields: Fields,
+        equality: Option<Equality>,
+    ) -> Self {
+        Self { coverage: Coverage::new(&call), call, fields, equality }
+    }
+
+    pub(super) fn signature(&self) -> &Signature {
+        self.call.signature()
+    }
+
+    pub(super) fn on<'a>(&'a self, case: &'a Case) -> Trial<'a> {
+        let column = |index: usize| {
+            let values: Vec<_> = case.rows.iter().map(|row| &row[index]).collect();
+            value::build(self.fields[index].data_type(), &values)
+        };
+        let columns = (0..self.fields.len()).map(column).collect();
+        Trial { subject: self, case, columns, results: RefCell::default() }
+    }
+}
+
+pub(super) struct Trial<'a> {
+    pub(super) subject: &'a Subject,
+    pub(super) case: &'a Case,
+    columns: Result<Vec<ArrayRef>>,
+    results: RefCell<HashMap<Way, Result<ArrayRef>>>,
+}
+
+impl Trial<'_> {
+    pub(super) fn columns(&self, rows: &Part) -> Result<Vec<ArrayRef>> {
+        let columns = self.columns.as_ref().map_err(Error::clone)?;
+        Ok(columns.iter().map(|column| column.slice(rows.start, rows.len())).collect())
+    }
+
+    pub(super) fn buffer(&self, way: &Way) -> Result<Accumulator> {
+        let mut buffer = match way {
+            Way::Zero => self.subject.call.accumulator(),
+            Way::Reduced(before, _)
+            | Way::Retracted(before, _)
+            | Way::Merged(before, _)
+            | Way::Finished(before)
+            | Way::Stored(before) => self.buffer(before)?,
+        };
+        match way {
+            Way::Zero => buffer.grow(1)?,
+            Way::Reduced(_, rows) => {
+                buffer.reduce(&self.columns(rows)?, Groups::Single(rows.len()), None)?
+            }
+            Way::Retracted(_, rows) => buffer.retract(&self.columns(rows)?, rows.len())?,
+            Way::Merged(_, other) => buffer.absorb(self.buffer(other)?, &[0])?,
+            Way::Finished(_) => drop(buffer.finish(0..1)),
+            Way::Stored(_) => return buffer.decode(&buffer.encode(0..1)?),
+        }
+        Ok(buffer)
+    }
+
+    pub(super) fn result(&self, way: &Way) -> Result<ArrayRef> {
+        let finish = || {
+            let mut buffer = self.buffer(way)?;
+            self.subject.coverage.see_buffer(&buffer);
+            let result = buffer.finish(0..1)?;
+            self.subject.coverage.see_buffer(&buffer);
+            self.subject.coverage.see_result(&result, way);
+            Ok(result)
+        };
+        self.results.borrow_mut().entry(way.clone()).or_insert_with(finish).clone()
+    }
+
+    /// What a buffer holds.
+    pub(super) fn contents(&self, way: &Way) -> Result<Value> {
+        value::read(&self.buffer(way)?.encode(0..1)?, 0)
+    }
+
+    /// One pass over all the rows.
+    pub(super) fn sequential(&self) -> Way {
+        fold(&(0..self.case.rows.len()))
+    }
+
+    /// The ways that call nothing but `zero` and `reduce`.
+    pub(super) fn folds(&self) -> [Way; 5] {
+        let [a, b, c] = self.case.parts();
+        [fold(&a), fold(&b), fold(&c), through(&a, &b), through(&a, &c)]
+    }
+
+    pub(super) fn panic_in_reduce(&self) -> Option<(Way, Error)> {
+        self.folds().into_iter().find_map(|way| {
+            let error = self.buffer(&way).err()?;
+            (error.kind() == ErrorKind::Panic).then_some((way, error))
+        })
+    }
+}
