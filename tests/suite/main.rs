@@ -5,6 +5,7 @@ mod authoring;
 mod column_types;
 mod compile_errors;
 mod conformance;
+mod constants;
 mod exact;
 mod examples;
 mod fold;

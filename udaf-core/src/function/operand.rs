@@ -4,7 +4,9 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, Field, Fields};
 
 use crate::names::quote;
-use crate::types::{Variables, cast_exactly, conform, format_cell, type_name, widens_to};
+use crate::types::{
+    Variables, cast_exactly, children, conform, format_cell, type_name, widened, widens_to,
+};
 use crate::{Result, error, value};
 
 /// One argument or constant of a call.
@@ -59,7 +61,7 @@ impl Operand {
             };
             cast_exactly(given, wanted).ok().filter(|array| match given.data_type().is_string() {
                 true => parsed_exactly(&self.name, wanted),
-                false => !wanted.is_string() && survives(array),
+                false => keeps_its_meaning(&self.data_type, wanted) && survives(array),
             })
         };
         converted.ok_or_else(|| {
@@ -70,6 +72,24 @@ impl Operand {
                 quote(&self.name)
             )
         })
+    }
+}
+
+/// Arrow also casts between times and numbers, in units that the caller never chose.
+fn keeps_its_meaning(from: &DataType, to: &DataType) -> bool {
+    let is_moment = |own: &DataType| matches!(own, DataType::Date32 | DataType::Timestamp(..));
+    let (from, to) = (widened(from), widened(to));
+    match (children(&from), children(&to)) {
+        ([], []) if from.is_numeric() => to.is_numeric() || to == DataType::Boolean,
+        ([], []) if is_moment(&from) => is_moment(&to),
+        ([], []) => from == to || from.is_null() || from.is_string(),
+        ([], inside) => inside.iter().all(|own| keeps_its_meaning(&from, own.data_type())),
+        (inside, []) => inside.iter().all(|own| keeps_its_meaning(own.data_type(), &to)),
+        (from, to) => from.iter().enumerate().all(|(position, from)| {
+            let named = to.iter().find(|to| to.name() == from.name());
+            let target = named.or(to.get(position));
+            target.is_some_and(|to| keeps_its_meaning(from.data_type(), to.data_type()))
+        }),
     }
 }
 
