@@ -16,6 +16,7 @@ mod law_options;
 mod laws;
 mod memory;
 mod mutants;
+mod panics;
 mod reading;
 mod round_trip;
 mod running;

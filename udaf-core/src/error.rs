@@ -105,6 +105,8 @@ pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        Err(error!(Panic, "panicked: {}", text.unwrap_or("no message")))
+        let error = error!(Panic, "panicked: {}", text.unwrap_or("no message"));
+        crate::quiet::drop_quietly(payload);
+        Err(error)
     })
 }

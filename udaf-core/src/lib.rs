@@ -10,6 +10,7 @@ mod kernel;
 pub mod laws;
 mod literal;
 mod names;
+mod quiet;
 mod registry;
 mod signature;
 mod types;
@@ -55,6 +56,7 @@ pub mod __private {
     pub use crate::function::window::Window;
     pub use crate::kernel::rows::Groups;
     pub use crate::literal::{Literal, Named};
+    pub use crate::quiet::drop_quietly;
     pub use crate::types::nested::{struct_array, struct_fields};
     pub use crate::{error, passed_by_value};
 

@@ -3,6 +3,7 @@
 //! A case has typed columns, partitions of rows, keys and calls. It expects rows in any order, or
 //! an error that holds some words. `unlike` names an engine that is documented to differ.
 
+mod brittle;
 mod functions;
 mod json;
 
@@ -14,6 +15,7 @@ use serde_json::Value as Json;
 use udaf::arrow::array::RecordBatch;
 use udaf::arrow::datatypes::{DataType, Field, Schema};
 
+pub use self::brittle::brittle;
 pub use self::functions::registry;
 
 /// Every case.

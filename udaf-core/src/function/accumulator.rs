@@ -1,7 +1,7 @@
 //! The buffers of one call, as engines drive them.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray};
@@ -13,7 +13,7 @@ use crate::aggregate::Methods;
 use crate::error::catch_panic;
 use crate::kernel::Kernel;
 use crate::kernel::rows::{Groups, Rows};
-use crate::{ErrorKind, Result, error};
+use crate::{Error, ErrorKind, Result, error};
 
 /// One buffer for each group, numbered from zero.
 ///
@@ -23,6 +23,8 @@ pub struct Accumulator {
     bound: Arc<BoundAggregate>,
     pub(super) kernel: Box<dyn Kernel>,
     meter: Meter,
+    /// A panic in a method that returns no error. Each later one that can reports it.
+    fault: OnceLock<Error>,
 }
 
 /// What an accumulator was doing, for messages.
@@ -34,6 +36,8 @@ pub(super) enum Step {
     Merge,
     Finish,
     Encode,
+    Clone,
+    Measure,
 }
 
 impl Step {
@@ -45,6 +49,8 @@ impl Step {
             Self::Merge => ("merge", methods.merge),
             Self::Finish => ("finish", methods.finish),
             Self::Encode => ("its buffer's encoder", ""),
+            Self::Clone => ("its buffer's `clone`", ""),
+            Self::Measure => ("measuring its buffer", ""),
         };
         if method.is_empty() || method == role {
             role.to_owned()
@@ -93,11 +99,15 @@ impl BoundAggregate {
 
 impl Accumulator {
     pub(super) fn new(bound: Arc<BoundAggregate>, kernel: Box<dyn Kernel>) -> Self {
-        Self { bound, kernel, meter: Meter::default() }
+        Self { bound, kernel, meter: Meter::default(), fault: OnceLock::new() }
     }
 
     fn sibling(&self, kernel: Box<dyn Kernel>) -> Self {
         Self::new(Arc::clone(&self.bound), kernel)
+    }
+
+    fn check(&self) -> Result<()> {
+        self.fault.get().cloned().map_or(Ok(()), Err)
     }
 
     /// The call that this accumulates.
@@ -122,6 +132,7 @@ impl Accumulator {
         groups: Groups<'_>,
         filter: Option<&BooleanArray>,
     ) -> Result<()> {
+        self.check()?;
         let bound = &self.bound;
         let step = if bound.form.takes_states() { Step::Merge } else { Step::Reduce };
         self.meter.note_rows(groups.row_count(), columns);
@@ -144,6 +155,7 @@ impl Accumulator {
 
     /// Takes rows that were added earlier out of group 0.
     pub fn retract(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
+        self.check()?;
         self.bound.guard(Step::Retract, || {
             let arguments = self.bound.prepare(columns, rows)?;
             let selection = self.bound.selection(&arguments, None);
@@ -157,33 +169,40 @@ impl Accumulator {
     /// Merges each buffer of `other` into its target. A target one past the last adds that group.
     pub fn absorb(&mut self, mut other: Self, targets: &[u32]) -> Result<()> {
         self.meter.note_merge(targets.len(), || other.memory());
+        self.check().and(other.check())?;
         self.bound.guard(Step::Merge, || self.kernel.absorb(other.kernel, targets))
     }
 
     /// Merges one buffer of `other` into one of these, and leaves it as it is.
     pub fn merge_shared(&mut self, target: usize, other: &Self, source: usize) -> Result<()> {
+        self.check().and(other.check())?;
         self.bound
             .guard(Step::Merge, || self.kernel.merge_shared(target, other.kernel.as_ref(), source))
     }
 
     /// Moves each buffer to its part, in order. `sizes` has the number of groups in each part.
     pub fn split(self, parts: &[u32], sizes: &[usize]) -> Vec<Self> {
-        let Self { bound, kernel, .. } = self;
+        let Self { bound, kernel, fault, .. } = self;
         kernel
             .split(parts, sizes)
             .into_iter()
-            .map(|kernel| Self::new(Arc::clone(&bound), kernel))
+            .map(|kernel| Self { fault: fault.clone(), ..Self::new(Arc::clone(&bound), kernel) })
             .collect()
     }
 
     /// Clones some buffers.
     #[must_use]
     pub fn copy(&self, groups: Range<usize>) -> Self {
-        self.sibling(self.kernel.copy(groups))
+        let copy = || self.bound.guard(Step::Clone, || Ok(self.kernel.copy(groups)));
+        match self.check().and_then(|()| copy()) {
+            Ok(kernel) => self.sibling(kernel),
+            Err(error) => Self { fault: error.into(), ..self.bound.accumulator() },
+        }
     }
 
     /// The results of some groups, whose buffers stay usable.
     pub fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
+        self.check()?;
         if self.bound.form.gives_state() {
             return self
                 .bound
@@ -194,6 +213,7 @@ impl Accumulator {
 
     /// Some buffers, as a struct column.
     pub fn encode(&self, groups: Range<usize>) -> Result<ArrayRef> {
+        self.check()?;
         self.bound.guard(Step::Encode, || self.kernel.encode(groups))
     }
 
@@ -209,13 +229,16 @@ impl Accumulator {
     /// The bytes held, heap included. Asked after each batch, it costs a constant for each row.
     pub fn memory(&mut self) -> usize {
         let (heap, groups) = (self.kernel.heap(), self.kernel.len());
-        self.kernel.inline_size()
-            + self.meter.read(heap, groups, || self.kernel.heap_size(0..groups))
+        let mut meter = std::mem::take(&mut self.meter);
+        let heap_bytes = meter.read(heap, groups, || self.heap_size(0..groups));
+        self.meter = meter;
+        self.kernel.inline_size() + heap_bytes
     }
 
     /// The heap bytes of some buffers, measured now.
     pub fn heap_size(&self, groups: Range<usize>) -> usize {
-        self.kernel.heap_size(groups)
+        let bytes = self.bound.guard(Step::Measure, || Ok(self.kernel.heap_size(groups)));
+        bytes.map_err(|error| self.fault.set(error)).unwrap_or(0)
     }
 }
 

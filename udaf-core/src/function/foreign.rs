@@ -81,7 +81,8 @@ impl ForeignState {
     unsafe fn adopt(self, call: Arc<BoundAggregate>, source: Option<Slot>) -> Result<()> {
         // SAFETY: the state is empty, and `source` holds a buffer of this call.
         unsafe {
-            call.guard(Step::Zero, || call.prototype.fill(self.slot(), source))?;
+            let step = if source.is_some() { Step::Clone } else { Step::Zero };
+            call.guard(step, || call.prototype.fill(self.slot(), source))?;
             self.header().write(Arc::into_raw(call));
         }
         Ok(())
@@ -150,7 +151,11 @@ impl ForeignState {
             unsafe {
                 match state.owner() {
                     Some(owner) => {
-                        check_alike(owner, call).map(|()| gathered.kernel.copy_in(state.slot()))?
+                        check_alike(owner, call)?;
+                        call.guard(Step::Clone, || {
+                            gathered.kernel.copy_in(state.slot());
+                            Ok(())
+                        })?
                     }
                     None => gathered.grow(gathered.group_count() + 1)?,
                 }

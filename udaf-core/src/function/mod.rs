@@ -55,7 +55,8 @@ impl Form {
         matches!(self, Self::Merge | Self::Combine)
     }
 
-    fn gives_state(self) -> bool {
+    /// Whether the result is a state value.
+    pub fn gives_state(self) -> bool {
         matches!(self, Self::State | Self::Combine)
     }
 }
@@ -90,7 +91,7 @@ impl AggregateFunction {
 
     /// The function of an aggregate whose types are known only at run time.
     pub fn untyped(name: &str, aggregate: impl UntypedAggregate) -> Self {
-        let aggregate = Arc::new(aggregate);
+        let aggregate = crate::quiet::Quiet::new(Arc::new(aggregate));
         Self::single(Overload {
             signature: untyped::signature(name, aggregate.as_ref()),
             methods: Methods {
@@ -175,6 +176,11 @@ impl AggregateFunction {
     #[doc(hidden)]
     pub fn form(&self) -> Form {
         self.form
+    }
+
+    #[doc(hidden)]
+    pub fn is_exact(&self) -> bool {
+        self.is_exact
     }
 
     /// Whether `f_merge` has to be told the argument types.

@@ -86,6 +86,7 @@ scalar_body!();
 for_each_tuple!(scalar_body);
 
 fn overload<Types, Body: ScalarBody<Types>>(body: Body) -> Arc<Overload> {
+    let body = crate::quiet::Quiet::new(body);
     let run =
         move |columns: &[ArrayRef], rows: usize, nulls: Option<NullBuffer>, output: &DataType| {
             let cursors = Body::Arguments::open(columns)?;

@@ -21,6 +21,7 @@ use self::slots::Slots;
 use crate::Result;
 use crate::aggregate::Other;
 use crate::column::Heap;
+use crate::quiet::{EachQuiet, Quiet};
 
 /// What one kind of aggregate does to a buffer, for one call with its constants.
 pub(crate) trait Logic: Send + Sync + 'static {
@@ -70,19 +71,19 @@ pub(crate) trait Kernel: Slots + Any + Send + Sync {
 }
 
 pub(crate) fn new(logic: impl Logic) -> Box<dyn Kernel> {
-    Box::new(Buffers { logic: Arc::new(logic), buffers: Vec::new() })
+    Box::new(Buffers { logic: Arc::new(Quiet::new(logic)), buffers: EachQuiet::default() })
 }
 
 struct Buffers<L: Logic> {
-    logic: Arc<L>,
-    buffers: Vec<L::Buffer>,
+    logic: Arc<Quiet<L>>,
+    buffers: EachQuiet<Vec<L::Buffer>>,
 }
 
 const SAME_CALL: &str = "only accumulators of one call are merged";
 
 impl<L: Logic> Buffers<L> {
     fn sibling(&self, buffers: Vec<L::Buffer>) -> Box<dyn Kernel> {
-        Box::new(Self { logic: Arc::clone(&self.logic), buffers })
+        Box::new(Self { logic: Arc::clone(&self.logic), buffers: EachQuiet(buffers) })
     }
 }
 
@@ -92,9 +93,10 @@ impl<L: Logic> Kernel for Buffers<L> {
     }
 
     fn grow(&mut self, groups: usize) -> Result<()> {
-        self.buffers.reserve(groups.saturating_sub(self.buffers.len()));
-        while self.buffers.len() < groups {
-            self.buffers.push(self.logic.zero()?);
+        let (logic, buffers): (&L, _) = (&self.logic, &mut *self.buffers);
+        buffers.reserve(groups.saturating_sub(buffers.len()));
+        while buffers.len() < groups {
+            buffers.push(logic.zero()?);
         }
         Ok(())
     }
@@ -115,14 +117,16 @@ impl<L: Logic> Kernel for Buffers<L> {
     }
 
     fn absorb(&mut self, other: Box<dyn Kernel>, targets: &[u32]) -> Result<()> {
-        let other = (other as Box<dyn Any>).downcast::<Self>().expect(SAME_CALL);
+        let mut other = (other as Box<dyn Any>).downcast::<Self>().expect(SAME_CALL);
         assert_eq!(other.buffers.len(), targets.len());
-        for (source, &target) in other.buffers.into_iter().zip(targets) {
+        let logic: &L = &self.logic;
+        let mut sources = EachQuiet(other.buffers.take().into_iter());
+        for (source, &target) in sources.by_ref().zip(targets) {
             if target as usize == self.buffers.len() {
                 self.buffers.push(source);
             } else {
-                self.logic
-                    .merge(&mut self.buffers[target as usize], Other::Spare(&mut Some(source)))?;
+                let mut spare = Quiet::new(source);
+                logic.merge(&mut self.buffers[target as usize], Other::Spare(&mut spare.0))?;
             }
         }
         Ok(())
@@ -136,14 +140,16 @@ impl<L: Logic> Kernel for Buffers<L> {
     fn split(mut self: Box<Self>, parts: &[u32], sizes: &[usize]) -> Vec<Box<dyn Kernel>> {
         let mut split: Vec<Vec<L::Buffer>> =
             sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
-        for (buffer, &part) in std::mem::take(&mut self.buffers).into_iter().zip(parts) {
+        for (buffer, &part) in self.buffers.take().into_iter().zip(parts) {
             split[part as usize].push(buffer);
         }
         split.into_iter().map(|buffers| self.sibling(buffers)).collect()
     }
 
     fn copy(&self, groups: Range<usize>) -> Box<dyn Kernel> {
-        self.sibling(self.buffers[groups].to_vec())
+        let mut clones = EachQuiet(Vec::with_capacity(groups.len()));
+        clones.extend_from_slice(&self.buffers[groups]);
+        self.sibling(clones.take())
     }
 
     fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {

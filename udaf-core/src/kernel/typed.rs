@@ -107,9 +107,9 @@ impl<A: Aggregate> Logic for Typed<A> {
     }
 
     fn decode(&self, encoded: &ArrayRef) -> Result<Vec<A::Buffer>> {
-        let mut buffers = Vec::new();
+        let mut buffers = crate::quiet::EachQuiet(Vec::new());
         A::Buffer::read_range(&A::Buffer::reader(encoded)?, 0..encoded.len(), &mut buffers)?;
-        Ok(buffers)
+        Ok(buffers.take())
     }
 
     fn heap_size(buffer: &A::Buffer) -> usize {
