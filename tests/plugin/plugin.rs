@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use udaf::chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use udaf::prelude::*;
-use udaf::{Decimal, ScalarFunction};
+use udaf::{AggregateFunction, Any, AnyDecimal, Decimal, ScalarFunction};
 
 static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
 
@@ -92,9 +92,54 @@ impl Tally {
     }
 }
 
+/// An aggregate that counts its rows, whose result shows which overload was chosen.
+macro_rules! counter {
+    ($name:ident($($arguments:tt)*) -> $result:ty) => {
+        #[derive(Udaf, Clone, Default)]
+        struct $name(u8);
+
+        #[udaf::aggregate]
+        impl $name {
+            #[reduce]
+            fn add(&mut self, $($arguments)*) {
+                self.0 = self.0.saturating_add(1);
+            }
+
+            #[merge]
+            fn combine(&mut self, other: &Self) {
+                self.0 = self.0.saturating_add(other.0);
+            }
+
+            #[finish]
+            fn result(&self) -> $result {
+                self.0.into()
+            }
+        }
+    };
+}
+counter!(OfAny(_x: &Any) -> i64);
+counter!(OfInteger(_x: i64) -> u8);
+counter!(OfList(_x: Vec<i64>) -> f32);
+counter!(Priced(_x: Decimal<2>, #[param] _least: Decimal<2>) -> i64);
+
 fn registry() -> udaf::Result<Registry> {
     let live_bytes = ScalarFunction::new("live_bytes", || LIVE_BYTES.load(Relaxed)).volatile();
-    udaf_conformance::registry().with::<Echo>()?.with::<Tally>()?.with_scalar(live_bytes)
+    let mixed = AggregateFunction::new::<OfAny>().or::<OfInteger>().or::<OfList>().renamed("mixed");
+    let scalars = [
+        live_bytes,
+        ScalarFunction::new("same_price", |x: Decimal<2>| x),
+        ScalarFunction::new("same_decimal", |x: AnyDecimal| x),
+        ScalarFunction::new("same_time", |x: NaiveDateTime| x),
+        ScalarFunction::new("same_value", |x: Any| x),
+        ScalarFunction::new("first_value_of", |x: Vec<Any>| x.into_iter().next()),
+    ];
+    // These panic as they are released, so only the tests of that ask for them.
+    let brittle = std::env::var_os("BRITTLE").map(|_| udaf_conformance::brittle());
+    let brittle = brittle.unwrap_or_default();
+    let own = udaf_conformance::registry().with::<Echo>()?.with::<Tally>()?.with::<Priced>()?;
+    let own =
+        brittle.aggregates().cloned().chain([mixed]).try_fold(own, Registry::with_aggregate)?;
+    brittle.scalars().cloned().chain(scalars).try_fold(own, Registry::with_scalar)
 }
 
 udaf_duckdb::extension!(

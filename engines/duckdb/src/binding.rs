@@ -1,14 +1,15 @@
 //! Binds an aggregate to its first rows, since DuckDB has no planning step for it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use udaf::__private::{BoundAggregate, Operand, error, value};
 use udaf::arrow::array::{Array, ArrayRef, new_null_array};
 use udaf::arrow::datatypes::DataType;
-use udaf::{AggregateFunction, Result, Value};
+use udaf::{AggregateFunction, Error, Result, Value};
 
-use crate::overloads::{Overload, stand_ins};
+use crate::overloads::Overload;
+use crate::parameter::stand_ins;
 
 /// A call that is forgotten is bound again, and still shares states with its earlier self.
 const MOST_CALLS_KEPT: usize = 32;
@@ -18,34 +19,42 @@ type Key = (Vec<DataType>, Vec<Value>);
 /// One overload, with the calls that have been made of it.
 pub(crate) struct Binding {
     pub(crate) function: AggregateFunction,
-    overload: Overload,
+    pub(crate) overload: Overload,
     /// What finishes a state that no row has reached. Without it, the result is NULL.
-    for_no_rows: Option<Arc<BoundAggregate>>,
-    /// Whether that is also the call of every row.
-    is_fixed: bool,
+    for_no_rows: OnceLock<Result<Option<Arc<BoundAggregate>>>>,
     recent: Mutex<VecDeque<(Key, Arc<BoundAggregate>)>>,
 }
 
 impl Binding {
-    pub(crate) fn new(function: AggregateFunction, overload: Overload) -> Result<Self> {
-        // A state value records its argument types, which are not known without a row.
-        let is_known =
-            overload.constants == 0 && !(overload.is_open() && overload.output == DataType::Binary);
-        let for_no_rows =
-            is_known.then(|| function.bind(&stand_ins(&overload.parameters))).transpose()?;
-        let is_fixed = !overload.is_open();
-        Ok(Self { function, overload, for_no_rows, is_fixed, recent: Mutex::default() })
+    pub(crate) fn new(function: AggregateFunction, overload: Overload) -> Self {
+        Self { function, overload, for_no_rows: OnceLock::new(), recent: Mutex::default() }
+    }
+
+    pub(crate) fn named(&self, error: Error) -> Error {
+        error.within(format_args!("aggregate `{}`", self.function.name()))
+    }
+
+    /// It is bound on demand, since most overloads are never called.
+    fn for_no_rows(&self) -> Result<Option<&Arc<BoundAggregate>>> {
+        let Self { function, overload, .. } = self;
+        let call = self.for_no_rows.get_or_init(|| {
+            // A state value records its argument types, which are not known without a row.
+            let is_known = overload.constants == 0
+                && !(overload.output == DataType::Binary && overload.is_open());
+            is_known.then(|| function.bind(&stand_ins(&overload.parameters))).transpose()
+        });
+        call.as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
     /// An array of one row.
     pub(crate) fn result_of_nothing(&self) -> Result<ArrayRef> {
         let null = || Ok(new_null_array(&self.overload.output, 1));
-        self.for_no_rows.as_ref().map_or_else(null, BoundAggregate::result_of_nothing)
+        self.for_no_rows()?.map_or_else(null, BoundAggregate::result_of_nothing)
     }
 
     /// The call of these columns, which have at least one row.
     pub(crate) fn call(&self, columns: &[ArrayRef]) -> Result<Arc<BoundAggregate>> {
-        if let Some(call) = self.for_no_rows.as_ref().filter(|_| self.is_fixed) {
+        if let Some(call) = self.for_no_rows()?.filter(|_| !self.overload.is_open()) {
             return Ok(Arc::clone(call));
         }
         let (arguments, constants) = columns.split_at(columns.len() - self.overload.constants);
@@ -54,11 +63,7 @@ impl Binding {
             column.slice(0, rows).to_data() != column.slice(1, rows).to_data()
         };
         if constants.iter().any(varies) {
-            let name = self.function.name();
-            return Err(error!(
-                Plan,
-                "aggregate `{name}`: its constants must be the same in every row"
-            ));
+            return Err(self.named(error!(Plan, "its constants must be the same in every row")));
         }
         let key: Key = (
             arguments.iter().map(|column| column.data_type().clone()).collect(),
@@ -69,7 +74,7 @@ impl Binding {
             return Ok(Arc::clone(call));
         }
         let arguments = std::iter::zip(&self.overload.parameters, &key.0)
-            .map(|(parameter, actual)| Operand::column(parameter.name(), actual.clone()));
+            .map(|(parameter, actual)| Operand::column(&parameter.name, actual.clone()));
         let constants = constants.iter().map(|column| Operand::constant(column.slice(0, 1)));
         let call = self.function.bind(&arguments.chain(constants).collect::<Vec<_>>())?;
         recent.truncate(MOST_CALLS_KEPT - 1);

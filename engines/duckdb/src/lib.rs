@@ -5,7 +5,9 @@
 
 mod binding;
 mod boundary;
+mod enums;
 mod overloads;
+mod parameter;
 
 /// Defines the entry point of an extension, from the crate's name and a `udaf::Result<Registry>`.
 ///

@@ -1,22 +1,32 @@
 //! The parameter lists that DuckDB is given. It fixes a result's type before it sees any argument.
 //!
-//! So an `Any` that the result depends on becomes one overload for each usual type. Any other
-//! stays open, as DuckDB's `ANY`, and is settled at the first row.
+//! So an `Any` that the result's type depends on becomes one overload for each type, with the
+//! result that the runtime would give. Any other stays open, as DuckDB's `ANY`, and is settled at
+//! the first row.
 
-use udaf::__private::Operand;
+use std::collections::HashSet;
+
+use udaf::__private::Form;
 use udaf::__private::types::{
-    INSTANT_ZONE, INT128, TIMESTAMP, children, has_variables, map_children,
+    DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, children, has_variables, map_children,
 };
-use udaf::arrow::datatypes::{DataType, Field, Fields, TimeUnit};
+use udaf::arrow::datatypes::{DataType, Field, TimeUnit};
 use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
 
-/// It holds every `DECIMAL` of up to 18 digits, whatever its scale.
-const USUAL_DECIMAL: DataType = DataType::Decimal128(38, 18);
+use crate::parameter::{Declared, Parameter, stand_ins};
 
-#[derive(Clone)]
+/// It holds every `DECIMAL` of up to 18 digits, whatever its scale.
+const USUAL_DECIMAL: DataType = DataType::Decimal128(DECIMAL_DIGITS, 18);
+const NANOSECONDS: DataType = DataType::Timestamp(TimeUnit::Nanosecond, None);
+/// Choices multiply, so a list with more variables than these offers fewer for each.
+const MOST_WITH_EVERY_SCALE: usize = 1;
+const MOST_WITH_EVERY_TYPE: usize = 2;
+const MOST_WITH_LITERALS: usize = 4;
+
+type Choice = (DataType, Declared);
+
 pub(crate) struct Overload {
-    /// One that is still a variable is `ANY`.
-    pub(crate) parameters: Fields,
+    pub(crate) parameters: Vec<Parameter>,
     pub(crate) output: DataType,
     /// How many of the parameters, at the end, are constants.
     pub(crate) constants: usize,
@@ -24,71 +34,176 @@ pub(crate) struct Overload {
 
 impl Overload {
     pub(crate) fn is_open(&self) -> bool {
-        self.parameters.iter().any(|parameter| has_variables(parameter.data_type()))
+        self.parameters.iter().any(|parameter| has_variables(&parameter.data_type))
     }
-}
-
-/// Columns of these types, with a long for `ANY`.
-pub(crate) fn stand_ins(parameters: &Fields) -> Vec<Operand> {
-    let operand = |field: &Field| match field.data_type() {
-        open if has_variables(open) => Operand::column(field.name(), DataType::Int64),
-        fixed => Operand::column(field.name(), fixed.clone()),
-    };
-    parameters.iter().map(AsRef::as_ref).map(operand).collect()
 }
 
 pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>> {
-    let mut overloads = Vec::new();
+    let mut lists = Vec::new();
     for signature in function.signatures() {
-        let is_fixed = |variable: &DataType| holds(signature.output.data_type(), variable);
-        for parameters in
-            declared(function, signature).into_iter().flat_map(|list| settled(list, &is_fixed))
-        {
-            let chosen = function.signature_for(&stand_ins(&parameters))?;
-            let output = chosen.output.data_type().clone();
-            add(&mut overloads, Overload { parameters, output, constants: chosen.constants.len() });
+        let output = signature.output.data_type();
+        let has_rivals = function.signatures().any(|other| other.output.data_type() != output);
+        for list in declared(function, signature) {
+            let mut variables = variables_of(&list);
+            variables.retain(|own| has_rivals || holds(output, own) || !may_be_open(&list, own));
+            let choices = |variable: &DataType| {
+                let is_kept = holds(output, variable);
+                let usage = Usage {
+                    variables: variables.len(),
+                    is_stored: is_kept && function.form() != Form::Plain,
+                };
+                let may_be_any = may_be_open(&list, variable);
+                if is_alone(&list, variable) || (may_be_any && !is_kept) {
+                    usage.every_type(variable, may_be_any)
+                } else {
+                    usage.common_types(variable)
+                }
+            };
+            lists.extend(settled(&list, &variables, choices));
         }
     }
     // An aggregate of no arguments takes a stand-in, so a true overload of one argument wins.
-    if overloads.iter().any(|overload| overload.parameters.len() == 1) {
-        overloads.retain(|overload| !overload.parameters.is_empty());
+    if lists.iter().any(|list| list.len() == 1) {
+        lists.retain(|list| !list.is_empty());
     }
-    Ok(overloads)
+    let overload = |parameters: Vec<Parameter>| {
+        let chosen = function.signature_for(&stand_ins(&parameters))?;
+        let output = chosen.output.data_type().clone();
+        Ok(Overload { parameters, output, constants: chosen.constants.len() })
+    };
+    distinct(lists).map(overload).collect()
 }
 
 pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<Overload>> {
-    let mut overloads = Vec::new();
-    for parameters in function.argument_lists().flat_map(|list| settled(list.clone(), &|_| true)) {
+    let lists = function.argument_lists().flat_map(|fields| {
+        let list: Vec<_> = fields.iter().map(|field| argument(field, false)).collect();
+        let variables = variables_of(&list);
+        let usage = Usage { variables: variables.len(), is_stored: false };
+        settled(&list, &variables, |variable| match is_alone(&list, variable) {
+            true => usage.every_type(variable, false),
+            false => usage.common_types(variable),
+        })
+    });
+    let overload = |parameters: Vec<Parameter>| {
         let output = function.bind(&stand_ins(&parameters))?.output_type().clone();
-        add(&mut overloads, Overload { parameters, output, constants: 0 });
-    }
-    Ok(overloads)
+        Ok(Overload { parameters, output, constants: 0 })
+    };
+    distinct(lists.collect()).map(overload).collect()
 }
 
-fn add(overloads: &mut Vec<Overload>, new: Overload) {
-    let types = |overload: &Overload| {
-        let types = overload.parameters.iter().map(|field| field.data_type());
-        types.map(|fixed| Some(fixed.clone()).filter(|_| !has_variables(fixed))).collect::<Vec<_>>()
+/// The first of any lists that DuckDB could not choose between.
+fn distinct(lists: Vec<Vec<Parameter>>) -> impl Iterator<Item = Vec<Parameter>> {
+    let key = |Parameter { data_type, declared, .. }: &Parameter| match declared {
+        _ if has_variables(data_type) => (DataType::Null, Declared::Unconverted),
+        Declared::Unconverted | Declared::IntegerLiteral => (DataType::Null, *declared),
+        Declared::Exact | Declared::SameScale => (data_type.clone(), Declared::Plain),
+        _ => (data_type.clone(), *declared),
     };
-    if overloads.iter().all(|known| types(known) != types(&new)) {
-        overloads.push(new);
+    let mut seen = HashSet::new();
+    lists.into_iter().filter(move |list| seen.insert(list.iter().map(key).collect::<Vec<_>>()))
+}
+
+fn argument(field: &Field, is_exact: bool) -> Parameter {
+    let data_type = field.data_type().clone();
+    let may_round = data_type == TIMESTAMP
+        || (matches!(data_type, DataType::Decimal128(..)) && !has_variables(&data_type))
+        || (is_exact && data_type == DataType::Float64);
+    let declared = if may_round { Declared::Exact } else { Declared::Plain };
+    Parameter { name: field.name().clone(), data_type, declared }
+}
+
+fn constant(field: &Field) -> Parameter {
+    let own = argument(field, false);
+    match own.declared {
+        Declared::Exact if own.data_type.is_decimal() => {
+            Parameter { declared: Declared::Unconverted, ..own }
+        }
+        _ => own,
     }
 }
 
 /// A row is given as its fields, or as one struct.
-fn declared(function: &AggregateFunction, signature: &Signature) -> Vec<Fields> {
-    let mut lists = vec![signature.input.to_vec()];
+fn declared(function: &AggregateFunction, signature: &Signature) -> Vec<Vec<Parameter>> {
+    let argument = |field: &Field| argument(field, function.is_exact());
+    let mut lists = vec![signature.input.iter().map(|field| argument(field)).collect::<Vec<_>>()];
     if signature.takes_row {
-        lists.push(vec![Field::new_struct("row", signature.input.clone(), true).into()]);
+        lists.push(vec![argument(&Field::new_struct("row", signature.input.clone(), true))]);
     }
-    if function.form().takes_states() {
-        if !function.is_overloaded() {
-            lists = vec![Vec::new()];
+    if function.form().takes_states() && !function.is_overloaded() {
+        lists = vec![Vec::new()];
+    }
+    for list in &mut lists {
+        if function.form().takes_states() {
+            list.insert(0, argument(&Field::new("state", DataType::Binary, true)));
         }
-        let state = Field::new("state", DataType::Binary, true);
-        lists.iter_mut().for_each(|list| list.insert(0, state.clone().into()));
+        list.extend(signature.constants.iter().map(|field| constant(field)));
     }
-    lists.into_iter().map(|list| [&list, &signature.constants[..]].concat().into()).collect()
+    lists
+}
+
+/// What decides the types that a variable is offered for.
+struct Usage {
+    /// How many of its list are settled.
+    variables: usize,
+    /// Whether it is in a state value, whose type must stay the one that stored values have.
+    is_stored: bool,
+}
+
+impl Usage {
+    /// Those that DuckDB casts the rest to. They serve where arguments must meet in one type.
+    fn common_types(&self, variable: &DataType) -> Vec<Choice> {
+        let mut choices = vec![(USUAL_DECIMAL, Declared::Exact)];
+        if variable.is_decimal() {
+            return choices;
+        }
+        let plain = [
+            DataType::Boolean,
+            DataType::Int64,
+            DataType::UInt64,
+            INT128,
+            DataType::Float64,
+            DataType::Utf8,
+            DataType::Binary,
+            DataType::Date32,
+            TIMESTAMP,
+            NANOSECONDS,
+            DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
+        ];
+        choices.extend(plain.map(|own| (own, Declared::Plain)));
+        choices.push((INT128, Declared::UHugeInt));
+        choices.extend([TimeUnit::Second, TimeUnit::Millisecond].map(
+            |unit| match self.is_stored {
+                true => (NANOSECONDS, Declared::Coarser(unit)),
+                false => (DataType::Timestamp(unit, None), Declared::Plain),
+            },
+        ));
+        choices
+    }
+
+    /// One for each type, so that DuckDB casts nothing. With `or_any`, the rest arrive as they are.
+    fn every_type(&self, variable: &DataType, or_any: bool) -> Vec<Choice> {
+        use DataType::*;
+        let mut choices = self.common_types(variable);
+        if self.variables > MOST_WITH_EVERY_TYPE {
+            return choices;
+        }
+        if self.variables <= MOST_WITH_EVERY_SCALE && !self.is_stored {
+            let scales = (0..=DECIMAL_DIGITS as i8)
+                .map(|scale| (Decimal128(DECIMAL_DIGITS, scale), Declared::SameScale));
+            choices.splice(..1, scales);
+        }
+        if variable.is_decimal() {
+            choices.extend([(INT128, Declared::Plain), (INT128, Declared::UHugeInt)]);
+            return choices;
+        }
+        choices.push((INT128, Declared::BigNum));
+        if or_any {
+            // DuckDB prefers `ANY` to every cast, even one that only widens.
+            let narrow = [Int8, Int16, Int32, UInt8, UInt16, UInt32, Float32, variable.clone()];
+            choices.extend(narrow.map(|own| (own, Declared::Plain)));
+        }
+        choices
+    }
 }
 
 fn holds(data_type: &DataType, variable: &DataType) -> bool {
@@ -96,42 +211,78 @@ fn holds(data_type: &DataType, variable: &DataType) -> bool {
         || children(data_type).iter().any(|child| holds(child.data_type(), variable))
 }
 
-fn first_variable(data_type: &DataType) -> Option<&DataType> {
-    match children(data_type) {
-        [] => has_variables(data_type).then_some(data_type),
-        inside => inside.iter().find_map(|child| first_variable(child.data_type())),
-    }
+/// `ANY` cannot stand inside another type, nor for decimals alone.
+fn may_be_open(list: &[Parameter], variable: &DataType) -> bool {
+    !variable.is_decimal()
+        && list.iter().all(|own| own.data_type == *variable || !holds(&own.data_type, variable))
 }
 
-fn replaced(field: &Field, variable: &DataType, actual: &DataType) -> Field {
-    field.clone().with_data_type(match field.data_type() {
-        own if own == variable => actual.clone(),
-        own => map_children(own, |child| replaced(child, variable, actual)),
+/// Whether the variable is one whole parameter, and is in no other.
+fn is_alone(list: &[Parameter], variable: &DataType) -> bool {
+    let mut holders = list.iter().filter(|own| holds(&own.data_type, variable));
+    holders.next().is_some_and(|own| own.data_type == *variable) && holders.next().is_none()
+}
+
+fn variables_of(list: &[Parameter]) -> Vec<DataType> {
+    let mut pending: Vec<_> = list.iter().map(|own| &own.data_type).collect();
+    let mut found = Vec::new();
+    while let Some(own) = pending.pop() {
+        pending.extend(children(own).iter().map(|child| child.data_type()));
+        if children(own).is_empty() && has_variables(own) && !found.contains(own) {
+            found.push(own.clone());
+        }
+    }
+    found
+}
+
+fn replaced(own: &DataType, variable: &DataType, actual: &DataType) -> DataType {
+    if own == variable {
+        return actual.clone();
+    }
+    map_children(own, |child| {
+        child.clone().with_data_type(replaced(child.data_type(), variable, actual))
     })
 }
 
-/// One list for each choice of types. A variable stays open only if it is a whole parameter.
-fn settled(parameters: Fields, is_fixed: &dyn Fn(&DataType) -> bool) -> Vec<Fields> {
-    let next = parameters.iter().map(|field| field.data_type()).find_map(|own| {
-        first_variable(own).filter(|variable| *variable != own || is_fixed(variable))
-    });
-    let Some(variable) = next else { return vec![parameters] };
-    let usual = [
-        USUAL_DECIMAL,
-        DataType::Boolean,
-        DataType::Int64,
-        DataType::UInt64,
-        INT128,
-        DataType::Float64,
-        DataType::Utf8,
-        DataType::Binary,
-        DataType::Date32,
-        TIMESTAMP,
-        DataType::Timestamp(TimeUnit::Nanosecond, None),
-        DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
-    ];
-    let choices = if variable.is_decimal() { &usual[..1] } else { &usual };
-    let choose =
-        |actual| parameters.iter().map(|field| replaced(field, variable, actual)).collect();
-    choices.iter().flat_map(|actual| settled(choose(actual), is_fixed)).collect()
+/// One list for each choice of types.
+fn settled(
+    list: &[Parameter],
+    variables: &[DataType],
+    choices: impl Fn(&DataType) -> Vec<Choice>,
+) -> Vec<Vec<Parameter>> {
+    let mut lists = vec![list.to_vec()];
+    for variable in variables {
+        let choices = choices(variable);
+        let choose = |list: &[Parameter], (actual, declared): &Choice| {
+            let parameter = |own: &Parameter| Parameter {
+                name: own.name.clone(),
+                data_type: replaced(&own.data_type, variable, actual),
+                declared: if own.data_type == *variable { *declared } else { own.declared },
+            };
+            list.iter().map(parameter).collect()
+        };
+        lists = lists.iter().flat_map(|list| choices.iter().map(|c| choose(list, c))).collect();
+    }
+    // A variable that is alone is offered for integers, so it takes their literals already.
+    let needs_literal = |at: usize| {
+        variables.len() > MOST_WITH_EVERY_TYPE
+            || !is_alone(list, &list[at].data_type)
+            || !has_variables(&list[at].data_type)
+    };
+    lists.into_iter().flat_map(|list| with_literals(list, needs_literal)).collect()
+}
+
+/// The list, and the same with integer literals in place of any of its decimals.
+fn with_literals(list: Vec<Parameter>, is_needed: impl Fn(usize) -> bool) -> Vec<Vec<Parameter>> {
+    let is_decimal =
+        |own: &Parameter| own.declared == Declared::Exact && own.data_type.is_decimal();
+    let decimals: Vec<_> =
+        (0..list.len()).filter(|&at| is_decimal(&list[at]) && is_needed(at)).collect();
+    let mut lists = vec![list];
+    for at in decimals.into_iter().take(MOST_WITH_LITERALS) {
+        let mut literals = lists.clone();
+        literals.iter_mut().for_each(|list| list[at].declared = Declared::IntegerLiteral);
+        lists.append(&mut literals);
+    }
+    lists
 }

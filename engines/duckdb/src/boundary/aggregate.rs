@@ -8,15 +8,18 @@ use udaf::arrow::array::UInt32Array;
 use udaf::arrow::compute::take;
 use udaf::{AggregateFunction, Result};
 
+use super::cast::Casts;
 use super::types::logical;
 use super::write::write;
 use super::{Owned, c_text, guard, keep, read, release};
 use crate::binding::Binding;
 use crate::overloads;
+use crate::parameter::blame_infinity;
 
 pub(super) unsafe fn register(
     connection: ffi::duckdb_connection,
     function: &AggregateFunction,
+    casts: &mut Casts,
 ) -> Result<()> {
     let name = c_text(function.name());
     let within = |error: udaf::Error| error.within(format_args!("aggregate `{}`", function.name()));
@@ -35,7 +38,7 @@ pub(super) unsafe fn register(
             for parameter in &overload.parameters {
                 ffi::duckdb_aggregate_function_add_parameter(
                     one.0,
-                    logical(parameter.data_type()).map_err(within)?.0,
+                    casts.type_of(connection, parameter).map_err(within)?.0,
                 );
             }
             // DuckDB tells `update` the number of rows only through a column.
@@ -59,7 +62,7 @@ pub(super) unsafe fn register(
             );
             ffi::duckdb_aggregate_function_set_destructor(one.0, Some(destroy));
             ffi::duckdb_aggregate_function_set_special_handling(one.0);
-            let binding = keep(Binding::new(function.clone(), overload)?);
+            let binding = keep(Binding::new(function.clone(), overload));
             ffi::duckdb_aggregate_function_set_extra_info(one.0, binding, Some(release::<Binding>));
             ffi::duckdb_add_aggregate_function_to_set(set.0, one.0);
         }
@@ -112,9 +115,14 @@ unsafe extern "C" fn update(
     // SAFETY: there is a state for each row, and this thread has them to itself.
     unsafe {
         run(info, || {
-            let (columns, rows @ 1..) = read::columns(input)? else { return Ok(()) };
-            let call = binding(info).call(&columns)?;
+            let binding = binding(info);
+            let read = read::columns(input, &binding.overload.parameters);
+            let (columns, rows @ 1..) = read.map_err(|error| binding.named(error))? else {
+                return Ok(());
+            };
+            let call = binding.call(&columns)?;
             ForeignState::reduce(&call, &columns[..call.argument_count()], states(targets, rows))
+                .map_err(|error| blame_infinity(error, &columns))
         });
     }
 }
@@ -139,7 +147,7 @@ unsafe extern "C" fn finalize(
     count: u64,
     offset: u64,
 ) {
-    // SAFETY: the states are only read, and `result` has the registered type and room for them.
+    // SAFETY: the states are only read, and `result` has room for them.
     unsafe {
         run(info, || {
             let (binding, sources) = (binding(info), states(sources, count as usize));
@@ -167,7 +175,7 @@ unsafe extern "C" fn finalize(
                     take(&all, &sources.iter().map(position).collect::<UInt32Array>(), None)?
                 }
             };
-            write(result, offset as usize, &results, None)
+            write(result, offset as usize, &results, None).map_err(|error| binding.named(error))
         });
     }
 }

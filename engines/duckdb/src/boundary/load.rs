@@ -6,6 +6,7 @@ use libduckdb_sys as ffi;
 use udaf::__private::{decode, error};
 use udaf::{Registry, Result};
 
+use super::cast::Casts;
 use super::{Owned, aggregate, guard, read, scalar};
 
 /// The oldest stable API, which has all that is used here.
@@ -84,8 +85,9 @@ unsafe fn register(
                 "DuckDB already has a function named `{name}`; give yours another name"
             ));
         }
-        aggregates.iter().try_for_each(|function| aggregate::register(connection, function))?;
-        registry.scalars().try_for_each(|function| scalar::register(connection, function))
+        let casts = &mut Casts::default();
+        aggregates.iter().try_for_each(|each| aggregate::register(connection, each, casts))?;
+        registry.scalars().try_for_each(|each| scalar::register(connection, each, casts))
     }
 }
 
@@ -98,7 +100,7 @@ unsafe fn function_names(connection: ffi::duckdb_connection) -> Result<Vec<Strin
             return Err(error!(Io, "cannot list DuckDB's functions"));
         }
         let chunk = Owned(ffi::duckdb_fetch_chunk(result.0), ffi::duckdb_destroy_data_chunk);
-        let names = read::columns(chunk.0)?
+        let names = read::columns(chunk.0, &[])?
             .0
             .pop()
             .ok_or_else(|| error!(Io, "DuckDB lists no functions"))?;

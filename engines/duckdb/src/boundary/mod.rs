@@ -7,6 +7,7 @@
 #![allow(unsafe_code, reason = "this is the boundary to DuckDB")]
 
 mod aggregate;
+mod cast;
 pub(crate) mod load;
 mod read;
 mod scalar;
@@ -15,7 +16,7 @@ mod write;
 
 use std::ffi::{CString, c_char, c_void};
 
-use udaf::__private::catch_panic;
+use udaf::__private::{catch_panic, drop_quietly};
 use udaf::Result;
 
 /// A handle of DuckDB's, and the function that frees it.
@@ -44,5 +45,5 @@ fn keep<T: Send + Sync>(value: T) -> *mut c_void {
 
 unsafe extern "C" fn release<T>(value: *mut c_void) {
     // SAFETY: it came from `keep`, and DuckDB releases it once.
-    drop(unsafe { Box::from_raw(value.cast::<T>()) });
+    drop_quietly(unsafe { Box::from_raw(value.cast::<T>()) });
 }

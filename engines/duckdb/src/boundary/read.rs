@@ -12,39 +12,74 @@ use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, i256}
 use udaf::arrow::datatypes::{DataType, Field, Fields};
 
 use super::types::{leaf_type, owned};
+use crate::enums;
+use crate::parameter::Parameter;
 
-/// The columns of a chunk, and its number of rows.
-pub(super) unsafe fn columns(chunk: ffi::duckdb_data_chunk) -> Result<(Vec<ArrayRef>, usize)> {
+/// The columns of a chunk as their parameters take them, and its number of rows.
+///
+/// A column beyond the parameters may have any type.
+pub(super) unsafe fn columns(
+    chunk: ffi::duckdb_data_chunk,
+    parameters: &[Parameter],
+) -> Result<(Vec<ArrayRef>, usize)> {
     // SAFETY: each vector of a chunk has the chunk's rows.
     unsafe {
         let rows = ffi::duckdb_data_chunk_get_size(chunk) as usize;
         let count = ffi::duckdb_data_chunk_get_column_count(chunk);
-        let column = |index| column(ffi::duckdb_data_chunk_get_vector(chunk, index), rows);
+        let column = |index| {
+            let vector = ffi::duckdb_data_chunk_get_vector(chunk, index);
+            match parameters.get(index as usize) {
+                Some(parameter) if !parameter.is_unread() => parameter.take(column(vector, rows)?),
+                _ => Ok(nulls_at_least(vector, rows)),
+            }
+        };
         Ok(((0..count).map(column).collect::<Result<_>>()?, rows))
     }
 }
 
-unsafe fn column(vector: ffi::duckdb_vector, rows: usize) -> Result<ArrayRef> {
-    // SAFETY: the vector has this many rows, and a validity mask has a bit for each.
+unsafe fn type_id(vector: ffi::duckdb_vector) -> ffi::duckdb_type {
+    // SAFETY: the vector is alive.
+    unsafe { ffi::duckdb_get_type_id(owned(ffi::duckdb_vector_get_column_type(vector)).0) }
+}
+
+unsafe fn nulls(vector: ffi::duckdb_vector, rows: usize) -> Option<NullBuffer> {
+    // SAFETY: a validity mask has a bit for each row.
     unsafe {
-        let leaf =
-            leaf_type(ffi::duckdb_get_type_id(owned(ffi::duckdb_vector_get_column_type(vector)).0));
-        let Some((width, leaf)) = leaf
+        let validity = ffi::duckdb_vector_get_validity(vector);
+        (!validity.is_null()).then(|| {
+            let words = std::slice::from_raw_parts(validity, rows.div_ceil(64));
+            NullBuffer::new(BooleanBuffer::new(Buffer::from_slice_ref(words), 0, rows))
+        })
+    }
+}
+
+/// A column of any type at all. It keeps its own where it can, since state values record it.
+unsafe fn nulls_at_least(vector: ffi::duckdb_vector, rows: usize) -> ArrayRef {
+    // SAFETY: the vector has this many rows.
+    unsafe {
+        // A `BIGNUM` is readable or not by its value, and all chunks of a call must agree.
+        let own = (type_id(vector) != ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM)
+            .then(|| column(vector, rows).ok());
+        own.flatten().unwrap_or_else(|| {
+            Arc::new(BooleanArray::new(BooleanBuffer::new_unset(rows), nulls(vector, rows)))
+        })
+    }
+}
+
+pub(super) unsafe fn column(vector: ffi::duckdb_vector, rows: usize) -> Result<ArrayRef> {
+    // SAFETY: the vector has this many rows.
+    unsafe {
+        let Some((width, leaf)) = leaf_type(type_id(vector))
             .filter(|leaf| *leaf != INT128)
             .and_then(|leaf| Some((leaf.primitive_width()?, leaf)))
         else {
             return gather(vector, &(0..rows).map(Some).collect::<Vec<_>>());
         };
-        let validity = ffi::duckdb_vector_get_validity(vector);
-        let nulls = (!validity.is_null()).then(|| {
-            let words = std::slice::from_raw_parts(validity, rows.div_ceil(64));
-            NullBuffer::new(BooleanBuffer::new(Buffer::from_slice_ref(words), 0, rows))
-        });
         let values = std::slice::from_raw_parts(
             ffi::duckdb_vector_get_data(vector).cast::<u8>(),
             rows * width,
         );
-        primitives(&leaf, Buffer::from_slice_ref(values), rows, nulls)
+        primitives(&leaf, Buffer::from_slice_ref(values), rows, nulls(vector, rows))
     }
 }
 
@@ -98,6 +133,27 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                     cells(width).map(|cell| cell.unwrap_or(&[0; 8][..width])).collect();
                 primitives(&leaf, Buffer::from_slice_ref(bytes.concat()), rows.len(), nulls)?
             }
+            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_UHUGEINT, _) => {
+                let wide = |cell| i256::from_parts(unsigned(cell), 0);
+                let values: Decimal256Array = cells(16).map(|cell| cell.map(wide)).collect();
+                Arc::new(values.with_data_type(INT128))
+            }
+            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM, _) => {
+                let values = strings().map(|bytes| bytes.map(bignum).transpose());
+                Arc::new(values.collect::<Result<Decimal256Array>>()?.with_data_type(INT128))
+            }
+            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_ENUM, _) => {
+                let width = leaf_type(ffi::duckdb_enum_internal_type(logical.0))
+                    .and_then(|stored| stored.primitive_width())
+                    .ok_or_else(|| error!(Plan, "an ENUM has positions of an unknown type"))?;
+                let positions = cells(width).map(|cell| Some(unsigned(cell?) as i64)).collect();
+                enums::column(positions, |position| {
+                    let label = ffi::duckdb_enum_dictionary_value(logical.0, position as u64);
+                    let text = CStr::from_ptr(label).to_string_lossy().into_owned();
+                    ffi::duckdb_free(label.cast());
+                    text
+                })?
+            }
             (ffi::DUCKDB_TYPE_DUCKDB_TYPE_DECIMAL, _) => {
                 let width = leaf_type(ffi::duckdb_decimal_internal_type(logical.0))
                     .and_then(|stored| stored.primitive_width());
@@ -141,8 +197,9 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
             _ => {
                 return Err(error!(
                     Plan,
-                    "an argument has a type that aggregates cannot take; cast it, to VARCHAR for \
-                     instance"
+                    "an argument holds {}, which cannot be read; cast it to a type that keeps its \
+                     order, such as a number",
+                    unreadable_name(id)
                 ));
             }
         })
@@ -155,6 +212,39 @@ unsafe fn string<'a>(string: *mut ffi::duckdb_string_t) -> &'a [u8] {
         let length = ffi::duckdb_string_t_length(*string) as usize;
         std::slice::from_raw_parts(ffi::duckdb_string_t_data(string).cast(), length)
     }
+}
+
+fn unreadable_name(id: ffi::duckdb_type) -> &'static str {
+    match id {
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME
+        | ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_NS
+        | ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_TZ => "a TIME",
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL => "an INTERVAL",
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_UUID => "a UUID",
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY => "an ARRAY",
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_UNION => "a UNION",
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_VARIANT => "a VARIANT",
+        _ => "a type of DuckDB's own",
+    }
+}
+
+/// Three bytes of header, then the size, highest byte first. A negative number is all inverted.
+fn bignum(bytes: &[u8]) -> Result<i256> {
+    let too_large = || error!(Data, "a BIGNUM has over 128 bits; cast it to a DOUBLE to round it");
+    let (header, size) = bytes.split_first_chunk::<3>().ok_or_else(too_large)?;
+    let is_negative = header[0] < 0x80;
+    let size = size.iter().try_fold(0u128, |size, &byte| {
+        Some(size.checked_mul(256)? | u128::from(if is_negative { !byte } else { byte }))
+    });
+    let size = i256::from_parts(size.ok_or_else(too_large)?, 0);
+    Ok(if is_negative { -size } else { size })
+}
+
+/// An unsigned little-endian integer of up to 16 bytes.
+fn unsigned(bytes: &[u8]) -> u128 {
+    let mut wide = [0; 16];
+    wide[..bytes.len()].copy_from_slice(bytes);
+    u128::from_le_bytes(wide)
 }
 
 /// A signed little-endian integer of up to 16 bytes.

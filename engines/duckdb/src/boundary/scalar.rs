@@ -4,14 +4,19 @@ use libduckdb_sys as ffi;
 use udaf::__private::{BoundScalar, error};
 use udaf::{Result, ScalarFunction};
 
+use super::cast::Casts;
 use super::types::logical;
 use super::write::write;
 use super::{Owned, c_text, guard, keep, read, release};
-use crate::overloads::{self, stand_ins};
+use crate::overloads;
+use crate::parameter::{Parameter, stand_ins};
+
+type Call = (BoundScalar, Vec<Parameter>);
 
 pub(super) unsafe fn register(
     connection: ffi::duckdb_connection,
     function: &ScalarFunction,
+    casts: &mut Casts,
 ) -> Result<()> {
     let name = c_text(function.name());
     // SAFETY: DuckDB copies what it is given, and keeps the call for as long as the function.
@@ -25,7 +30,10 @@ pub(super) unsafe fn register(
                 Owned(ffi::duckdb_create_scalar_function(), ffi::duckdb_destroy_scalar_function);
             ffi::duckdb_scalar_function_set_name(one.0, name.as_ptr());
             for parameter in &overload.parameters {
-                ffi::duckdb_scalar_function_add_parameter(one.0, logical(parameter.data_type())?.0);
+                ffi::duckdb_scalar_function_add_parameter(
+                    one.0,
+                    casts.type_of(connection, parameter)?.0,
+                );
             }
             ffi::duckdb_scalar_function_set_return_type(one.0, logical(&overload.output)?.0);
             ffi::duckdb_scalar_function_set_function(one.0, Some(evaluate));
@@ -33,8 +41,11 @@ pub(super) unsafe fn register(
             if function.is_volatile() {
                 ffi::duckdb_scalar_function_set_volatile(one.0);
             }
-            let call = keep(function.bind(&stand_ins(&overload.parameters))?);
-            ffi::duckdb_scalar_function_set_extra_info(one.0, call, Some(release::<BoundScalar>));
+            let call = keep::<Call>((
+                function.bind(&stand_ins(&overload.parameters))?,
+                overload.parameters,
+            ));
+            ffi::duckdb_scalar_function_set_extra_info(one.0, call, Some(release::<Call>));
             ffi::duckdb_add_scalar_function_to_set(set.0, one.0);
         }
         match ffi::duckdb_register_scalar_function_set(connection, set.0) {
@@ -49,11 +60,11 @@ unsafe extern "C" fn evaluate(
     input: ffi::duckdb_data_chunk,
     result: ffi::duckdb_vector,
 ) {
-    // SAFETY: `register` gave every overload its call, and `result` has its type and room for the rows.
+    // SAFETY: `register` gave every overload its call, and `result` has room for the rows.
     unsafe {
-        let call: &BoundScalar = &*ffi::duckdb_scalar_function_get_extra_info(info).cast();
+        let (call, parameters): &Call = &*ffi::duckdb_scalar_function_get_extra_info(info).cast();
         let work = || {
-            let (columns, rows) = read::columns(input)?;
+            let (columns, rows) = read::columns(input, parameters)?;
             write(result, 0, &call.evaluate(&columns, rows)?, None)
         };
         guard(work, |message| ffi::duckdb_scalar_function_set_error(info, message));

@@ -9,6 +9,7 @@ use udaf::Result;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
 
 use super::{Owned, c_text};
+use crate::enums;
 
 pub(super) type LogicalType = Owned<ffi::duckdb_logical_type>;
 
@@ -56,6 +57,20 @@ leaves! {
     DUCKDB_TYPE_DUCKDB_TYPE_SQLNULL => DataType::Null,
 }
 
+/// The Arrow type in which the values of a type that is not nested are written, if they ever are.
+pub(super) unsafe fn written_as(logical: &LogicalType) -> Option<DataType> {
+    // SAFETY: the type is alive, and is asked only what its kind has.
+    unsafe {
+        match ffi::duckdb_get_type_id(logical.0) {
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_DECIMAL => Some(DataType::Decimal128(
+                ffi::duckdb_decimal_width(logical.0),
+                ffi::duckdb_decimal_scale(logical.0) as i8,
+            )),
+            other => leaf_type(other),
+        }
+    }
+}
+
 /// The type in which a value that is not nested is handed to DuckDB. A decimal takes 16 bytes.
 pub(super) fn storable(leaf: &DataType) -> DataType {
     if leaf_id(leaf).is_some() { leaf.clone() } else { widened(leaf) }
@@ -67,6 +82,7 @@ pub(super) unsafe fn logical(data_type: &DataType) -> Result<LogicalType> {
         let inside = children(data_type).iter().map(|child| logical(child.data_type()));
         let inside: Vec<LogicalType> = inside.collect::<Result<_>>()?;
         Ok(owned(match data_type {
+            labels if enums::is_enum(labels) => return logical(&DataType::Utf8),
             DataType::Struct(fields) if !fields.is_empty() => {
                 let names: Vec<_> = fields.iter().map(|field| c_text(field.name())).collect();
                 let mut names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();

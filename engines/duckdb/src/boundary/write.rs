@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use libduckdb_sys as ffi;
 use udaf::__private::error;
-use udaf::__private::types::{INT128, cast_exactly, list_element};
+use udaf::__private::types::{INT128, cast_exactly, list_element, type_name};
 use udaf::Result;
 use udaf::arrow::array::{Array, ArrayRef, AsArray};
 use udaf::arrow::buffer::{NullBuffer, OffsetBuffer};
 use udaf::arrow::datatypes::{DataType, Decimal256Type};
 
-use super::types::storable;
+use super::types::{LogicalType, owned, storable, written_as};
+use crate::enums;
 
 /// Writes an array from the row `start` on. `outer` has the nulls of the structs around it.
 ///
+/// It is an error if the vector, or one inside it, has another type than what it is given.
+///
 /// # Safety
-/// The vector has room, and its type is `types::logical` of the array's.
+/// The vector is flat, and has room.
 pub(super) unsafe fn write(
     vector: ffi::duckdb_vector,
     start: usize,
@@ -23,8 +26,21 @@ pub(super) unsafe fn write(
     outer: Option<&NullBuffer>,
 ) -> Result<()> {
     let nulls = NullBuffer::union(outer, array.logical_nulls().as_ref());
-    // SAFETY: by the contract above.
+    let array = enums::labels(array).unwrap_or(array);
+    // SAFETY: by the contract above, and since nothing is written until the types agree.
     unsafe {
+        let target = owned(ffi::duckdb_vector_get_column_type(vector));
+        let has_values = nulls.as_ref().map_or(0, NullBuffer::null_count) < array.len();
+        // Nulls fit any vector that has none inside it.
+        let needs_values = has_values || written_as(&target).is_none();
+        if needs_values && !fits(array.data_type(), &target) {
+            return Err(error!(
+                Plan,
+                "its result holds {}, but DuckDB chose an overload that gives another type; cast \
+                 the arguments to types that the function declares, or to numbers or timestamps",
+                type_name(array.data_type())
+            ));
+        }
         if let Some(nulls) = &nulls {
             ffi::duckdb_vector_ensure_validity_writable(vector);
             let validity = ffi::duckdb_vector_get_validity(vector);
@@ -33,6 +49,7 @@ pub(super) unsafe fn write(
             }
         }
         match array.data_type() {
+            _ if !needs_values => Ok(()),
             DataType::Struct(_) => {
                 (0..).zip(array.as_struct().columns()).try_for_each(|(index, field)| {
                     write(
@@ -54,6 +71,23 @@ pub(super) unsafe fn write(
                 }
                 None => leaves(vector, start, &cast_exactly(array, &storable(other))?),
             },
+        }
+    }
+}
+
+/// Whether the outermost layers of the two types have the same layout and meaning.
+unsafe fn fits(own: &DataType, target: &LogicalType) -> bool {
+    // SAFETY: the type is alive, and is asked only what its kind has.
+    unsafe {
+        let id = ffi::duckdb_get_type_id(target.0);
+        match own {
+            DataType::Struct(fields) => {
+                id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_STRUCT
+                    && ffi::duckdb_struct_type_child_count(target.0) == fields.len() as u64
+            }
+            DataType::Map(..) => id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP,
+            list if list_element(list).is_some() => id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST,
+            leaf => written_as(target) == Some(storable(leaf)),
         }
     }
 }

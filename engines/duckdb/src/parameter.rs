@@ -1,0 +1,159 @@
+//! One parameter of an overload, and the values that reach it.
+//!
+//! DuckDB casts an argument before we see it, and rounds as it sees fit. So where its cast could
+//! round, the parameter gets a type of ours: an alias, which only the casts listed here lead to.
+
+use udaf::__private::types::{
+    DECIMAL_DIGITS, INT128, cast_exactly, exact_floats, format_cell, has_variables, may_round,
+    type_name,
+};
+use udaf::__private::{Argument, Operand, decode, error};
+use udaf::arrow::array::{Array, ArrayRef};
+use udaf::arrow::datatypes::{DataType, TimeUnit};
+use udaf::{Error, ErrorKind, NotNull, Result};
+
+use crate::enums;
+
+/// What DuckDB's own implicit casts to these types cost. It calls the cheapest overload.
+const TO_DOUBLE: i64 = 104;
+const TO_DECIMAL: i64 = 105;
+const TO_TIMESTAMP: i64 = 120;
+
+#[derive(Clone)]
+pub(crate) struct Parameter {
+    pub(crate) name: String,
+    /// What the function is given. A variable here is DuckDB's `ANY`.
+    pub(crate) data_type: DataType,
+    pub(crate) declared: Declared,
+}
+
+/// The type that DuckDB is told.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Declared {
+    /// DuckDB's own for the Arrow type.
+    Plain,
+    UHugeInt,
+    BigNum,
+    /// A timestamp of a coarser unit than the function is given.
+    Coarser(TimeUnit),
+    /// An alias that takes what DuckDB's own type takes, but refuses a value that would change.
+    Exact,
+    /// An alias that takes the decimals of one scale.
+    SameScale,
+    /// An alias that takes integer literals alone, which DuckDB casts to no alias of a decimal.
+    IntegerLiteral,
+    /// `ANY`, for a constant that the function converts.
+    Unconverted,
+}
+
+impl Parameter {
+    pub(crate) fn is_unread(&self) -> bool {
+        self.data_type == NotNull::argument_type()
+    }
+
+    /// A column that DuckDB passed, as the function is given it.
+    pub(crate) fn take(&self, column: ArrayRef) -> Result<ArrayRef> {
+        match self.declared {
+            Declared::Coarser(_) | Declared::IntegerLiteral => convert(&column, &self.data_type),
+            _ => Ok(column),
+        }
+    }
+
+    /// The types that are cast to this parameter's alias, each with its cost.
+    pub(crate) fn sources(&self) -> Vec<(DataType, Declared, i64)> {
+        use DataType::*;
+        let decimals = (1..=DECIMAL_DIGITS)
+            .flat_map(|digits| (0..=digits as i8).map(move |scale| (digits, scale)));
+        let integers = |cost| {
+            let plain = [Int8, Int16, Int32, Int64, INT128, UInt8, UInt16, UInt32, UInt64];
+            let plain = plain.map(|own| (own, Declared::Plain, cost));
+            plain.into_iter().chain([(INT128, Declared::UHugeInt, cost)])
+        };
+        let decimal = |(digits, scale), cost| (Decimal128(digits, scale), Declared::Plain, cost);
+        // As a parameter beside decimals it would take floats too, which DuckDB rounds to it.
+        let bignum = (INT128, Declared::BigNum, 1);
+        match (self.declared, &self.data_type) {
+            (Declared::SameScale, &Decimal128(_, own)) => {
+                let same = decimals.filter(|(_, scale)| *scale == own).map(|each| decimal(each, 0));
+                same.chain((own == 0).then_some(bignum)).collect()
+            }
+            (Declared::Exact, &Decimal128(_, own)) => decimals
+                .map(|each| decimal(each, i64::from(each.1 != own) + i64::from(each.1 > own)))
+                .chain(integers(TO_DECIMAL))
+                .chain([bignum])
+                .collect(),
+            (Declared::Exact, Float64) => decimals
+                .map(|each| decimal(each, TO_DOUBLE))
+                .chain(integers(TO_DOUBLE))
+                .chain([
+                    (INT128, Declared::BigNum, TO_DOUBLE),
+                    (Float32, Declared::Plain, TO_DOUBLE),
+                    (Float64, Declared::Plain, 0),
+                ])
+                .collect(),
+            (Declared::Exact, own @ Timestamp(..)) => {
+                use TimeUnit::*;
+                let all = [Second, Millisecond, Microsecond, Nanosecond]
+                    .map(|unit| Timestamp(unit, None));
+                let cost = |source: &DataType| if source == own { 0 } else { TO_TIMESTAMP };
+                let all = all.iter().chain([&Date32]);
+                all.map(|source| (source.clone(), Declared::Plain, cost(source))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Columns of these types. An `ENUM` stands for `ANY`: no overload of a fixed type takes one.
+pub(crate) fn stand_ins(parameters: &[Parameter]) -> Vec<Operand> {
+    let operand = |Parameter { name, data_type, .. }: &Parameter| match has_variables(data_type) {
+        true => Operand::column(name, enums::data_type()),
+        false => Operand::column(name, data_type.clone()),
+    };
+    parameters.iter().map(operand).collect()
+}
+
+/// The same values in another type, or an error that shows one that would change.
+pub(crate) fn convert(column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    if column.data_type() == to {
+        return Ok(column.clone());
+    }
+    if may_round(column.data_type(), to) {
+        let remedy = |cause| error!(Data, "{cause}; cast the argument to a DOUBLE to round it");
+        return exact_floats(column).map_err(remedy);
+    }
+    let attempt = |values: &ArrayRef| {
+        let converted = cast_exactly(values, to).ok()?;
+        let back = cast_exactly(&converted, values.data_type()).ok()?;
+        (back.to_data() == values.to_data()).then_some(converted)
+    };
+    attempt(column).ok_or_else(|| {
+        let row = (0..column.len()).find(|&row| attempt(&column.slice(row, 1)).is_none());
+        let error = error!(
+            Data,
+            "the argument {} does not fit {}, as which the function takes it; round it, or cast it \
+             to another type",
+            format_cell(column, row.unwrap_or(0)),
+            type_name(to)
+        );
+        blame_infinity(error, &[column.slice(row.unwrap_or(0), 1)])
+    })
+}
+
+/// DuckDB keeps 'infinity' as the largest number of its type, which is out of range as a date.
+pub(crate) fn blame_infinity(error: Error, columns: &[ArrayRef]) -> Error {
+    let has_infinity = |column: &ArrayRef| {
+        let largest = match column.data_type() {
+            DataType::Date32 => i32::MAX.into(),
+            DataType::Timestamp(..) => i64::MAX,
+            _ => return false,
+        };
+        let numbers = cast_exactly(column, &DataType::Int64).and_then(|own| decode(&own));
+        numbers.is_ok_and(|own| own.contains(&Some(largest)) || own.contains(&Some(-largest)))
+    };
+    if error.kind() == ErrorKind::Data && columns.iter().any(has_infinity) {
+        error!(Data, "{error}; it is 'infinity', which WHERE isfinite(x) leaves out")
+    } else {
+        error
+    }
+}
