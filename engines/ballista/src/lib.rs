@@ -17,6 +17,7 @@
 
 mod codec;
 mod functions;
+mod windows;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -31,9 +32,9 @@ pub use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 pub use datafusion;
 use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::FunctionRegistry;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use udaf::Registry;
-use udaf_datafusion::register;
 
 use self::codec::Codec;
 
@@ -81,6 +82,11 @@ pub async fn connect(registry: &Registry, url: &str) -> Result<SessionContext> {
         .with_ballista_physical_extension_codec(codec);
     let context = SessionContext::remote_with_state(url, default_session_builder(config)?).await?;
     register(&context, registry).map(|()| context)
+}
+
+fn register(context: &SessionContext, registry: &Registry) -> Result<()> {
+    udaf_datafusion::register(context, registry)?;
+    context.state_ref().write().register_function_rewrite(Arc::new(windows::RefuseWhatIsLost))
 }
 
 fn external(error: impl std::error::Error + Send + Sync + 'static) -> DataFusionError {

@@ -196,3 +196,29 @@ async fn an_executor_that_differs_fails_the_query() {
         assert!(message.contains(reason), "{message}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_a_window_would_lose_on_its_way_is_refused() {
+    let cluster =
+        Cluster::start("what_a_window_would_lose_on_its_way_is_refused", &["current"]).await;
+    let column = |values: [i64; 4]| udaf::__private::encode(&values).unwrap();
+    let rows = [("n", column([1, 2, 3, 4])), ("x", column([1, 2, 2, 7]))];
+    cluster.table("t", vec![RecordBatch::try_from_iter(rows).unwrap()]).await;
+    let query = |call: &str| format!("SELECT {call} OVER (ORDER BY n) FROM t ORDER BY n");
+    let refused = [
+        (query("sum(x) FILTER (WHERE x > 1)"), "drop the FILTER of `sum`"),
+        (query("u_sum(x) FILTER (WHERE x > 1)"), "drop the FILTER of `u_sum`"),
+        (
+            format!("SELECT x FROM t WHERE x IN ({})", query("u_sum(x) FILTER (WHERE x > 1)")),
+            "the FILTER",
+        ),
+        (query("lag(nullif(x, 2)) IGNORE NULLS"), "drop the IGNORE NULLS of `lag`"),
+    ];
+    for (sql, reason) in refused {
+        let message = cluster.run(&sql).await.unwrap_err();
+        assert!(message.contains(reason), "{sql}: {message}");
+    }
+    let advised = cluster.run(&query("u_sum(CASE WHEN x > 1 THEN x END)")).await.unwrap();
+    let sums = advised.iter().flat_map(|rows| udaf::__private::decode(rows.column(0)).unwrap());
+    assert_eq!(sums.collect::<Vec<Option<i64>>>(), [None, Some(2), Some(4), Some(11)]);
+}
