@@ -207,12 +207,22 @@ async fn what_cannot_be_right_is_refused_at_planning() {
         ("u_top_k(x, x)", "must be a constant"),
         ("u_top_k(x, 0)", "k must be at least 1"),
         ("null_count(1.5)", "takes long"),
+        ("u_top_k(x, true)", "the constant `k` takes"),
     ];
     for (call, reason) in refused {
         let message = refusal(&context, &format!("SELECT {call} FROM t")).await;
         assert!(message.contains(reason), "{call}: {message}");
     }
-    assert!(run(&context, "SELECT null_count(x) IGNORE NULLS OVER () FROM t").await.is_err());
+}
+
+#[tokio::test]
+async fn ignore_nulls_is_refused_for_an_aggregate_that_sees_them() {
+    let context = numbers();
+    let query = |call: &str| format!("SELECT {call} OVER () FROM t LIMIT 1");
+    assert_eq!(lines(&context, &query("null_count(nullif(x, 2)) RESPECT NULLS")).await, ["2"]);
+    assert_eq!(lines(&context, &query("u_sum(nullif(x, 2)) IGNORE NULLS")).await, ["8"]);
+    let error = run(&context, &query("null_count(nullif(x, 2)) IGNORE NULLS")).await.unwrap_err();
+    assert!(error.to_string().contains("`null_count` sees nulls; use FILTER"), "{error}");
 }
 
 #[tokio::test]
@@ -245,7 +255,9 @@ async fn doc_comments_and_scalar_functions_arrive() {
     let function = datafusion::execution::FunctionRegistry::udaf(&context, "null_count").unwrap();
     assert_eq!(function.documentation().unwrap().description, "The number of nulls.");
     assert_eq!(lines(&context, "SELECT words('a b'), words(NULL), 1").await, ["[a,b]||1"]);
-    assert!(!lines(&context, "SHOW FUNCTIONS LIKE 'sum'").await.is_empty());
+    let shown = "SELECT DISTINCT description FROM information_schema.routines \
+                 WHERE routine_name = 'null_count'";
+    assert_eq!(lines(&context, shown).await, ["Thenumberofnulls."]);
 }
 
 #[tokio::test]
@@ -271,4 +283,23 @@ async fn state_values_travel_through_parquet_in_both_directions()
     let error = run(&context, "SELECT u_median_merge(s) FROM states").await.unwrap_err();
     assert!(error.to_string().contains("made by `sum`"), "{error}");
     Ok(())
+}
+
+#[tokio::test]
+async fn a_buffer_whose_drop_or_clone_panics_harms_no_later_query() {
+    let context = numbers();
+    register(&context, &udaf_conformance::brittle()).unwrap();
+    let grouped = "SELECT brittle(x, 'drop') FROM t GROUP BY x ORDER BY 1";
+    assert_eq!(lines(&context, grouped).await, ["1", "1", "2"]);
+    let failing = [
+        ("brittle(x, 'drop, merge') FROM t GROUP BY x", "failed in merge"),
+        ("brittle(x, 'drop, measure') FROM t GROUP BY x", "failed in measuring"),
+        ("brittle(x, 'drop, clone') OVER (ORDER BY x ROWS 1 PRECEDING) FROM t", "`clone`"),
+    ];
+    for (rest, reason) in failing {
+        let rest = rest.replace("FROM t", "FROM (SELECT x FROM t UNION ALL SELECT x FROM t)");
+        let error = run(&context, &format!("SELECT {rest}")).await.unwrap_err();
+        assert!(error.to_string().contains(reason), "{rest}: {error}");
+    }
+    assert_eq!(lines(&context, "SELECT u_sum(x) FROM t").await, ["12"]);
 }
