@@ -12,7 +12,7 @@ class Call:
         """Names the result column."""
 
     def filter(self, column: str) -> Call:
-        """Lets the aggregate see only the rows where a boolean column is true."""
+        """Shows the aggregate only the rows where a boolean column is true. It can be chained."""
 
     def order_by(self, *columns: str, descending: bool = False) -> Call:
         """Shows an ordered aggregate its rows in this order. It can be chained."""

@@ -114,3 +114,32 @@ def test_states_of_spark_are_finished_in_every_engine(spark, duck):
             duck.sql(f"SELECT {call} FROM states").fetchall()
     with pytest.raises(udaf.Error, match="made by `sum`"):
         udaf.aggregate(states, udaf.u_median_merge("s"))
+
+
+def test_a_collation_is_refused_where_strings_are_compared(spark):
+    rows = spark.sql("SELECT k COLLATE UTF8_LCASE AS k, 1 AS x FROM VALUES ('a'), ('A') t(k)")
+    rows = rows.selectExpr("*", "array(named_struct('k', k)) AS nested")
+    for call, by in [
+        (udaf.u_sum("x"), "k"),
+        (udaf.u_count_distinct("k"), ()),
+        (udaf.u_count_distinct("nested"), ()),
+        (udaf.u_first("x").order_by("k"), ()),
+    ]:
+        with pytest.raises(udaf.Error, match="has the collation UTF8_LCASE"):
+            udaf.aggregate(rows, call, by=by)
+    advised = rows.selectExpr("collate(lower(k), 'UTF8_BINARY') AS folded", "k")
+    counts = udaf.aggregate(advised, udaf.u_count("k"), by="folded")
+    assert [list(row) for row in counts.collect()] == [["a", 2]]
+
+
+def test_a_stream_is_refused(spark, tmp_path):
+    rows = spark.readStream.schema("k string, x long").csv(str(tmp_path))
+    with pytest.raises(udaf.Error, match="streaming DataFrame"):
+        udaf.aggregate(rows, udaf.u_avg("x"), by="k")
+
+
+def test_each_filter_holds_and_names_its_column(spark):
+    rows = spark.range(6).selectExpr("id", "id > 1 AS a", "id < 4 AS b")
+    total = udaf.u_sum("id")
+    found = udaf.aggregate(rows, total, total.filter("a").filter("b")).first()
+    assert found.asDict() == {"u_sum(id)": 15, "u_sum(id) FILTER (WHERE a AND b)": 5}

@@ -5,8 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use udaf::arrow::datatypes::Fields;
-use udaf::{Aggregation, Call, CancelToken, Frame, Registry, Running, Signature};
+use udaf::__private::types::type_name;
+use udaf::__private::{Argument, names};
+use udaf::arrow::datatypes::{DataType, Fields};
+use udaf::{Aggregation, Call, CancelToken, Frame, NotNull, Registry, Running, Signature};
 
 use crate::error::raise;
 use crate::stream::{Batches, import, import_all};
@@ -20,7 +22,7 @@ struct CallFields<'py> {
     columns: Vec<String>,
     constants: Vec<Bound<'py, PyAny>>,
     name: Option<String>,
-    condition: Option<String>,
+    conditions: Vec<String>,
     order: Vec<(String, bool)>,
     stage: Option<usize>,
 }
@@ -28,6 +30,8 @@ struct CallFields<'py> {
 #[pyclass(frozen, get_all)]
 struct Overload {
     arguments: Vec<String>,
+    /// The name of each argument's type; none if its values are never read.
+    types: Vec<Option<String>>,
     constants: Vec<String>,
     ordered: bool,
     summary: String,
@@ -50,10 +54,21 @@ impl Engine {
         Ok(self.0.aggregate(name).map_err(raise)?.form().takes_states())
     }
 
+    fn gives_state(&self, name: &str) -> PyResult<bool> {
+        Ok(self.0.aggregate(name).map_err(raise)?.form().gives_state())
+    }
+
+    /// Where the runtime finds a column among these, if it does.
+    fn position(&self, column: &str, among: Vec<String>) -> PyResult<Option<usize>> {
+        let among: Vec<&str> = among.iter().map(String::as_str).collect();
+        names::position("column", column, &among).map_err(raise)
+    }
+
     fn overloads(&self, name: &str) -> PyResult<Vec<Overload>> {
         let names = |fields: &Fields| fields.iter().map(|field| field.name().clone()).collect();
         let overload = |signature: &Signature| Overload {
             arguments: names(&signature.input),
+            types: signature.input.iter().map(|field| name_if_read(field.data_type())).collect(),
             constants: names(&signature.constants),
             ordered: signature.ordered,
             summary: signature.summary(),
@@ -77,6 +92,10 @@ impl Engine {
     }
 }
 
+fn name_if_read(data_type: &DataType) -> Option<String> {
+    (*data_type != NotNull::argument_type()).then(|| type_name(data_type))
+}
+
 impl Engine {
     fn call(&self, fields: CallFields<'_>) -> PyResult<Call> {
         let function = self.0.aggregate(&fields.function).map_err(raise)?;
@@ -86,7 +105,7 @@ impl Engine {
         call.inputs.constants =
             Ok(constants.concat().iter().flat_map(|row| row.columns().to_vec()).collect());
         call = fields.name.as_deref().into_iter().fold(call, Call::name);
-        call = fields.condition.as_deref().into_iter().fold(call, Call::filter);
+        call = fields.conditions.iter().map(String::as_str).fold(call, Call::filter);
         Ok(fields.order.iter().fold(call, |call, (column, descending)| match descending {
             true => call.order_by_desc([column.as_str()]),
             false => call.order_by([column.as_str()]),

@@ -9,8 +9,11 @@ use crate::engine::Engine;
 use crate::error::{Error, raise};
 
 /// Each needs only those before it.
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 9] = [
     ("calls", include_str!("interface/calls.py")),
+    ("naming", include_str!("interface/naming.py")),
+    ("sources", include_str!("interface/sources.py")),
+    ("coded", include_str!("interface/coded.py")),
     ("arrow", include_str!("interface/arrow.py")),
     ("spark", include_str!("interface/spark.py")),
     ("query", include_str!("interface/query.py")),

@@ -5,8 +5,25 @@ from typing import Any
 
 import pyarrow as pa
 
-from .calls import Call
+from .calls import Call, columns_read
+from .coded import Coded
+from .naming import distinct_names
 from .native import engine
+from .sources import open_stream
+
+
+def aggregate(
+    data: Any,
+    keys: Sequence[str],
+    calls: Sequence[Call],
+    threads: int | None,
+    memory_limit: int | None,
+) -> pa.Table:
+    reader = open_stream(data, columns_read(keys, calls))
+    names = distinct_names(result_schema(reader.schema, keys, calls).names, calls)
+    coded = Coded(reader.schema, keys, calls)
+    result = collect(coded.stream(reader), keys, coded.calls, threads, memory_limit)
+    return coded.restored(result).rename_columns(names)
 
 
 def collect(
@@ -21,7 +38,8 @@ def collect(
 
 def result_schema(schema: pa.Schema, keys: Sequence[str], calls: Sequence[Call]) -> pa.Schema:
     """Plans the query, which checks its names, types and constants."""
-    return pa.table(engine.query(schema.empty_table(), keys, calls, 1, None).no_rows()).schema
+    nothing = pa.RecordBatchReader.from_batches(schema, [])
+    return pa.table(engine.query(nothing, keys, calls, 1, None).no_rows()).schema
 
 
 def in_bounded_memory(

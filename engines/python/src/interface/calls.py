@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ class Call:
     columns: Sequence[str]
     constants: Sequence[pa.RecordBatch]
     name: str | None = None
-    condition: str | None = None
+    conditions: Sequence[str] = ()
     order: Sequence[tuple[str, bool]] = ()
     stage: int | None = None
 
@@ -27,12 +27,24 @@ class Call:
         return replace(self, name=name)
 
     def filter(self, column: str) -> "Call":
-        """Lets the aggregate see only the rows where a boolean column is true."""
-        return replace(self, condition=column)
+        """Shows the aggregate only the rows where a boolean column is true. It can be chained."""
+        return replace(self, conditions=[*self.conditions, column])
 
     def order_by(self, *columns: str, descending: bool = False) -> "Call":
         """Shows an ordered aggregate its rows in this order. It can be chained."""
         return replace(self, order=[*self.order, *((name, descending) for name in columns)])
+
+
+def columns_read(keys: Sequence[str], calls: Sequence[Call]) -> list[str]:
+    """Each once, with the keys first."""
+    read = [[*call.columns, *call.conditions, *(name for name, _ in call.order)] for call in calls]
+    return list(dict.fromkeys(chain(keys, *read)))
+
+
+def argument_types(call: Call, position: int) -> set[str | None]:
+    """What the overloads take there: a type's name, `any`, or None if only the nulls matter."""
+    overloads = [] if engine.takes_states(call.function) else engine.overloads(call.function)
+    return {overload.types[position] for overload in overloads if position < len(overload.types)}
 
 
 def constant(value: object) -> pa.RecordBatch:

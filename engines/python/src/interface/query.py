@@ -28,4 +28,4 @@ def aggregate(
     if not hasattr(data, "__arrow_c_stream__"):
         found = type(data).__name__
         raise TypeError(f"expected Arrow data or a PySpark DataFrame, found a {found}")
-    return arrow.collect(data, keys, calls, threads, memory_limit)
+    return arrow.aggregate(data, keys, calls, threads, memory_limit)

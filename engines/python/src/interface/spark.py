@@ -5,6 +5,7 @@
 Spark sees columns by position, as c0, c1 and so on, so any name is safe.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -13,10 +14,12 @@ from typing import Any
 import pyarrow as pa
 
 from .arrow import collect, in_bounded_memory, result_schema
-from .calls import Call, constant
+from .calls import Call, argument_types, columns_read, constant
+from .naming import distinct_names
 from .native import Error, engine
 
 PARTIAL, FINAL = 0, 1
+BYTE_ORDER = "UTF8_BINARY"
 DEFAULT_MEMORY_LIMIT = 256 << 20
 # Spark has no unsigned integers, and no decimal of more than 38 digits.
 SIGNED = {
@@ -88,6 +91,13 @@ def aggregate(
 ) -> Any:
     from pyspark.sql import functions
 
+    if frame.isStreaming:
+        raise Error(
+            "a streaming DataFrame cannot be aggregated, since each micro-batch would count alone; "
+            "read it with `spark.read`, or keep `f_state` values from `foreachBatch` and merge them"
+        )
+    if len(set(keys)) < len(keys):
+        raise Error("a key is given twice")
     ordered = [call for call in calls if any(o.ordered for o in engine.overloads(call.function))]
     for call in ordered:
         if not call.order:
@@ -96,10 +106,12 @@ def aggregate(
     names = columns_read(keys, calls)
     quoted = [functions.col("`" + name.replace("`", "``") + "`") for name in names]
     rows = frame.select(*quoted).toDF(*positions(len(names)))
+    types = (field.dataType for field in rows.schema)
+    refuse_collations(dict(zip(names, types, strict=True)), keys, calls)
     schema = frame.sparkSession.createDataFrame([], rows.schema).toArrow().schema if names else None
     schema = pa.schema(zip(names, schema.types if schema else [], strict=True))
     stage = Stage(schema, keys, calls, memory_limit or DEFAULT_MEMORY_LIMIT)
-    result_names = stage.results().names
+    result_names = distinct_names(stage.results().names, calls)
 
     if not keys:
         rows = rows.withColumn("present", functions.lit(True))
@@ -115,12 +127,28 @@ def aggregate(
     return stage.run_on(rows).toDF(*result_names)
 
 
-def columns_read(keys: Sequence[str], calls: Sequence[Call]) -> list[str]:
-    """Each once, with the keys first."""
-    if len(set(keys)) < len(keys):
-        raise Error("a key is given twice")
-    read = [[*call.columns, call.condition, *(name for name, _ in call.order)] for call in calls]
-    return [name for name in dict.fromkeys(chain(keys, *read)) if name is not None]
+def collations(own: Any) -> Iterator[str]:
+    """Those of a Spark type, and of the types inside it."""
+    yield getattr(own, "collation", BYTE_ORDER)
+    inside = [getattr(own, part, None) for part in ("elementType", "keyType", "valueType")]
+    for child in [*inside, *(field.dataType for field in getattr(own, "fields", []))]:
+        yield from () if child is None else collations(child)
+
+
+def refuse_collations(types: dict[str, Any], keys: Sequence[str], calls: Sequence[Call]) -> None:
+    """Strings are compared by their bytes here, and an `Any` argument may be compared."""
+    compared = [*keys]
+    for call in calls:
+        compared += [name for name, _ in call.order]
+        for position, name in enumerate(call.columns):
+            if any(re.search(r"\bany\b", own or "") for own in argument_types(call, position)):
+                compared.append(name)
+    for name in compared:
+        if other := set(collations(types[name])) - {BYTE_ORDER}:
+            raise Error(
+                f"the column `{name}` has the collation {min(other)}, but strings are compared by "
+                f"their bytes; give it the collation {BYTE_ORDER}, after `lower` to ignore case"
+            )
 
 
 def split(whole: Stage) -> tuple[Stage, Stage]:

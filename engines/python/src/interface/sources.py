@@ -1,0 +1,84 @@
+"""Turns the columns that a query reads into Arrow, and leaves the others alone."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from .native import Error, engine
+
+
+def is_a(data: Any, module: str, name: str) -> bool:
+    """No library is imported for this: an object of its own means that it is loaded already."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def open_stream(data: Any, wanted: Sequence[str]) -> pa.RecordBatchReader:
+    """Every column keeps its name, for messages. One that is not wanted may become all nulls."""
+    if is_a(data, "pandas", "DataFrame"):
+        return from_pandas(data, wanted).to_reader()
+    if is_a(data, "polars", "DataFrame"):
+        used = used_among(data.columns, wanted)
+        columns = [
+            converted(name, lambda name=name: pa.table(data[[name]])) if index in used else None
+            for index, name in enumerate(data.columns)
+        ]
+        return table_of(data.columns, columns, len(data)).to_reader()
+    reader = pa.RecordBatchReader.from_stream(data)
+    if is_a(data, "duckdb", "DuckDBPyRelation"):
+        return with_ordered_enums(reader, [own.id == "enum" for own in data.types])
+    return reader
+
+
+def used_among(names: Sequence[str], wanted: Sequence[str]) -> set[int | None]:
+    """A dotted name may reach into a column that has any of its beginnings for a name."""
+    parts = [name.split(".") for name in wanted]
+    stems = {".".join(own[: end + 1]) for own in parts for end in range(len(own))}
+    return {engine.position(stem, names) for stem in stems}
+
+
+def converted(name: str, convert: Any) -> pa.Table:
+    try:
+        return convert()
+    except (pa.ArrowException, TypeError, OverflowError) as cause:
+        raise Error(f"the column `{name}` has no Arrow type; cast it to one: {cause}") from cause
+
+
+def table_of(names: Sequence[str], columns: Sequence[pa.Table | None], rows: int) -> pa.Table:
+    nulls = pa.table([pa.nulls(rows)], names=[""])
+    parts = list(zip(names, (nulls if own is None else own for own in columns), strict=True))
+    schema = pa.schema([own.field(0).with_name(name) for name, own in parts])
+    # Without a column, a table can keep its length only by losing its last one.
+    return pa.table([own[0] for _, own in parts], schema=schema) if parts else nulls.select([])
+
+
+def from_pandas(frame: Any, wanted: Sequence[str]) -> pa.Table:
+    """The levels of the index are columns too, under the names that pyarrow gives them."""
+    names, width = [str(name) for name in frame.columns], len(frame.columns)
+    if frame.index.names != [None] or not is_a(frame.index, "pandas", "RangeIndex"):
+        for level, name in enumerate(frame.index.names):
+            is_free = name is not None and str(name) not in names
+            names.append(str(name) if is_free else f"__index_level_{level}__")
+
+    def column(index: int) -> pa.Table:
+        own = frame.iloc[:, index] if index < width else frame.index.get_level_values(index - width)
+        return converted(names[index], lambda: pa.table([pa.array(own, from_pandas=True)], [""]))
+
+    used = used_among(names, wanted)
+    return table_of(
+        names, [column(i) if i in used else None for i in range(len(names))], len(frame)
+    )
+
+
+def with_ordered_enums(reader: pa.RecordBatchReader, flags: Sequence[bool]) -> pa.RecordBatchReader:
+    """DuckDB exports an ENUM as a dictionary, and does not say that it is ordered."""
+
+    def ordered(field: pa.Field) -> pa.Field:
+        return field.with_type(pa.dictionary(field.type.index_type, field.type.value_type, True))
+
+    pairs = zip(reader.schema, flags, strict=True)
+    fields = [
+        ordered(own) if flag and pa.types.is_dictionary(own.type) else own for own, flag in pairs
+    ]
+    return reader.cast(pa.schema(fields)) if any(flags) else reader
