@@ -61,3 +61,16 @@ udaf_duckdb::extension!(my_aggregates, registry());
 
 #[cfg(feature = "python")]
 udaf_python::module!(my_aggregates, registry());
+
+#[cfg(test)]
+mod tests {
+    use udaf::laws::{Laws, check};
+
+    use super::*;
+
+    #[test]
+    fn the_aggregates_keep_the_laws() {
+        check::<Average>();
+        Laws::with::<ShareAbove>(1.0).check();
+    }
+}
