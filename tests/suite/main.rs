@@ -6,6 +6,7 @@ mod column_types;
 mod compile_errors;
 mod conformance;
 mod constants;
+mod errors;
 mod exact;
 mod examples;
 mod fold;

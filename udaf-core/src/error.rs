@@ -1,6 +1,7 @@
 //! The one error type.
 
 use std::fmt;
+use std::sync::Arc;
 
 use arrow_schema::ArrowError;
 
@@ -10,8 +11,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why something failed. The message names the file, column or aggregate at fault.
 ///
 /// `Debug` prints the message too, so the error reads well when `main` returns it.
-#[derive(Clone, thiserror::Error)]
-#[error("{}", .0.message)]
+/// `source()` gives the I/O, Arrow or Parquet error behind it, if there is one.
+#[derive(Clone)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone)]
@@ -19,7 +20,11 @@ struct Details {
     kind: ErrorKind,
     message: String,
     names_function: bool,
+    cause: Option<Arc<Cause>>,
 }
+
+/// It is only ever read, so it need not cost `Error` its `UnwindSafe`.
+type Cause = std::panic::AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>;
 
 /// The broad cause of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +52,17 @@ impl Error {
     /// An error with a message of the caller's.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), names_function: false }))
+        let message = message.to_string();
+        Self(Box::new(Details { kind, message, names_function: false, cause: None }))
+    }
+
+    /// An error with the message of another, which is its `source()`.
+    #[doc(hidden)]
+    #[cold]
+    pub fn caused_by(kind: ErrorKind, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        let mut error = Self::new(kind, &cause);
+        error.0.cause = Some(Arc::new(std::panic::AssertUnwindSafe(cause)));
+        error
     }
 
     /// The broad cause.
@@ -70,6 +85,18 @@ impl Error {
     }
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.as_ref().map(|cause| cause.0.as_ref() as _)
+    }
+}
+
 impl fmt::Debug for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)
@@ -80,14 +107,14 @@ impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
         match error {
             ArrowError::IoError(_, cause) => cause.into(),
-            other => Self::new(ErrorKind::Data, other),
+            other => Self::caused_by(ErrorKind::Data, other.into()),
         }
     }
 }
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::new(ErrorKind::Io, error)
+        Self::caused_by(ErrorKind::Io, error.into())
     }
 }
 

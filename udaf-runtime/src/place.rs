@@ -22,8 +22,8 @@ impl<T, E: Into<Error>> InFile<T> for Result<T, E> {
 pub(crate) fn parquet_error(error: parquet::errors::ParquetError) -> Error {
     match error {
         parquet::errors::ParquetError::External(cause) if cause.is::<std::io::Error>() => {
-            Error::new(ErrorKind::Io, cause)
+            Error::caused_by(ErrorKind::Io, cause)
         }
-        other => Error::new(ErrorKind::Data, other),
+        other => Error::caused_by(ErrorKind::Data, other.into()),
     }
 }
