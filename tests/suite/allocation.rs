@@ -111,3 +111,15 @@ fn an_argument_of_any_type_allocates_nothing_for_a_row_that_is_not_kept() {
         }
     }
 }
+
+#[test]
+fn one_long_key_does_not_pad_every_row_that_is_printed() {
+    let long = "k".repeat(50_000);
+    let keys = (0..20_000).map(|key| key.to_string()).chain([long.clone()]);
+    let query = frame([("k", column(keys))]).group_by(["k"]).agg([count().of([])]).threads(1);
+    let (_, bytes) = allocations(|| {
+        let text = query.collect().unwrap().sorted().unwrap().render(usize::MAX, usize::MAX);
+        assert!(text.contains(&format!("| 9999|      1|\n|{long}|      1|\n+-----+-------+")));
+    });
+    assert!(bytes < 50 << 20, "{bytes} bytes");
+}

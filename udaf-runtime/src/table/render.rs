@@ -8,6 +8,11 @@ use unicode_width::UnicodeWidthStr;
 
 const LEAST_COLUMN_WIDTH: usize = 3;
 const ELLIPSIS: &str = "...";
+/// Cells up to this wide always line up.
+const ORDINARY_WIDTH: usize = 128;
+/// Wider ones do while the padded column stays within this size, or this many times its text.
+const SMALL_COLUMN: usize = 1 << 20;
+const MOST_GROWTH: usize = 8;
 
 fn cut(text: String, width: usize) -> String {
     if width == 0 || text.chars().count() <= width {
@@ -15,6 +20,13 @@ fn cut(text: String, width: usize) -> String {
     }
     let ellipsis = if width > ELLIPSIS.len() { ELLIPSIS } else { "" };
     text.chars().take(width - ellipsis.len()).chain(ellipsis.chars()).collect()
+}
+
+/// A cell that is out of all proportion juts out, so that the other rows are not padded to match.
+fn column_width(cells: &[usize]) -> usize {
+    let room = SMALL_COLUMN.max(MOST_GROWTH * cells.iter().sum::<usize>());
+    let most = ORDINARY_WIDTH.max(room / cells.len());
+    cells.iter().copied().filter(|&width| width <= most).fold(LEAST_COLUMN_WIDTH, usize::max)
 }
 
 pub(super) fn render(
@@ -36,10 +48,8 @@ pub(super) fn render(
     };
     let rows: Vec<Vec<String>> = positions.by_ref().take(most_rows).map(cells).collect();
     let width = |column: usize| {
-        rows.iter()
-            .chain([&header])
-            .map(|row| row[column].width())
-            .fold(LEAST_COLUMN_WIDTH, usize::max)
+        let cells = rows.iter().chain([&header]).map(|row| row[column].width());
+        column_width(&cells.collect::<Vec<_>>())
     };
     let widths: Vec<usize> = (0..header.len()).map(width).collect();
 
@@ -49,7 +59,7 @@ pub(super) fn render(
     );
     let line = |row: &Vec<String>| {
         let pad = |(cell, width): (&String, &usize)| {
-            let padding = " ".repeat(width - cell.width());
+            let padding = " ".repeat(width.saturating_sub(cell.width()));
             if cell_width == 0 { format!("{cell}{padding}") } else { padding + cell }
         };
         format!("|{}|\n", row.iter().zip(&widths).map(pad).collect::<Vec<_>>().join("|"))
