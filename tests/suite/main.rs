@@ -1,6 +1,7 @@
 //! The tests, as one program, so that they link once.
 
 mod allocation;
+mod arrow_files;
 mod authoring;
 mod column_types;
 mod compile_errors;

@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use arrow_array::RecordBatch;
-use arrow_ipc::reader::FileReader;
 use arrow_ipc::writer::FileWriter;
 use arrow_schema::SchemaRef;
 use twox_hash::XxHash64;
@@ -20,6 +19,7 @@ use udaf_core::{Result, error};
 
 use super::manifest::Manifest;
 use crate::contribution::Ledger;
+use crate::ipc::Reader;
 use crate::parallel::{lock, unlock};
 use crate::write::Replacement;
 
@@ -121,7 +121,7 @@ impl StateWriter {
         if turn.is_some() && file.target().exists() {
             let mut own = Ledger::default();
             own.add(&Manifest::of(&self.schema)?.contributions)?;
-            let current = Manifest::of(&open(file.target())?.schema())?;
+            let current = Manifest::of(open(file.target())?.schema())?;
             if let Some(lost) = current
                 .contributions
                 .into_iter()
@@ -135,7 +135,7 @@ impl StateWriter {
 }
 
 /// No byte is parsed before the checksum has vouched for it.
-pub(super) fn open(path: &Path) -> Result<FileReader<BufReader<File>>> {
+pub(super) fn open(path: &Path) -> Result<Reader<File>> {
     let mut file = File::open(path)?;
     let size = file.metadata()?.len();
     let unsealed = || error!(State, "this is not a state file, or it is cut short or damaged");
@@ -159,5 +159,5 @@ pub(super) fn open(path: &Path) -> Result<FileReader<BufReader<File>>> {
     if hashed.hasher.finish().to_le_bytes() != checksum {
         return Err(error!(State, "the state file is damaged: its checksum does not match"));
     }
-    Ok(FileReader::try_new(file, None)?)
+    Reader::file(file.into_inner())
 }

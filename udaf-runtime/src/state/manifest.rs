@@ -1,6 +1,7 @@
 //! What a state says of itself, as JSON in its schema's metadata. `docs/stored-state.md` specifies it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::Cursor;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, new_null_array};
@@ -91,9 +92,11 @@ impl<'de> Deserialize<'de> for Arrays {
         let bytes = BASE64_STANDARD
             .decode(String::deserialize(deserializer)?)
             .map_err(de::Error::custom)?;
-        catch_panic(|| ipc::from_bytes(bytes))
-            .map(|batch| Self(batch.columns))
-            .map_err(de::Error::custom)
+        catch_panic(|| ipc::Reader::stream(Cursor::new(bytes))?.next_batch(None))
+            .map_err(de::Error::custom)?
+            .filter(|batch| batch.num_rows() == 1)
+            .map(|batch| Self(batch.columns().to_vec()))
+            .ok_or_else(|| de::Error::custom("an Arrow stream does not have one row"))
     }
 }
 

@@ -56,12 +56,10 @@ impl State {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let load = || {
-            let reader = file::open(path)?;
-            let state = Self::new(
-                &reader.schema(),
-                reader.collect::<Result<_, _>>()?,
-                vec![path.canonicalize()?],
-            )?;
+            let mut reader = file::open(path)?;
+            let batches = std::iter::from_fn(|| reader.next_batch(None).transpose());
+            let batches = batches.collect::<Result<_>>()?;
+            let state = Self::new(reader.schema(), batches, vec![path.canonicalize()?])?;
             Ok(Self { path: Some(path.to_owned()), ..state })
         };
         catch_panic(load).in_file(path)

@@ -1,4 +1,7 @@
-//! One batch as an Arrow IPC stream in memory.
+//! Arrow IPC: one batch as a stream in memory, and a reader for bytes that may be damaged.
+
+mod lengths;
+mod reader;
 
 use std::sync::Arc;
 
@@ -8,6 +11,7 @@ use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{Field, Schema};
 use udaf_core::{Result, error};
 
+pub(crate) use self::reader::Reader;
 use crate::batch::Batch;
 
 pub(crate) fn to_bytes(batch: Batch) -> Result<Vec<u8>> {
@@ -20,6 +24,7 @@ pub(crate) fn to_bytes(batch: Batch) -> Result<Vec<u8>> {
     Ok(writer.into_inner()?)
 }
 
+/// For bytes that this process wrote. It copies nothing, and checks less than a [`Reader`].
 pub(crate) fn from_bytes(bytes: Vec<u8>) -> Result<Batch> {
     let batch = StreamDecoder::new().decode(&mut Buffer::from_vec(bytes))?;
     batch
