@@ -144,8 +144,12 @@ fn a_save_that_is_killed_or_runs_out_of_room_leaves_the_old_file_whole() -> Resu
         if !is_killed {
             assert_eq!(outcome.status.code(), Some(1));
             assert!(String::from_utf8_lossy(&outcome.stderr).starts_with("error: s: "));
-            assert_eq!(folder.names(), ["new.csv", "s"]);
         }
+        // Where a file must have a name, the next write removes it.
+        if !cfg!(target_os = "linux") {
+            State::load(folder.path("s"))?.save(folder.path("s"))?;
+        }
+        assert_eq!(folder.names(), ["new.csv", "s"]);
     }
     Ok(())
 }

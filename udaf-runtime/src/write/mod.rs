@@ -2,6 +2,7 @@
 
 mod delimited;
 mod json;
+mod draft;
 mod replacement;
 mod row_groups;
 

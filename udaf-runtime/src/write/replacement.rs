@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{Builder, NamedTempFile};
 use udaf_core::{Result, error};
 
-/// A hidden file beside the target, which goes away unless it is committed.
+use super::draft::Draft;
+
+/// A new file beside the target, which goes away unless it is committed.
 pub(crate) struct Replacement {
-    file: BufWriter<NamedTempFile>,
+    file: BufWriter<Draft>,
     target: PathBuf,
 }
 
@@ -30,12 +31,9 @@ impl Replacement {
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return Err(error!(Io, "this is not a plain file, so it cannot be replaced"));
         }
-        let create = |path: &Path| File::create_new(path);
-        let file =
-            Builder::new().prefix(".udaf-").suffix(".tmp").make_in(folder_of(&target), create)?;
-        existing
-            .map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
-        Ok(Self { file: BufWriter::with_capacity(1 << 16, file), target })
+        let draft = Draft::new(folder_of(&target))?;
+        existing.map_or(Ok(()), |existing| draft.file.set_permissions(existing.permissions()))?;
+        Ok(Self { file: BufWriter::with_capacity(1 << 16, draft), target })
     }
 
     pub(crate) fn target(&self) -> &Path {
@@ -59,12 +57,12 @@ impl Replacement {
 
     fn sync(&mut self) -> io::Result<()> {
         self.file.flush()?;
-        self.file.get_ref().as_file().sync_all()
+        self.file.get_ref().file.sync_all()
     }
 
     pub(crate) fn commit(mut self) -> Result<()> {
         self.sync()?;
-        self.file.into_parts().0.persist(&self.target).map_err(io::Error::from)?;
+        self.file.into_parts().0.rename(folder_of(&self.target), &self.target)?;
         if cfg!(unix) {
             File::open(folder_of(&self.target))?.sync_all()?;
         }
