@@ -72,6 +72,9 @@ struct Options {
     /// Store the partial result
     #[arg(long, value_name = "FILE")]
     save_state: Option<PathBuf>,
+    /// Record this run under a name, in place of its files' contents; no state takes a name twice
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
     /// Write a .csv, .tsv, .jsonl, .parquet or .arrow file in place of printing
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -81,7 +84,8 @@ struct Options {
 }
 
 /// The library's name for each option, which its messages use, and the flag.
-const FLAGS: [(&str, &str); 12] = [
+const FLAGS: [(&str, &str); 13] = [
+    ("label", "--label"),
     ("null", "--null"),
     ("delimiter", "--delimiter"),
     ("decimal_comma", "--decimal-comma"),
@@ -193,7 +197,8 @@ fn aggregation(
     if calls.is_empty() {
         calls.push(udaf::functions::count().of([]));
     }
-    Ok(frame.group_by(keys).agg(calls).with_states(states))
+    let query = frame.group_by(keys).agg(calls).with_states(states);
+    Ok(options.label.iter().fold(query, |query, label| query.label(label)))
 }
 
 /// Gives the text to print.

@@ -21,6 +21,7 @@ mod mutants;
 mod panics;
 mod reading;
 mod round_trip;
+mod repeats;
 mod running;
 mod state;
 mod state_files;

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use udaf::__private::types::format_cell;
 use udaf::arrow::array::{ArrayRef, RecordBatch};
 use udaf::prelude::*;
-use udaf::{Aggregation, Result};
+use udaf::{Aggregation, Result, State};
 
 pub fn column<T: Column>(values: impl IntoIterator<Item = T>) -> ArrayRef {
     udaf::__private::encode(&values.into_iter().collect::<Vec<T>>()).unwrap()
@@ -45,6 +45,19 @@ pub fn results(query: &Aggregation) -> Vec<String> {
 pub fn assert_fails<T: Debug>(outcome: Result<T>, words: &[&str]) {
     let message = outcome.unwrap_err().to_string();
     assert!(words.iter().all(|word| message.contains(word)), "expected {words:?} in: {message}");
+}
+
+/// The same buffers under a changed description.
+pub fn edit_manifest(state: &State, edit: impl FnOnce(&mut serde_json::Value)) -> Result<State> {
+    let mut schema = state.batches()[0].schema_ref().as_ref().clone();
+    let text = schema.metadata.get_mut("udaf.state").unwrap();
+    let mut manifest = serde_json::from_str(text).unwrap();
+    edit(&mut manifest);
+    *text = manifest.to_string();
+    let schema = std::sync::Arc::new(schema);
+    let relabel =
+        |old: &RecordBatch| RecordBatch::try_new(schema.clone(), old.columns().to_vec()).unwrap();
+    Ok(State::from_batches(state.batches().iter().map(relabel))?.remove(0))
 }
 
 pub struct Folder(pub TempDir);

@@ -251,11 +251,12 @@ impl Attempt<'_> {
             .states
             .iter()
             .try_for_each(|state| state.blame(ledger.add(&state.manifest().contributions)))?;
-        ledger.add(&match (label, self.source) {
+        let own = match (label, self.source) {
             (Some(label), _) => vec![Contribution::labelled(label)],
-            (None, Some(source)) => source.contributions(settings.thread_count()?)?,
+            (None, Some(source)) => source.contributions(&ledger, settings.thread_count()?)?,
             (None, None) => Vec::new(),
-        })?;
+        };
+        ledger.add(&own)?;
         Ok(ledger)
     }
 

@@ -1,11 +1,11 @@
 //! What went into a state, so that nothing goes in twice.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 use udaf_core::__private::names::quote;
-use udaf_core::{Result, error};
+use udaf_core::{Error, Result, error};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Contribution {
@@ -13,6 +13,17 @@ pub(crate) struct Contribution {
     /// What identifies it, unless it is a label, whose name does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) digest: Option<String>,
+    /// What else is known of a file. The first release did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) contents: Option<Contents>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    /// Of the file alone: if it is text, unpacked and with plain line breaks.
+    pub(crate) digest: String,
+    /// Every `name=value` folder above it.
+    pub(crate) partition: Vec<String>,
 }
 
 /// 128 bits that no other call gives.
@@ -23,24 +34,66 @@ pub(crate) fn random_id() -> String {
 
 impl Contribution {
     pub(crate) fn labelled(label: &str) -> Self {
-        Self { name: label.to_owned(), digest: None }
+        Self { name: label.to_owned(), digest: None, contents: None }
     }
 
     /// Rows from memory, which cannot be known again. The state that they went into still can.
     pub(crate) fn unlabelled() -> Self {
-        Self { name: "unlabelled rows".to_owned(), digest: Some(random_id()) }
+        Self { name: "unlabelled rows".to_owned(), digest: Some(random_id()), contents: None }
     }
 
-    fn identity(&self) -> (bool, String) {
-        (self.digest.is_some(), self.digest.as_ref().unwrap_or(&self.name).clone())
+    /// Each of these is shared by any other record of the same rows.
+    fn marks(&self) -> impl Iterator<Item = Mark> {
+        let first =
+            self.digest.clone().map_or_else(|| Mark::Label(self.name.clone()), Mark::Digest);
+        let contents = self.contents.iter().map(|contents| Mark::Contents(contents.digest.clone()));
+        [first].into_iter().chain(contents)
     }
+
+    /// Whether the two lie in different partitions, so that like rows are not the same rows.
+    pub(crate) fn is_apart_from(&self, other: &Self) -> bool {
+        self.contents.as_ref().zip(other.contents.as_ref()).is_some_and(|(own, other)| {
+            !own.partition.ends_with(&other.partition) && !other.partition.ends_with(&own.partition)
+        })
+    }
+
+    pub(crate) fn repeats(&self, earlier: &Self) -> Error {
+        let name = quote(&self.name);
+        match earlier.name == self.name {
+            true => error!(State, "{name} is already in the state, and would count twice"),
+            false => error!(
+                State,
+                "{name} has the same contents as {}, which is already in the state, and would \
+                 count twice; if both should count, name this run with the `label` option",
+                quote(&earlier.name)
+            ),
+        }
+    }
+
+    pub(crate) fn extends(&self, earlier: &Self) -> Error {
+        error!(
+            State,
+            "{} begins with all the rows that {} had when it went into the state, and they would \
+             count twice; add the new rows from a file of their own, or make the state afresh. \
+             Only if they are other rows that look the same, name this run with the `label` option",
+            quote(&self.name),
+            quote(&earlier.name)
+        )
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Mark {
+    Label(String),
+    Digest(String),
+    Contents(String),
 }
 
 /// Contributions in the order in which they came.
 #[derive(Clone, Default)]
 pub(crate) struct Ledger {
     entries: Vec<Contribution>,
-    positions: BTreeMap<(bool, String), usize>,
+    positions: HashMap<Mark, Vec<usize>>,
 }
 
 impl Ledger {
@@ -49,28 +102,23 @@ impl Ledger {
     }
 
     pub(crate) fn find(&self, contribution: &Contribution) -> Option<&Contribution> {
-        self.positions.get(&contribution.identity()).map(|&position| &self.entries[position])
+        let alike = contribution.marks().filter_map(|mark| self.positions.get(&mark)).flatten();
+        alike
+            .map(|&position| &self.entries[position])
+            .find(|earlier| !earlier.is_apart_from(contribution))
     }
 
     pub(crate) fn check_new(&self, contribution: &Contribution) -> Result<()> {
-        let Some(earlier) = self.find(contribution) else { return Ok(()) };
-        let name = quote(&contribution.name);
-        Err(match earlier.name == contribution.name {
-            true => error!(State, "{name} is already in the state, and would count twice"),
-            false => error!(
-                State,
-                "{name} has the same contents as {}, which is already in the state, and would \
-                 count twice; if both should count, give the run a label",
-                quote(&earlier.name)
-            ),
-        })
+        self.find(contribution).map_or(Ok(()), |earlier| Err(contribution.repeats(earlier)))
     }
 
     /// Adds what one run or one state brings. Like files within one run are the caller's choice.
     pub(crate) fn add(&mut self, contributions: &[Contribution]) -> Result<()> {
         contributions.iter().try_for_each(|contribution| self.check_new(contribution))?;
         for contribution in contributions {
-            self.positions.insert(contribution.identity(), self.entries.len());
+            for mark in contribution.marks() {
+                self.positions.entry(mark).or_default().push(self.entries.len());
+            }
             self.entries.push(contribution.clone());
         }
         Ok(())

@@ -8,12 +8,12 @@ use udaf_core::{Result, error};
 
 use super::binary::{self, Layout};
 use super::catalog::{Catalog, Entry};
-use super::identity::identify;
+use super::identity::Earlier;
 use super::listing::{Format, Listed, format_of, list};
 use super::options::{Files, TextOptions};
 use super::text::{self, Cell, Guess, TextFile};
 use super::{Authority, Request, Role, Scan, Source, SourceColumn};
-use crate::contribution::Contribution;
+use crate::contribution::{Contribution, Ledger};
 use crate::place::{InFile, file_name};
 use crate::{parallel, settings::Settings};
 
@@ -262,8 +262,10 @@ impl Source for FileSource {
         !self.options.no_header || self.options.schema.is_some()
     }
 
-    fn contributions(&self, threads: usize) -> Result<Vec<Contribution>> {
-        let has_rows = |file: &&InputFile| file.has_rows();
-        parallel::map(threads, self.files.iter().filter(has_rows), |file| identify(&file.listed))
+    fn contributions(&self, earlier: &Ledger, threads: usize) -> Result<Vec<Contribution>> {
+        let earlier = Earlier::new(earlier);
+        parallel::map(threads, self.files.iter().filter(|file| file.has_rows()), |file| {
+            earlier.identify(&file.listed, file.text().is_some())
+        })
     }
 }

@@ -10,7 +10,7 @@ use udaf_core::{Result, error};
 
 use super::{Request, Scan, Source, SourceColumn, Task, Tasks};
 use crate::batch::Batch;
-use crate::contribution::Contribution;
+use crate::contribution::{Contribution, Ledger};
 use crate::parallel::lock;
 
 pub(crate) struct MemorySource {
@@ -120,7 +120,7 @@ impl Source for MemorySource {
         })
     }
 
-    fn contributions(&self, _: usize) -> Result<Vec<Contribution>> {
+    fn contributions(&self, _: &Ledger, _: usize) -> Result<Vec<Contribution>> {
         Ok(self
             .batches
             .iter()
@@ -158,7 +158,7 @@ impl Source for StreamSource {
         Ok(Scan { tasks: tasks_of(batches, request.columns, request.task_rows), weight: None })
     }
 
-    fn contributions(&self, _: usize) -> Result<Vec<Contribution>> {
+    fn contributions(&self, _: &Ledger, _: usize) -> Result<Vec<Contribution>> {
         Ok(vec![Contribution::unlabelled()])
     }
 }

@@ -25,7 +25,7 @@ pub(crate) use self::memory::{MemorySource, StreamSource};
 pub use self::options::{Csv, Files};
 pub(crate) use self::text::{Styles, USUAL_DELIMITERS};
 use crate::batch::Batch;
-use crate::contribution::Contribution;
+use crate::contribution::{Contribution, Ledger};
 
 /// A source never changes. When it learns that its types were wrong, it offers a successor.
 pub(crate) trait Source: Send + Sync {
@@ -53,7 +53,8 @@ pub(crate) trait Source: Send + Sync {
         true
     }
 
-    fn contributions(&self, threads: usize) -> Result<Vec<Contribution>>;
+    /// What this input would add to a state. An error if some of its rows are among the `earlier`.
+    fn contributions(&self, earlier: &Ledger, threads: usize) -> Result<Vec<Contribution>>;
 }
 
 #[derive(Clone)]
