@@ -6,11 +6,13 @@ use std::cell::Cell;
 
 use udaf::chrono::DateTime;
 use udaf::functions::{
-    approx_count_distinct, count, count_distinct, first, max, max_by, median, mode, top_k,
+    approx_count_distinct, count, count_distinct, first, max, max_by, median, mode, percentile,
+    top_k,
 };
 use udaf::prelude::*;
+use udaf::{Aggregation, State};
 
-use crate::support::{column, frame, results};
+use crate::support::{Folder, column, frame, results};
 
 thread_local!(static ALLOCATED: Cell<(usize, usize)> = const { Cell::new((0, 0)) });
 
@@ -122,4 +124,22 @@ fn one_long_key_does_not_pad_every_row_that_is_printed() {
         assert!(text.contains(&format!("| 9999|      1|\n|{long}|      1|\n+-----+-------+")));
     });
     assert!(bytes < 50 << 20, "{bytes} bytes");
+}
+
+#[test]
+fn many_calls_are_saved_loaded_and_merged_in_proportion_to_their_number() {
+    let cost = |calls: u32| {
+        let (folder, rows) = (Folder::new(), frame([("x", column([0.0, 1.0]))]));
+        let call = |index| percentile().of(["x"]).constant(f64::from(index) / f64::from(calls));
+        let query = rows.agg((1..=calls).map(call)).threads(1);
+        allocations(|| {
+            query.update(folder.path("s")).unwrap();
+            query.update(folder.path("s")).unwrap();
+            let stored = [State::load(folder.path("s")).unwrap()];
+            let merged = Aggregation::from_states(stored, &udaf::functions::registry());
+            assert!(results(&merged.threads(1))[0].ends_with("|1.0"));
+        })
+    };
+    let (few, many) = (cost(250), cost(2000));
+    assert!(many.0 < 10 * few.0 && many.1 < 12 * few.1, "{few:?} and {many:?}");
 }

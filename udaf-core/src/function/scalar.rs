@@ -1,6 +1,7 @@
 //! Scalar functions: one result for each row.
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
@@ -29,6 +30,7 @@ pub struct ScalarFunction {
     doc: String,
     volatile: bool,
     overloads: Vec<Arc<Overload>>,
+    stated_identity: Option<String>,
 }
 
 type RowLoop =
@@ -38,6 +40,8 @@ struct Overload {
     arguments: Fields,
     output: Field,
     run: Box<RowLoop>,
+    /// Random, for a body that holds values: they cannot be seen, so it is like no other.
+    identity: Option<String>,
 }
 
 /// A function that can be a [`ScalarFunction`].
@@ -109,6 +113,10 @@ fn overload<Types, Body: ScalarBody<Types>>(body: Body) -> Arc<Overload> {
         arguments: Body::Arguments::fields(&names).into(),
         output: Body::Output::field(""),
         run: Box::new(run),
+        identity: (size_of::<Body>() > 0).then(|| {
+            let seed = (std::process::id(), std::time::SystemTime::now());
+            format!("{:016x}", RandomState::new().hash_one(seed))
+        }),
     })
 }
 
@@ -120,6 +128,7 @@ impl ScalarFunction {
             doc: String::new(),
             volatile: false,
             overloads: vec![overload(body)],
+            stated_identity: None,
         }
     }
 
@@ -141,6 +150,16 @@ impl ScalarFunction {
     #[must_use]
     pub fn documented(mut self, doc: &str) -> Self {
         doc.clone_into(&mut self.doc);
+        self
+    }
+
+    /// Says which values a closure has captured, in any words, such as `least=5`.
+    ///
+    /// Stored states merge only if these agree. A capturing closure without them matches only
+    /// itself and its clones.
+    #[must_use]
+    pub fn identified(mut self, identity: &str) -> Self {
+        self.stated_identity = Some(identity.to_owned());
         self
     }
 
@@ -196,6 +215,7 @@ impl ScalarFunction {
                     cost,
                     BoundScalar {
                         name: self.name.clone(),
+                        identity: self.stated_identity.clone().or(overload.identity.clone()),
                         arguments,
                         output,
                         overload: Arc::clone(overload),
@@ -230,12 +250,23 @@ fn named(name: &str, error: Error) -> Error {
 #[derive(Clone)]
 pub struct BoundScalar {
     name: String,
+    identity: Option<String>,
     arguments: Fields,
     output: Field,
     overload: Arc<Overload>,
 }
 
 impl BoundScalar {
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What tells it from other functions of its name, if it has captured values.
+    pub fn identity(&self) -> Option<&str> {
+        self.identity.as_deref()
+    }
+
     /// The type of the result, which may be null.
     pub fn output_type(&self) -> &DataType {
         self.output.data_type()

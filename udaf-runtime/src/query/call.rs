@@ -80,6 +80,7 @@ impl PlannedCall {
             constants: bound.constants().iter().map(constant_text).collect(),
             filter: filter.map(|slot| scope.slots[slot].expression.clone()),
             order,
+            closures: scope.closures(&[&slots, filter.as_slice()].concat(), None),
             operands: Arrays(
                 types
                     .iter()

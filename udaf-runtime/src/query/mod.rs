@@ -1,6 +1,7 @@
 //! From names to a plan: what a frame's steps and an aggregation's calls mean for one input.
 
 mod call;
+mod closures;
 mod input;
 mod member;
 mod plan;

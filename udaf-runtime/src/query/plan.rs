@@ -10,7 +10,7 @@ use udaf_core::{Call, Registry, Result, error};
 use super::call::PlannedCall;
 use super::program::Program;
 use super::scope::{Rule, Scope, Step};
-use super::stored::StoredInput;
+use super::stored::{StoredInput, model_of};
 use crate::batch::Batch;
 use crate::contribution::{Ledger, random_id};
 use crate::execute::{Shape, ShapeCall};
@@ -44,9 +44,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn new(query: &Query, source: Option<&dyn Source>) -> Result<Self> {
-        // A state without groups may never have seen a value, so its types say the least.
-        let model =
-            query.states.iter().find(|state| state.group_count() > 0).or(query.states.first());
+        let model = model_of(&query.states);
         let (mut scope, model) = match (source, model) {
             (Some(source), _) => (Scope::of_source(source.columns(), &query.steps)?, None),
             (None, Some(model)) => (
@@ -106,11 +104,16 @@ impl Plan {
                 .map(|(name, slot)| KeyRecord {
                     name: name.clone(),
                     expression: scope.slots[*slot].expression.clone(),
+                    closures: scope.closures(&[*slot], model),
                 })
                 .collect(),
             filters: model.map_or_else(
                 || scope.expressions(&scope.filters),
                 |model| model.manifest().filters.clone(),
+            ),
+            closures: model.map_or_else(
+                || scope.closures(&scope.filters, None),
+                |model| model.manifest().closures.clone(),
             ),
             columns: model.map_or_else(
                 || ColumnRecords::new(rows.iter().flat_map(Program::fields)),
@@ -120,7 +123,7 @@ impl Plan {
             contributions: Vec::new(),
         };
         let stored = query.states.iter().map(|state| {
-            state.blame(StoredInput::new(state, &scope, &key_slots, &calls, &manifest.filters))
+            state.blame(StoredInput::new(state, &scope, &key_slots, &calls, &manifest, model))
         });
         let stored: Vec<StoredInput> = stored.collect::<Result<_>>()?;
         let keys = key_fields(

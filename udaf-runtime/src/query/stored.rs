@@ -1,6 +1,6 @@
 //! A stored state as input to an aggregation, if it fits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, new_empty_array};
@@ -13,7 +13,7 @@ use super::call::PlannedCall;
 use super::program::Program;
 use super::scope::{Rule, Scope};
 use crate::batch::Batch;
-use crate::state::{CallRecord, State};
+use crate::state::{CallRecord, Manifest, SortRecord, State};
 use crate::types::plain_type;
 
 pub(crate) struct StoredInput {
@@ -25,16 +25,27 @@ pub(crate) struct StoredInput {
     buffers: Vec<usize>,
 }
 
+/// The state whose keys and calls a merge without rows takes for its own.
+pub(super) fn model_of(states: &[State]) -> Option<&State> {
+    // A state without groups may never have seen a value, so its types say the least. One that
+    // does not record its closures would agree with two that disagree with each other.
+    let has_closures = |state: &State| state.manifest().has_closures();
+    let any_has_closures = states.iter().any(has_closures);
+    let is_blind = |state: &State| any_has_closures && !has_closures(state);
+    states.iter().min_by_key(|state| (state.group_count() == 0, is_blind(state)))
+}
+
 impl StoredInput {
     pub(super) fn new(
         state: &State,
         scope: &Scope,
         key_slots: &[usize],
         calls: &[PlannedCall],
-        filters: &[String],
+        own: &Manifest,
+        model: Option<&State>,
     ) -> Result<Self> {
-        let manifest = state.manifest();
-        if manifest.filters != filters {
+        let (manifest, filters) = (state.manifest(), &own.filters);
+        if manifest.filters != *filters {
             let describe = |filters: &[String]| {
                 if filters.is_empty() {
                     "none".to_owned()
@@ -49,8 +60,17 @@ impl StoredInput {
                 describe(filters)
             ));
         }
+        own.closures.check(&manifest.closures)?;
         let keys = Program::new(scope, key_slots.to_vec(), Vec::new(), |slot| {
-            match manifest.keys.iter().position(|key| key.expression == slot.expression) {
+            let closures = scope.closures_of(slot, model);
+            let alike = manifest
+                .keys
+                .iter()
+                .enumerate()
+                .filter(|(_, key)| key.expression == slot.expression);
+            let checked =
+                alike.map(|(position, key)| closures.check(&key.closures).map(|()| position));
+            match checked.min_by_key(Result::is_err).transpose()? {
                 None if matches!(slot.rule, Rule::Source(_)) => {
                     let stored =
                         names::list(manifest.keys.iter().map(|key| key.expression.as_str()));
@@ -84,7 +104,7 @@ impl StoredInput {
             .iter()
             .map(|column| plain_type(column.data_type()))
             .collect();
-        let buffers = calls.iter().map(|call| buffer_column(state, call)).collect::<Result<_>>()?;
+        let buffers = buffer_columns(state, calls)?;
         Ok(Self { state: state.clone(), keys, key_types, buffers })
     }
 
@@ -100,30 +120,71 @@ impl StoredInput {
     }
 }
 
-fn buffer_column(state: &State, call: &PlannedCall) -> Result<usize> {
+/// What a call and its stored record spell the same way, whatever the release.
+type Spelling<'a> = (&'a str, &'a [String], &'a Option<String>, &'a [SortRecord]);
+
+fn spelling(call: &CallRecord) -> Spelling<'_> {
+    (&call.aggregate, &call.arguments, &call.filter, &call.order)
+}
+
+/// The stored calls of one spelling as a function binds them today, by their constants.
+type Rebound = HashMap<Vec<String>, Vec<Candidate>>;
+
+struct Candidate {
+    position: usize,
+    today: PlannedCall,
+    is_taken: bool,
+}
+
+/// The stored column of each call. Each record is bound once, so that many calls take linear time.
+fn buffer_columns(state: &State, calls: &[PlannedCall]) -> Result<Vec<usize>> {
+    let records = &state.manifest().aggregates;
+    let mut positions: HashMap<Spelling<'_>, Vec<usize>> = HashMap::new();
+    for (position, record) in records.iter().enumerate() {
+        positions.entry(spelling(record)).or_default().push(position);
+    }
+    let rebind = |call: &PlannedCall| {
+        let mut rebound = Rebound::new();
+        for &position in positions.get(&spelling(&call.record)).into_iter().flatten() {
+            if let Ok(today) = PlannedCall::recorded(&call.function, &records[position]) {
+                let alike = rebound.entry(today.record.constants.clone()).or_default();
+                alike.push(Candidate { position, today, is_taken: false });
+            }
+        }
+        rebound
+    };
+    let mut by_function = HashMap::new();
+    let mut columns = Vec::new();
+    for call in calls {
+        let own = &call.record;
+        let rebound = by_function
+            .entry((call.function.name(), spelling(own)))
+            .or_insert_with(|| rebind(call));
+        // Calls that read the same may still differ, so they pair off in order.
+        let found = rebound.get_mut(&own.constants).into_iter().flatten().min_by_key(|candidate| {
+            let stored = &records[candidate.position].closures;
+            (own.closures.check(stored).is_err(), candidate.is_taken)
+        });
+        let Some(found) = found else {
+            let held: Vec<String> = records.iter().map(CallRecord::describe).collect();
+            return Err(error!(
+                State,
+                "the state does not hold {}; it holds {}",
+                own.describe(),
+                held.join(", ")
+            ));
+        };
+        found.is_taken = true;
+        columns.push(checked_column(state, call, found)?);
+    }
+    Ok(columns)
+}
+
+fn checked_column(state: &State, call: &PlannedCall, found: &Candidate) -> Result<usize> {
     let (manifest, own) = (state.manifest(), &call.record);
-    let is_alike = |stored: &CallRecord| {
-        (&stored.aggregate, &stored.arguments, &stored.filter, &stored.order)
-            == (&own.aggregate, &own.arguments, &own.filter, &own.order)
-    };
-    let rebound = |stored| PlannedCall::recorded(&call.function, stored).ok();
-    let found =
-        manifest.aggregates.iter().enumerate().filter(|(_, stored)| is_alike(stored)).find_map(
-            |(position, stored)| {
-                rebound(stored)
-                    .filter(|today| today.record.constants == own.constants)
-                    .map(|today| (position, stored, today))
-            },
-        );
-    let Some((position, stored, today)) = found else {
-        let held: Vec<String> = manifest.aggregates.iter().map(CallRecord::describe).collect();
-        return Err(error!(
-            State,
-            "the state does not hold {}; it holds {}",
-            own.describe(),
-            held.join(", ")
-        ));
-    };
+    let Candidate { position, today, .. } = found;
+    let stored = &manifest.aggregates[*position];
+    own.closures.check(&stored.closures).map_err(|error| error.within(own.describe()))?;
     let column = manifest.keys.len() + position;
     if state.group_count() == 0 {
         return Ok(column);

@@ -12,6 +12,7 @@ use udaf_core::__private::catch_panic;
 use udaf_core::__private::names::escape_controls;
 use udaf_core::{Result, error};
 
+use super::Closures;
 use crate::batch::Batch;
 use crate::contribution::Contribution;
 use crate::ipc;
@@ -30,6 +31,9 @@ pub(crate) struct Manifest {
     pub(crate) groups: Option<usize>,
     pub(crate) keys: Vec<KeyRecord>,
     pub(crate) filters: Vec<String>,
+    /// Those of the filters.
+    #[serde(default)]
+    pub(crate) closures: Closures,
     pub(crate) columns: ColumnRecords,
     pub(crate) aggregates: Vec<CallRecord>,
     pub(crate) contributions: Vec<Contribution>,
@@ -39,6 +43,8 @@ pub(crate) struct Manifest {
 pub(crate) struct KeyRecord {
     pub(crate) name: String,
     pub(crate) expression: String,
+    #[serde(default)]
+    pub(crate) closures: Closures,
 }
 
 /// The columns that were read from the source.
@@ -65,11 +71,14 @@ pub(crate) struct CallRecord {
     pub(crate) constants: Vec<String>,
     pub(crate) filter: Option<String>,
     pub(crate) order: Vec<SortRecord>,
+    /// Those of the arguments, the sort keys and the filter.
+    #[serde(default)]
+    pub(crate) closures: Closures,
     /// A null of each argument's and sort key's type, then each constant.
     pub(crate) operands: Arrays,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct SortRecord {
     pub(crate) expression: String,
     pub(crate) descending: bool,
@@ -151,6 +160,12 @@ impl CallRecord {
 }
 
 impl Manifest {
+    pub(crate) fn has_closures(&self) -> bool {
+        self.closures.has_any()
+            || self.keys.iter().any(|key| key.closures.has_any())
+            || self.aggregates.iter().any(|call| call.closures.has_any())
+    }
+
     pub(crate) fn attach(&self, fields: Vec<Field>) -> Result<SchemaRef> {
         let text = serde_json::to_string(self)
             .map_err(|cause| error!(State, "cannot describe the state: {cause}"))?;

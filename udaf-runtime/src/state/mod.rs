@@ -1,5 +1,6 @@
 //! Partial results: in memory, as batches and on disk.
 
+mod closures;
 mod file;
 mod manifest;
 
@@ -12,6 +13,7 @@ use arrow_schema::{Field, Schema, SchemaRef};
 use udaf_core::__private::catch_panic;
 use udaf_core::{Result, error};
 
+pub(crate) use self::closures::{Closure, Closures};
 pub(crate) use self::file::{Saved, StateWriter};
 use self::manifest::METADATA_KEY;
 pub(crate) use self::manifest::{
