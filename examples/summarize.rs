@@ -1,14 +1,15 @@
 //! Runs the standard aggregates over files, from the command line.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use same_file::Handle;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
 use udaf::prelude::*;
-use udaf::{Aggregation, Call, Error, ErrorKind, Files, Result, State};
+use udaf::{Aggregation, Call, Error, ErrorKind, Files, Output, Result, State};
 
 /// Groups and aggregates CSV, TSV, JSON Lines, Parquet and Arrow files.
 #[derive(Parser)]
@@ -69,11 +70,14 @@ struct Options {
     /// A stored partial result to merge in
     #[arg(long, value_name = "FILE")]
     state: Vec<PathBuf>,
-    /// Store the partial result
+    /// Add this run to the partial result in a file, which is made if it is not there
+    #[arg(long, value_name = "FILE", conflicts_with = "save_state")]
+    update: Option<PathBuf>,
+    /// Store the partial result, in place of whatever the file holds
     #[arg(long, value_name = "FILE")]
     save_state: Option<PathBuf>,
     /// Record this run under a name, in place of its files' contents; no state takes a name twice
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", requires = "files")]
     label: Option<String>,
     /// Write a .csv, .tsv, .jsonl, .parquet or .arrow file in place of printing
     #[arg(long, value_name = "FILE")]
@@ -201,8 +205,41 @@ fn aggregation(
     Ok(options.label.iter().fold(query, |query, label| query.label(label)))
 }
 
-/// Gives the text to print.
+/// What tells a file from one that takes its place.
+fn handle(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok()).flatten()
+}
+
+/// A warning, if `--save-state` is about to replace a state that this run has not merged in.
+fn history_warning(options: &Options) -> Option<String> {
+    let path = options.save_state.as_ref()?;
+    let target = Some(handle(path)?);
+    if options.state.iter().any(|loaded| handle(loaded) == target) {
+        return None;
+    }
+    let count = State::load(path).ok()?.contributions().count();
+    Some(format!(
+        "warning: {}: the state that was here, made from {count} input{}, has been replaced; to add \
+         to a state, use --update",
+        path.display(),
+        if count == 1 { "" } else { "s" }
+    ))
+}
+
+/// Runs again for as long as another run gets to the `--update` file first.
 fn run(options: &Options, matches: &ArgMatches) -> Result<String> {
+    let stored = || options.update.as_deref().and_then(handle);
+    loop {
+        let before = stored();
+        match attempt(options, matches) {
+            Err(error) if error.kind() == ErrorKind::State && stored() != before => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Gives the text to print.
+fn attempt(options: &Options, matches: &ArgMatches) -> Result<String> {
     let registry = udaf::functions::registry();
     if options.list {
         return Ok(registry
@@ -224,17 +261,29 @@ fn run(options: &Options, matches: &ArgMatches) -> Result<String> {
             bar.set_message(format!("{} rows", progress.rows));
         });
 
-    let state = options.save_state.as_ref().map(|_| query.partial()).transpose()?;
-    if let Some(state) = &state {
+    if let Some(path) = &options.update {
+        query = query.on_top_of(path)?;
+    }
+    let target = options.update.as_ref().or(options.save_state.as_ref());
+    let saved = target.map(|path| query.partial().map(|state| (state, path))).transpose()?;
+    if let Some((state, _)) = &saved {
         query = configure(Aggregation::from_states([state.clone()], &registry));
     }
-    let text = match &options.output {
-        Some(path) if options.memory.is_some() => query.write(path).map(|()| String::new())?,
-        Some(path) => query.collect()?.sorted()?.write(path).map(|()| String::new())?,
-        None => query.collect()?.sorted()?.render(usize::MAX, usize::MAX),
-    };
-    // Last, so that a run that fails can be repeated.
-    state.zip(options.save_state.as_ref()).map_or(Ok(()), |(state, path)| state.save(path))?;
+    // The state is saved once the result is complete, so that a run that fails can be repeated.
+    let warning = history_warning(options);
+    let mut text = String::new();
+    if let Some(path) = &options.output {
+        let output =
+            saved.iter().fold(Output::new(path), |output, (state, to)| output.saving(state, to));
+        match options.memory {
+            Some(_) => query.write(output)?,
+            None => query.collect()?.sorted()?.write(output)?,
+        }
+    } else {
+        text = query.collect()?.sorted()?.render(usize::MAX, usize::MAX);
+        saved.iter().try_for_each(|(state, path)| state.save(path))?;
+    }
+    warning.inspect(|warning| eprintln!("{warning}"));
     Ok(text)
 }
 

@@ -20,6 +20,7 @@ mod laws;
 mod memory;
 mod mutants;
 mod panics;
+mod overwriting;
 mod reading;
 mod round_trip;
 mod repeats;

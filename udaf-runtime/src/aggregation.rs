@@ -1,7 +1,7 @@
 //! Keys and aggregates over rows and stored states, and the ways to run them.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
@@ -14,12 +14,13 @@ use crate::execute::{self, GroupSet, Job, Stage, emit};
 use crate::frame::Frame;
 use crate::parallel::{lock, unlock};
 use crate::place::InFile;
+use crate::provenance::Provenance;
 use crate::query::{Input, Plan, Query, Reader, Step};
 use crate::settings::{Settings, setters};
 use crate::source::{Authority, Source};
 use crate::state::{Saved, State, StateWriter};
 use crate::table::Table;
-use crate::write::{Output, Writer, resolve};
+use crate::write::{Output, Writer};
 
 /// A frame with its keys, which still needs its aggregates.
 #[derive(Clone, Debug)]
@@ -44,14 +45,14 @@ impl Frame {
 impl Grouped {
     /// Computes these aggregates for each group, in one pass.
     pub fn agg(&self, calls: impl IntoIterator<Item = impl Into<Call>>) -> Aggregation {
-        let Frame { input, steps, settings } = self.frame.clone();
+        let Frame { input, steps, settings, provenance } = self.frame.clone();
         let query = Query {
             steps,
             keys: Some(self.keys.clone()),
             calls: calls.into_iter().map(Into::into).collect(),
             ..Query::default()
         };
-        Aggregation { input: Some(input), query, settings, label: None }
+        Aggregation { input: Some(input), query, settings, label: None, provenance }
     }
 }
 
@@ -63,6 +64,7 @@ pub struct Aggregation {
     query: Query,
     pub(crate) settings: Settings,
     label: Option<String>,
+    pub(crate) provenance: Provenance,
 }
 
 /// One attempt at an aggregation.
@@ -77,12 +79,9 @@ impl Aggregation {
     ///
     /// The aggregates are looked up in the registry. An `ordered` one sees the states in this order.
     pub fn from_states(states: impl IntoIterator<Item = State>, registry: &Registry) -> Self {
-        let query = Query {
-            states: states.into_iter().collect(),
-            registry: registry.clone(),
-            ..Query::default()
-        };
-        Self { input: None, query, settings: Settings::default(), label: None }
+        let query = Query { registry: registry.clone(), ..Query::default() };
+        let (settings, provenance) = Default::default();
+        Self { input: None, query, settings, label: None, provenance }.with_states(states)
     }
 
     /// Merges partial results in, ahead of the rows. They may have more keys and aggregates.
@@ -94,9 +93,28 @@ impl Aggregation {
             merged.input = merged.input.map(|input| {
                 input.with_types(&state.manifest().columns.with_styles(), Authority::State)
             });
+            merged.provenance.add(&state.provenance);
             merged.query.states.push(state);
         }
         merged
+    }
+
+    /// Merges in the state in this file, if there is one, ahead of any other.
+    ///
+    /// It is the first half of [`update`](Self::update). Saving to the file is then refused if
+    /// another run has made it or added to it meanwhile.
+    pub fn on_top_of(&self, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let stored = path.try_exists().in_file(path)?.then(|| State::load(path)).transpose()?;
+        let mut merged = self.with_states(stored.clone());
+        merged.provenance.add(&Provenance::of_state(path).in_file(path)?);
+        if let Some(stored) = stored {
+            merged.query.states.rotate_right(1);
+            merged.attempt(|attempt| {
+                stored.blame(attempt.plan.manifest().check_covers(stored.manifest()))
+            })?;
+        }
+        Ok(merged)
     }
 
     /// Adds a computed column for [`roll_up`](Self::roll_up), such as the month of a stored day.
@@ -140,10 +158,6 @@ impl Aggregation {
         }
     }
 
-    pub(crate) fn origins(&self) -> Vec<PathBuf> {
-        self.query.states.iter().flat_map(|state| state.origins.clone()).collect()
-    }
-
     /// The columns of the result: the keys, then one for each aggregate.
     pub fn schema(&self) -> Result<SchemaRef> {
         self.attempt(|attempt| Ok(attempt.plan.result_schema()))
@@ -158,6 +172,7 @@ impl Aggregation {
                 attempt.gather(Stage::Final)?,
                 attempt.plan.keys().len(),
             )
+            .map(|table| table.made_from(self.provenance.clone()))
         })
     }
 
@@ -175,13 +190,13 @@ impl Aggregation {
         })
     }
 
-    /// Streams the result to a file.
+    /// Streams the result to a file, which must not be an input or one of the states.
     pub fn write(&self, output: impl Into<Output>) -> Result<()> {
         let output = output.into();
         self.attempt(|attempt| {
             attempt.check_repeats()?;
             let schema = attempt.plan.result_schema();
-            let writer = Writer::create(&output, &schema)?;
+            let writer = Writer::create(&output, &schema, &self.provenance)?;
             attempt.stream(Stage::Final, &schema, &|batch| writer.write(&batch))?;
             writer.finish()
         })
@@ -194,14 +209,14 @@ impl Aggregation {
                 &attempt.plan,
                 &attempt.ledger()?,
                 attempt.gather(Stage::Partial)?,
-                self.origins(),
+                self.provenance.clone(),
             )
         })
     }
 
     /// Streams the partial result to a state file, as [`State::save`] would write it.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.save_over(path.as_ref(), &self.origins())?.or_refuse().in_file(path.as_ref())
+        self.save_over(path.as_ref())?.or_refuse().in_file(path.as_ref())
     }
 
     /// Adds this run to the state in a file, which is made if it is not there.
@@ -209,25 +224,17 @@ impl Aggregation {
     /// If another run updates the file meanwhile, this one runs again on top of it.
     pub fn update(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        loop {
-            let stored = path.try_exists().in_file(path)?.then(|| State::load(path)).transpose()?;
-            let mut merged = self.with_states(stored.clone());
-            if let Some(stored) = stored {
-                merged.query.states.rotate_right(1);
-                merged.attempt(|attempt| stored.blame(attempt.plan.check_covers(&stored)))?;
-            }
-            if let Saved::Done = merged.save_over(path, &[resolve(path).in_file(path)?])? {
-                return Ok(());
-            }
-        }
+        while let Saved::Overtaken(_) = self.on_top_of(path)?.save_over(path)? {}
+        Ok(())
     }
 
-    fn save_over(&self, path: &Path, origins: &[PathBuf]) -> Result<Saved> {
+    fn save_over(&self, path: &Path) -> Result<Saved> {
         self.attempt(|attempt| {
             let schema = attempt.plan.state_schema(&attempt.ledger()?, None)?;
-            let writer = StateWriter::create(path, Arc::clone(&schema)).in_file(path)?;
+            let writer =
+                StateWriter::create(path, Arc::clone(&schema), &self.provenance).in_file(path)?;
             attempt.stream(Stage::Partial, &schema, &|batch| writer.write(&batch).in_file(path))?;
-            writer.finish(origins).in_file(path)
+            writer.finish().in_file(path)
         })
     }
 }
@@ -236,10 +243,10 @@ pub(crate) fn state_of(
     plan: &Plan,
     ledger: &Ledger,
     parts: Vec<Batch>,
-    origins: Vec<PathBuf>,
+    provenance: Provenance,
 ) -> Result<State> {
     let schema = plan.state_schema(ledger, Some(parts.iter().map(|part| part.rows).sum()))?;
-    State::new(&schema, Table::new(Arc::clone(&schema), parts, 0)?.batches().to_vec(), origins)
+    State::new(&schema, Table::new(Arc::clone(&schema), parts, 0)?.batches().to_vec(), provenance)
 }
 
 impl Attempt<'_> {

@@ -11,6 +11,7 @@ use udaf_core::{Record, Result, ScalarCall, error};
 
 use crate::batch::Batch;
 use crate::parallel;
+use crate::provenance::Provenance;
 use crate::query::{Input, Program, Reader, Scope, Step};
 use crate::settings::{Settings, setters};
 use crate::source::{FileSource, Files, MemorySource, Source, StreamSource};
@@ -27,6 +28,7 @@ pub struct Frame {
     pub(crate) input: Input,
     pub(crate) steps: Vec<Step>,
     pub(crate) settings: Settings,
+    pub(crate) provenance: Provenance,
 }
 
 impl Frame {
@@ -35,12 +37,16 @@ impl Frame {
             input: Input::new(Arc::new(source)),
             steps: Vec::new(),
             settings: Settings::default(),
+            provenance: Provenance::default(),
         }
     }
 
     /// Opens a file or a folder, or a [`Csv`](crate::Csv) or [`Files`] with options. Only the schema is read.
     pub fn read(files: impl Into<Files>) -> Result<Self> {
-        FileSource::open(files.into()).map(Self::new)
+        let files = files.into();
+        let source = FileSource::open(files.clone())?;
+        let provenance = Provenance::of_inputs(&files.paths, source.paths())?;
+        Ok(Self { provenance, ..Self::new(source) })
     }
 
     /// Arrow batches with the same columns. There must be at least one, which may be empty.
@@ -126,6 +132,13 @@ impl Frame {
         })
     }
 
+    fn provenance_of(&self, source: &dyn Source) -> Result<Provenance> {
+        let columns = source.columns();
+        let (count, mut provenance) = (columns.len(), self.provenance.clone());
+        provenance.is_lossless = Scope::of_source(columns, &self.steps)?.keeps_all(count);
+        Ok(provenance)
+    }
+
     /// Reads all the rows into memory, in order.
     pub fn collect(&self) -> Result<Table> {
         self.scan(|source, program, schema| {
@@ -137,7 +150,8 @@ impl Frame {
                     .map(|()| batches)
             };
             let batches = parallel::map(self.settings.thread_count()?, tasks, read)?.concat();
-            Table::new(Arc::clone(&schema), batches, schema.fields().len())
+            let table = Table::new(Arc::clone(&schema), batches, schema.fields().len())?;
+            Ok(table.made_from(self.provenance_of(source)?))
         })
     }
 
@@ -162,10 +176,12 @@ impl Frame {
     }
 
     /// Streams the rows to a file, in order, on one thread.
+    ///
+    /// The file may be an input only if no row or column is dropped.
     pub fn write(&self, output: impl Into<Output>) -> Result<()> {
         let output = output.into();
         self.scan(|source, program, schema| {
-            let writer = Writer::create(&output, &schema)?;
+            let writer = Writer::create(&output, &schema, &self.provenance_of(source)?)?;
             let (reader, mut tasks) = Reader::open(source, program, None, &self.settings)?;
             tasks.try_for_each(|task| {
                 reader.read(task?, &mut |batch| writer.write(&batch.plain()?.with_schema(&schema)?))

@@ -10,6 +10,7 @@ mod ipc;
 mod keys;
 mod parallel;
 mod place;
+mod provenance;
 mod query;
 mod running;
 mod settings;

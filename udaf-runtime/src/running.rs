@@ -1,7 +1,7 @@
 //! An aggregation that stays open for more rows.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
@@ -17,6 +17,7 @@ use crate::dataset::batch_of;
 use crate::execute::{GroupSet, GroupTable, Stage, emit};
 use crate::keys::Expected;
 use crate::parallel::{lock, unlock};
+use crate::provenance::Provenance;
 use crate::query::Plan;
 use crate::settings::Trace;
 use crate::state::State;
@@ -35,7 +36,7 @@ pub struct Running {
     table: GroupTable,
     ledger: Ledger,
     has_unlabelled_rows: bool,
-    origins: Vec<PathBuf>,
+    provenance: Provenance,
     failure: Option<Error>,
 }
 
@@ -68,7 +69,7 @@ impl Aggregation {
                 table: unlock(table),
                 ledger,
                 has_unlabelled_rows: false,
-                origins: self.origins(),
+                provenance: self.provenance.clone(),
                 failure: None,
             })
         })
@@ -160,6 +161,7 @@ impl Running {
 
     fn table_of(&self, batches: Vec<Batch>) -> Result<Table> {
         Table::new(self.plan.result_schema(), batches, self.plan.keys().len())
+            .map(|table| table.made_from(self.provenance.clone()))
     }
 
     /// The results so far. Every group stays open.
@@ -201,7 +203,7 @@ impl Running {
     /// A copy of the buffers so far.
     pub fn state(&mut self) -> Result<State> {
         let batches = self.convert(Stage::Partial, None)?;
-        state_of(&self.plan, &self.ledger, batches, self.origins.clone())
+        state_of(&self.plan, &self.ledger, batches, self.provenance.clone())
     }
 
     /// Saves the buffers so far, as [`State::save`] does.

@@ -16,7 +16,7 @@ use crate::contribution::{Ledger, random_id};
 use crate::execute::{Shape, ShapeCall};
 use crate::keys::check_key_type;
 use crate::source::{Refuses, Role, Source};
-use crate::state::{CallRecord, ColumnRecords, FORMAT, KeyRecord, Manifest, State};
+use crate::state::{ColumnRecords, FORMAT, KeyRecord, Manifest, State};
 use crate::types::{common_type, fit, plain_type};
 
 /// An aggregation as its caller wrote it.
@@ -152,24 +152,8 @@ impl Plan {
         Ok(batch)
     }
 
-    /// Refuses to take the place of a state that has more keys or aggregates, which would be lost.
-    pub(crate) fn check_covers(&self, state: &State) -> Result<()> {
-        let (own, stored) = (&self.manifest, state.manifest());
-        let key = stored
-            .keys
-            .iter()
-            .find(|key| own.keys.iter().all(|kept| kept.expression != key.expression));
-        let call = stored
-            .aggregates
-            .iter()
-            .map(CallRecord::describe)
-            .find(|call| own.aggregates.iter().all(|kept| kept.describe() != *call));
-        match key.map(|key| format!("the key {}", quote(&key.name))).or(call) {
-            Some(lost) => {
-                Err(error!(State, "this query lacks {lost}, so the update would lose it"))
-            }
-            None => Ok(()),
-        }
+    pub(crate) fn manifest(&self) -> &Manifest {
+        &self.manifest
     }
 
     pub(crate) fn keys(&self) -> &[Field] {

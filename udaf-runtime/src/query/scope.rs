@@ -103,6 +103,18 @@ impl Scope {
         self.visible.iter().map(|(_, slot)| *slot).collect()
     }
 
+    /// Whether every row is kept, and each of the source's `columns` under some name.
+    pub(crate) fn keeps_all(&self, columns: usize) -> bool {
+        let mut kept = vec![false; self.slots.len()];
+        self.visible.iter().for_each(|(_, slot)| kept[*slot] = true);
+        for (index, slot) in self.slots.iter().enumerate().rev() {
+            if let Rule::Cast(inner) = slot.rule {
+                kept[inner] |= kept[index];
+            }
+        }
+        self.filters.is_empty() && !kept[..columns].contains(&false)
+    }
+
     /// The columns as a collected table has them.
     pub(crate) fn fields(&self) -> Fields {
         self.visible.iter().map(|(name, slot)| self.plain_field(name, *slot)).collect()

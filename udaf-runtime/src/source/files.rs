@@ -67,6 +67,10 @@ impl InputFile {
 }
 
 impl FileSource {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &std::path::Path> {
+        self.files.iter().map(|file| file.listed.path.as_path())
+    }
+
     pub(crate) fn open(Files { paths, text: options }: Files) -> Result<Self> {
         options.check()?;
         let open = |listed: Listed| {

@@ -11,7 +11,7 @@ use udaf_core::{Result, error};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Files {
-    pub(super) paths: Vec<PathBuf>,
+    pub(crate) paths: Vec<PathBuf>,
     pub(super) text: TextOptions,
 }
 

@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::hash::Hasher;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 
 use arrow_array::RecordBatch;
@@ -21,6 +21,7 @@ use super::manifest::Manifest;
 use crate::contribution::Ledger;
 use crate::ipc::Reader;
 use crate::parallel::{lock, unlock};
+use crate::provenance::Provenance;
 use crate::write::Replacement;
 
 const MARKER: &[u8; 8] = b"UDAFSEAL";
@@ -62,6 +63,8 @@ fn footer_bytes(trailer: &[u8]) -> Option<u64> {
 pub(crate) struct StateWriter {
     writer: Mutex<FileWriter<Sealing<Replacement>>>,
     schema: SchemaRef,
+    /// Whether the state is built on the file that it replaces, so that nothing there may be lost.
+    is_update: bool,
 }
 
 /// How a save ended, short of failing.
@@ -86,22 +89,19 @@ impl Saved {
 }
 
 impl StateWriter {
-    pub(crate) fn create(path: &Path, schema: SchemaRef) -> Result<Self> {
-        Ok(Self {
-            writer: Mutex::new(FileWriter::try_new(
-                Sealing::new(Replacement::new(path)?),
-                &schema,
-            )?),
-            schema,
-        })
+    pub(crate) fn create(path: &Path, schema: SchemaRef, provenance: &Provenance) -> Result<Self> {
+        provenance.check_inputs(path)?;
+        let file = Replacement::new(path)?;
+        let is_update = provenance.is_built_on(file.target());
+        let writer = Mutex::new(FileWriter::try_new(Sealing::new(file), &schema)?);
+        Ok(Self { writer, schema, is_update })
     }
 
     pub(crate) fn write(&self, batch: &RecordBatch) -> Result<()> {
         Ok(lock(&self.writer).write(batch)?)
     }
 
-    /// `origins` are the files that the state was loaded from, whose contents must not be lost.
-    pub(crate) fn finish(self, origins: &[PathBuf]) -> Result<Saved> {
+    pub(crate) fn finish(self) -> Result<Saved> {
         let mut writer = unlock(self.writer);
         writer.get_mut().held = Some(Vec::new());
         let Sealing { inner: mut file, mut hasher, held } = writer.into_inner()?;
@@ -113,15 +113,13 @@ impl StateWriter {
             .into_iter()
             .try_for_each(|part| file.write_all(part))?;
 
-        let turn = origins
-            .iter()
-            .any(|origin| origin == file.target())
-            .then(|| file.take_turn())
-            .transpose()?;
+        let turn = self.is_update.then(|| file.take_turn()).transpose()?;
         if turn.is_some() && file.target().exists() {
-            let mut own = Ledger::default();
-            own.add(&Manifest::of(&self.schema)?.contributions)?;
+            let manifest = Manifest::of(&self.schema)?;
             let current = Manifest::of(open(file.target())?.schema())?;
+            manifest.check_covers(&current)?;
+            let mut own = Ledger::default();
+            own.add(&manifest.contributions)?;
             if let Some(lost) = current
                 .contributions
                 .into_iter()

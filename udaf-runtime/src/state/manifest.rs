@@ -9,7 +9,7 @@ use arrow_cast::base64::{BASE64_STANDARD, Engine};
 use arrow_schema::{Field, Schema, SchemaRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use udaf_core::__private::catch_panic;
-use udaf_core::__private::names::escape_controls;
+use udaf_core::__private::names::{escape_controls, quote};
 use udaf_core::{Result, error};
 
 use super::Closures;
@@ -164,6 +164,31 @@ impl Manifest {
         self.closures.has_any()
             || self.keys.iter().any(|key| key.closures.has_any())
             || self.aggregates.iter().any(|call| call.closures.has_any())
+    }
+
+    /// Refuses to take the place of a state that has more keys or aggregates, which would be lost.
+    pub(crate) fn check_covers(&self, stored: &Self) -> Result<()> {
+        let key = stored.keys.iter().find(|key| {
+            !self.keys.iter().any(|kept| {
+                kept.expression == key.expression && kept.closures.check(&key.closures).is_ok()
+            })
+        });
+        let mut kept: HashMap<String, Vec<&Closures>> = HashMap::new();
+        for call in &self.aggregates {
+            kept.entry(call.describe()).or_default().push(&call.closures);
+        }
+        let call = stored.aggregates.iter().find(|call| {
+            let mut alike = kept.get(&call.describe()).into_iter().flatten();
+            !alike.any(|kept| kept.check(&call.closures).is_ok())
+        });
+        let key = key.map(|key| format!("the key {}", quote(&key.name)));
+        key.or(call.map(CallRecord::describe)).map_or(Ok(()), |lost| {
+            Err(error!(
+                State,
+                "this query lacks {lost}, so the update would lose it; ask for all that the state \
+                 has, or save to another file"
+            ))
+        })
     }
 
     pub(crate) fn attach(&self, fields: Vec<Field>) -> Result<SchemaRef> {

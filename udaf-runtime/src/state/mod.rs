@@ -20,6 +20,7 @@ pub(crate) use self::manifest::{
     Arrays, CallRecord, ColumnRecords, FORMAT, KeyRecord, Manifest, SortRecord,
 };
 use crate::place::InFile;
+use crate::provenance::Provenance;
 
 /// A partial result: the keys and encoded buffers of an aggregation, and a record of what they mean.
 ///
@@ -33,15 +34,14 @@ pub struct State {
     batches: Arc<[RecordBatch]>,
     /// The file that it was loaded from.
     path: Option<PathBuf>,
-    /// The files that it is built on.
-    pub(crate) origins: Vec<PathBuf>,
+    pub(crate) provenance: Provenance,
 }
 
 impl State {
     pub(crate) fn new(
         schema: &SchemaRef,
         mut batches: Vec<RecordBatch>,
-        origins: Vec<PathBuf>,
+        provenance: Provenance,
     ) -> Result<Self> {
         if batches.is_empty() {
             batches.push(RecordBatch::new_empty(Arc::clone(schema)));
@@ -50,7 +50,7 @@ impl State {
             manifest: Arc::new(Manifest::of(schema)?),
             batches: batches.into(),
             path: None,
-            origins,
+            provenance,
         })
     }
 
@@ -61,7 +61,7 @@ impl State {
             let mut reader = file::open(path)?;
             let batches = std::iter::from_fn(|| reader.next_batch(None).transpose());
             let batches = batches.collect::<Result<_>>()?;
-            let state = Self::new(reader.schema(), batches, vec![path.canonicalize()?])?;
+            let state = Self::new(reader.schema(), batches, Provenance::of_state(path)?)?;
             Ok(Self { path: Some(path.to_owned()), ..state })
         };
         catch_panic(load).in_file(path)
@@ -69,12 +69,14 @@ impl State {
 
     /// Writes one file, atomically and durably.
     ///
-    /// If this state is built on that file, and another run has added to it since, the save is refused.
+    /// If this state is built on that file, the save is refused if it would lose a key, an aggregate
+    /// or what another run has added since. So is a save over an input, or into an input folder.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let save = || {
-            let writer = StateWriter::create(path.as_ref(), Arc::clone(self.schema()))?;
+            let writer =
+                StateWriter::create(path.as_ref(), Arc::clone(self.schema()), &self.provenance)?;
             self.batches.iter().try_for_each(|batch| writer.write(batch))?;
-            writer.finish(&self.origins)?.or_refuse()
+            writer.finish()?.or_refuse()
         };
         save().in_file(path.as_ref())
     }
@@ -98,7 +100,7 @@ impl State {
             runs[position].push(batch);
         }
         let state = |batches: Vec<RecordBatch>| {
-            let state = Self::new(&batches[0].schema(), batches, Vec::new())?;
+            let state = Self::new(&batches[0].schema(), batches, Provenance::default())?;
             if state
                 .batches
                 .iter()

@@ -16,6 +16,7 @@ use udaf_core::__private::{decode, struct_array};
 use udaf_core::{Column, Record, Result, Row};
 
 use crate::batch::{Batch, Pending};
+use crate::provenance::Provenance;
 use crate::write::{Output, Writer};
 
 pub(crate) const SHOWN_ROWS: usize = 20;
@@ -37,6 +38,7 @@ pub struct Table {
     schema: SchemaRef,
     batches: Vec<RecordBatch>,
     key_count: usize,
+    provenance: Provenance,
 }
 
 impl Table {
@@ -57,7 +59,11 @@ impl Table {
         if batches.is_empty() {
             batches.push(RecordBatch::new_empty(Arc::clone(&schema)));
         }
-        Ok(Self { schema, batches, key_count })
+        Ok(Self { schema, batches, key_count, provenance: Provenance::default() })
+    }
+
+    pub(crate) fn made_from(self, provenance: Provenance) -> Self {
+        Self { provenance, ..self }
     }
 
     /// The rows, in at least one batch.
@@ -104,6 +110,7 @@ impl Table {
             .chunks(rows)
             .map(|rows| Ok(Batch::from(&interleave_record_batch(&sources, rows)?)));
         Self::new(Arc::clone(&self.schema), parts.collect::<Result<_>>()?, self.key_count)
+            .map(|sorted| sorted.made_from(self.provenance.clone()))
     }
 
     /// Decodes the rows. Fields find their columns by name, or by position if no name matches.
@@ -141,10 +148,10 @@ impl Table {
         render::render(&self.schema, &self.batches, rows, cell_width)
     }
 
-    /// Writes the rows, in order.
+    /// Writes the rows, in order. A file that they were made from is not replaced by less.
     pub fn write(&self, output: impl Into<Output>) -> Result<()> {
         let output = output.into();
-        let writer = Writer::create(&output, &self.schema)?;
+        let writer = Writer::create(&output, &self.schema, &self.provenance)?;
         self.batches.iter().try_for_each(|batch| writer.write(batch))?;
         writer.finish()
     }

@@ -24,6 +24,8 @@ use self::row_groups::RowGroups;
 use crate::batch::Batch;
 use crate::parallel::{lock, unlock};
 use crate::place::InFile;
+use crate::provenance::{Provenance, is_same};
+use crate::state::State;
 
 /// A file to write, in the format of its extension: `.csv`, `.tsv`, `.jsonl`, `.parquet` or `.arrow`.
 ///
@@ -33,17 +35,35 @@ use crate::place::InFile;
 pub struct Output {
     path: PathBuf,
     exact_text: bool,
+    state: Option<(State, PathBuf)>,
 }
 
 impl Output {
     /// The file at this path.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().to_owned(), exact_text: false }
+        Self { path: path.as_ref().to_owned(), exact_text: false, state: None }
     }
 
     /// In CSV, leaves out the apostrophe that keeps a spreadsheet from running text as a formula.
     pub fn exact_text(self) -> Self {
         Self { exact_text: true, ..self }
+    }
+
+    /// Also saves a state, once the rows are written and just before their file appears.
+    ///
+    /// If the rows fail, the state is not saved. If the save is refused, there is no output.
+    pub fn saving(self, state: &State, path: impl AsRef<Path>) -> Self {
+        Self { state: Some((state.clone(), path.as_ref().to_owned())), ..self }
+    }
+
+    fn check(&self, provenance: &Provenance) -> Result<()> {
+        provenance.check_output(&self.path).in_file(&self.path)?;
+        let Some((state, path)) = &self.state else { return Ok(()) };
+        state.provenance.check_output(&self.path).in_file(&self.path)?;
+        if is_same(&resolve(&self.path).in_file(&self.path)?, &resolve(path).in_file(path)?) {
+            return Err(error!(Plan, "the result and the state need a file each")).in_file(path);
+        }
+        Ok(())
     }
 }
 
@@ -55,6 +75,7 @@ impl<P: AsRef<Path>> From<P> for Output {
 
 pub(crate) struct Writer<'a> {
     path: &'a Path,
+    state: Option<&'a (State, PathBuf)>,
     format: Format,
 }
 
@@ -66,8 +87,13 @@ enum Format {
 }
 
 impl<'a> Writer<'a> {
-    pub(crate) fn create(output: &'a Output, schema: &SchemaRef) -> Result<Self> {
-        let Output { path, exact_text } = output;
+    pub(crate) fn create(
+        output: &'a Output,
+        schema: &SchemaRef,
+        provenance: &Provenance,
+    ) -> Result<Self> {
+        output.check(provenance)?;
+        let Output { path, exact_text, state } = output;
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let create = || {
             Ok(match extension.as_str() {
@@ -99,7 +125,7 @@ impl<'a> Writer<'a> {
                 }
             })
         };
-        Ok(Self { path, format: catch_panic(create).in_file(path)? })
+        Ok(Self { path, state: state.as_ref(), format: catch_panic(create).in_file(path)? })
     }
 
     pub(crate) fn write(&self, batch: &RecordBatch) -> Result<()> {
@@ -114,12 +140,18 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn finish(self) -> Result<()> {
-        let finish = || match self.format {
-            Format::Delimited(_, file) | Format::JsonLines(file) => unlock(file).commit(),
-            Format::Parquet(row_groups) => row_groups.finish()?.commit(),
-            Format::Arrow(writer) => unlock(*writer).into_inner()?.commit(),
+        let finish = || {
+            let mut file = match self.format {
+                Format::Delimited(_, file) | Format::JsonLines(file) => unlock(file),
+                Format::Parquet(row_groups) => row_groups.finish()?,
+                Format::Arrow(writer) => unlock(*writer).into_inner()?,
+            };
+            file.sync()?;
+            Ok(file)
         };
-        catch_panic(finish).in_file(self.path)
+        let file = catch_panic(finish).in_file(self.path)?;
+        self.state.map_or(Ok(()), |(state, path)| state.save(path))?;
+        file.commit().in_file(self.path)
     }
 }
 

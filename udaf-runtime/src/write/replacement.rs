@@ -55,7 +55,7 @@ impl Replacement {
         Ok(turn)
     }
 
-    fn sync(&mut self) -> io::Result<()> {
+    pub(super) fn sync(&mut self) -> io::Result<()> {
         self.file.flush()?;
         self.file.get_ref().file.sync_all()
     }
