@@ -2,14 +2,18 @@
 
 use std::fmt::Write;
 use std::process::Command;
+use std::sync::Arc;
 
 use rand::prelude::*;
+use udaf::arrow::array::{ArrayRef, NullArray, RecordBatch};
 use udaf::functions::{self, median};
 use udaf::prelude::*;
-use udaf::{Aggregation, ErrorKind, Files, Result, State, Value};
+use udaf::{Aggregation, Call, ErrorKind, Files, Result, State, Value};
 
 use crate::allocation::allocations;
-use crate::support::{Folder, column, example, frame, output, results};
+use crate::support::{
+    Folder, assert_fails, column, edit_manifest, example, frame, output, results,
+};
 
 /// `--agg` flags for every standard aggregate that is not ordered.
 fn all_aggregates() -> Vec<String> {
@@ -100,6 +104,18 @@ fn a_file_that_is_cut_or_has_any_byte_changed_is_refused() -> Result<()> {
         refuse(&changed);
         refuse(&whole[..position]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_few_bytes_cannot_claim_billions_of_groups() -> Result<()> {
+    let folder = Folder::new();
+    let nulls = |rows| Arc::new(NullArray::new(rows)) as ArrayRef;
+    let state = frame([("k", nulls(1))]).group_by(["k"]).agg(Vec::<Call>::new()).partial()?;
+    let state = edit_manifest(&state, |manifest| manifest["groups"] = serde_json::Value::Null)?;
+    let claim = RecordBatch::try_new(state.batches()[0].schema(), vec![nulls(1 << 30)])?;
+    State::from_batches([claim])?[0].save(folder.path("s"))?;
+    assert_fails(State::load(folder.path("s")), &["more values than its bytes hold"]);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ pub(super) const CONTINUATION: [u8; 4] = [0xff; 4];
 const SMALL_BYTES: u64 = 1 << 16;
 const USUAL_RATIO: u64 = 16;
 /// How many values a column of a state may have beyond one for each bit of its batch.
-const FREE_VALUES: usize = 1 << 20;
+const FREE_VALUES: usize = 1 << 24;
 
 pub(super) fn damaged(what: &str) -> Error {
     error!(Data, "the Arrow data is damaged or cut short: {what}")

@@ -157,5 +157,5 @@ pub(super) fn open(path: &Path) -> Result<Reader<File>> {
     if hashed.hasher.finish().to_le_bytes() != checksum {
         return Err(error!(State, "the state file is damaged: its checksum does not match"));
     }
-    Reader::file(file.into_inner())
+    Reader::file(file.into_inner()).map(Reader::of_state)
 }

@@ -8,7 +8,6 @@ use arrow_array::{Array, ArrayRef, new_null_array};
 use arrow_cast::base64::{BASE64_STANDARD, Engine};
 use arrow_schema::{Field, Schema, SchemaRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
-use udaf_core::__private::catch_panic;
 use udaf_core::__private::names::{escape_controls, quote};
 use udaf_core::{Result, error};
 
@@ -101,7 +100,8 @@ impl<'de> Deserialize<'de> for Arrays {
         let bytes = BASE64_STANDARD
             .decode(String::deserialize(deserializer)?)
             .map_err(de::Error::custom)?;
-        catch_panic(|| ipc::Reader::stream(Cursor::new(bytes))?.next_batch(None))
+        ipc::Reader::stream(Cursor::new(bytes))
+            .and_then(|reader| reader.of_state().next_batch(None))
             .map_err(de::Error::custom)?
             .filter(|batch| batch.num_rows() == 1)
             .map(|batch| Self(batch.columns().to_vec()))
