@@ -21,7 +21,11 @@ struct Counting;
 // SAFETY: every call goes on to the system's allocator, unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATED.with(|total| total.update(|(calls, bytes)| (calls + 1, bytes + layout.size())));
+        // Printing the backtrace of a panic that is then caught takes many megabytes.
+        if !std::thread::panicking() {
+            ALLOCATED
+                .with(|total| total.update(|(calls, bytes)| (calls + 1, bytes + layout.size())));
+        }
         // SAFETY: as above.
         unsafe { System.alloc(layout) }
     }

@@ -16,6 +16,7 @@ mod frames;
 mod frozen;
 mod functions;
 mod law_options;
+mod fuzz;
 mod laws;
 mod memory;
 mod mutants;

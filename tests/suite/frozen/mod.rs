@@ -3,7 +3,7 @@
 //! The first two hold every standard aggregate, over [`rows`].
 
 mod expressions;
-mod types;
+pub mod types;
 
 use std::path::Path;
 
@@ -61,7 +61,7 @@ const CALLS: [(&str, &str); 43] = [
     ("approx_percentile n =0.5", "3"),
 ];
 
-fn rows() -> Frame {
+pub fn rows() -> Frame {
     frame([
         ("n", column([1i64, 3, 5, 7])),
         ("x", column([0.5, 1.5, 2.5, 3.5])),
@@ -78,13 +78,13 @@ fn parse(text: &str) -> (&str, Vec<&str>, Vec<&str>) {
     (name, columns.split_whitespace().collect(), constant.split_whitespace().collect())
 }
 
-fn call(text: &str, suffix: &str) -> Call {
+pub fn call(text: &str, suffix: &str) -> Call {
     let (name, columns, constants) = parse(text);
     let function = functions::registry().aggregate(&format!("{name}{suffix}")).unwrap();
     constants.into_iter().fold(function.of(columns), Call::constant).name(text)
 }
 
-fn sample(name: &str) -> std::path::PathBuf {
+pub fn sample(name: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen").join(name)
 }
 
@@ -116,7 +116,7 @@ fn the_state_file_of_version_1() -> Result<()> {
 }
 
 /// The call that finishes the state values in the column `text`, which were made from `rows`.
-fn merge_call(text: &str, rows: &Frame) -> Call {
+pub fn merge_call(text: &str, rows: &Frame) -> Call {
     let (name, columns, constants) = parse(text);
     let function = functions::registry().aggregate(&format!("{name}_merge")).unwrap();
     let (mut call, schema) = (function.of([text]).name(text), rows.schema().unwrap());

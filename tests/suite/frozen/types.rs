@@ -15,7 +15,7 @@ use crate::support::{column, frame, results, texts};
 /// A column's name, its least, middle and greatest value, and the text of each.
 type Values = (&'static str, ArrayRef, [&'static str; 3]);
 
-pub(super) fn values() -> Vec<Values> {
+pub fn values() -> Vec<Values> {
     let ticks = |unit, zone: Option<&str>| {
         let ticks = column([-1i64, 1_000_001, 86_400_000_000_000]);
         cast(&ticks, &DataType::Timestamp(unit, zone.map(Into::into))).unwrap()
@@ -82,7 +82,7 @@ pub(super) fn values() -> Vec<Values> {
 }
 
 /// Each column has its least value, its greatest, the middle one, a null and the middle one.
-pub(super) fn rows() -> Frame {
+pub fn rows() -> Frame {
     let order = UInt32Array::from(vec![Some(0), Some(2), Some(1), None, Some(1)]);
     let columns =
         values().into_iter().map(|(name, all, _)| (name, take(&all, &order, None).unwrap()));
