@@ -71,7 +71,7 @@ fn a_type_that_a_state_has_fixed_never_changes_a_value() -> Result<()> {
     assert!(message.contains("state has fixed") && !message.contains("option"), "{message}");
 
     assert_eq!(add("sum v", "v / 1", Text::new("v / 2.0"))?, ["3"]);
-    assert_eq!(add("count by v", "v / 2.5", Text::new("v / 2.5 / 3.0"))?, ["2.5|2", "3.0|1"]);
+    assert_eq!(add("count by v", "v / 2.5", Text::new("v / 3.0 / 2.5"))?, ["2.5|2", "3.0|1"]);
     let by_value = Text::new("v / 3.10").with(as_type("v", DataType::Float64));
     assert_eq!(add("count by v", "v / 3.1", by_value)?, ["3.1|2"]);
     Ok(())

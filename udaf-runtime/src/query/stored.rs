@@ -193,7 +193,8 @@ fn checked_column(state: &State, call: &PlannedCall, found: &Candidate) -> Resul
         if today.bound.fingerprint() != call.bound.fingerprint() {
             return Err(error!(
                 State,
-                "the state was made from ({}), but here the arguments are ({})",
+                "the state was made from ({}), but here the arguments are ({}); a state's \
+                 types are fixed, so make a new state from all the input together",
                 stored.argument_types.join(", "),
                 own.argument_types.join(", ")
             ));

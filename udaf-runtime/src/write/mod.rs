@@ -1,8 +1,8 @@
 //! Writes results, batch by batch, from any thread.
 
 mod delimited;
-mod json;
 mod draft;
+mod json;
 mod replacement;
 mod row_groups;
 
