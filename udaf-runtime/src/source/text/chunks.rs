@@ -54,6 +54,12 @@ impl Chunk {
                 .min(position + 30);
             let near = quote(&String::from_utf8_lossy(&self.bytes[start..end]));
             let assumed = if self.is_converted { "in the encoding given" } else { "UTF-8" };
+            if self.bytes[position] == 0 && self.line_at(position) > 1 {
+                return self.error_at(
+                    position,
+                    format_args!("the text near {near} has a NUL character; remove it"),
+                );
+            }
             self.error_at(
                 position,
                 format_args!(

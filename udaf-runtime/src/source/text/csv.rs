@@ -112,6 +112,10 @@ impl Dialect {
         let (width, found) = (self.names.len(), record.len().max(1));
         let advice = match found < width {
             true if options.pad_rows => return Ok(()),
+            true if found == 1 => {
+                "if the line is a note, remove it; if it is a row that leaves out its last fields, \
+                 set the `pad_rows` option"
+            }
             true => "if the last fields may be left out, set the `pad_rows` option",
             false if record.fields().skip(width).all(|extra| extra.trim_ascii().is_empty()) => {
                 return Ok(());

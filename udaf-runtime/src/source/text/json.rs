@@ -92,7 +92,10 @@ fn fault(line: &str, cause: &serde_json::Error, members: usize) -> String {
         line if line.ends_with(['{', '[', ',']) => {
             "this one goes on; `jq -c .` joins its lines".to_owned()
         }
-        _ => format!("here: {}", quote(&cause.to_string().replace("line 1 column", "character"))),
+        _ => format!(
+            "here: {}; mend the line, or remove it",
+            quote(&cause.to_string().replace("line 1 column", "character"))
+        ),
     };
     format!("JSON Lines has one whole object on each line, but {fault}")
 }
