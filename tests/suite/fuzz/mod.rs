@@ -1,6 +1,7 @@
 //! Seeded fuzzing of our own parsers. `UDAF_FUZZ_SCALE=100` runs a hundred times the rounds.
 
 mod state;
+mod text;
 
 use std::ops::Range;
 
