@@ -1,4 +1,4 @@
-//! The benchmark's aggregates, written as any user would write them.
+//! The benchmark's aggregates, written the plain way: they take `i64` from 32-bit columns.
 
 use udaf::prelude::*;
 
@@ -33,8 +33,8 @@ pub struct IntegerSum {
 #[udaf::aggregate]
 impl IntegerSum {
     #[reduce]
-    fn add(&mut self, x: i32) {
-        self.sum += i64::from(x);
+    fn add(&mut self, x: i64) {
+        self.sum += x;
     }
 
     #[merge]
@@ -80,8 +80,8 @@ pub struct IntegerMean {
 #[udaf::aggregate]
 impl IntegerMean {
     #[reduce]
-    fn add(&mut self, x: i32) {
-        self.sum += i64::from(x);
+    fn add(&mut self, x: i64) {
+        self.sum += x;
         self.count += 1;
     }
 
@@ -184,19 +184,19 @@ impl Deviation {
 
 #[derive(Udaf, Clone)]
 pub struct Gap {
-    most: i32,
-    least: i32,
+    most: i64,
+    least: i64,
 }
 
 #[udaf::aggregate]
 impl Gap {
     #[zero]
     fn new() -> Self {
-        Self { most: i32::MIN, least: i32::MAX }
+        Self { most: i64::MIN, least: i64::MAX }
     }
 
     #[reduce]
-    fn add(&mut self, high: i32, low: i32) {
+    fn add(&mut self, high: i64, low: i64) {
         self.most = self.most.max(high);
         self.least = self.least.min(low);
     }
@@ -208,7 +208,7 @@ impl Gap {
 
     #[finish]
     fn result(&self) -> i64 {
-        i64::from(self.most) - i64::from(self.least)
+        self.most - self.least
     }
 }
 
@@ -252,8 +252,7 @@ pub struct RSquared {
 #[udaf::aggregate]
 impl RSquared {
     #[reduce]
-    fn add(&mut self, x: i32, y: i32) {
-        let (x, y) = (i64::from(x), i64::from(y));
+    fn add(&mut self, x: i64, y: i64) {
         self.combine(&Self { sums: [1, x, y, x * x, y * y, x * y] });
     }
 

@@ -34,12 +34,22 @@ def key_column(name: str, variant: str, random: np.random.Generator) -> pa.Array
 
 def table(variant: str) -> pa.Table:
     random = np.random.default_rng(108)
-    keys = GROUPS if variant == "plain" else ["id1", "id3", "id6"]
+    keys = GROUPS if variant in ("plain", "everyday") else ["id1", "id3", "id6"]
     columns = {name: key_column(name, variant, random) for name in keys} | {
         "v1": pa.array(random.integers(1, 6, ROWS), pa.int32()),
         "v2": pa.array(random.integers(1, 16, ROWS), pa.int32()),
         "v3": pa.array(random.uniform(0, 100, ROWS).round(6)),
     }
+    if variant == "everyday":
+        ticks = 1_700_000_000_000_000 + np.cumsum(random.integers(1, 2_000_000, ROWS))
+        cents = pa.array(random.integers(0, 100_000, ROWS) / 100)
+        columns |= {
+            "visitor": pa.array(random.integers(0, 2**62, 2_000_000)).take(
+                random.integers(0, 2_000_000, ROWS)
+            ),
+            "ts": pa.array(ticks, pa.timestamp("us")),
+            "price": cents.cast(pa.decimal128(12, 2)),
+        }
     if variant == "nulls":
         for name, column in columns.items():
             columns[name] = column.take(pa.array(np.arange(ROWS), mask=random.random(ROWS) < 0.05))

@@ -1,6 +1,7 @@
 //! Our side of the H2O group-by benchmark. `run.py` sends it one request on each line.
 
 mod aggregates;
+mod everyday;
 
 use std::error::Error;
 use std::fs::File;
@@ -8,9 +9,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow_ipc::reader::FileReader;
-use udaf::arrow::datatypes::DataType;
 use udaf::prelude::*;
-use udaf::{Aggregation, Files};
+use udaf::{Aggregation, Call};
 
 use self::aggregates::*;
 
@@ -19,6 +19,10 @@ struct Request {
     /// Arrow files to hold in memory from now on.
     load: Option<Vec<PathBuf>>,
     query: Option<String>,
+    /// In place of `query`: a function, its columns, and its constants after `=`.
+    call: Option<String>,
+    #[serde(default)]
+    key: String,
     /// A file to read in place of the rows in memory.
     source: Option<PathBuf>,
     output: Option<PathBuf>,
@@ -49,6 +53,13 @@ fn query(name: &str, rows: &Frame) -> Option<Aggregation> {
     Some(rows.group_by(keys.split(' ')).agg(calls))
 }
 
+fn call(words: &str) -> udaf::Result<Call> {
+    let (columns, constants) = words.split_once('=').unwrap_or((words, ""));
+    let mut columns = columns.split_whitespace();
+    let function = everyday::registry()?.aggregate(columns.next().unwrap_or_default())?;
+    Ok(constants.split_whitespace().fold(function.of(columns), Call::constant))
+}
+
 fn run(request: Request, held: &mut Option<Frame>) -> Result<f64, Box<dyn Error>> {
     if let Some(paths) = request.load {
         *held = None;
@@ -62,9 +73,11 @@ fn run(request: Request, held: &mut Option<Frame>) -> Result<f64, Box<dyn Error>
         return Ok(0.0);
     }
     let start = Instant::now();
-    let read = |path| Frame::read(Files::new([path]).column_type("v1", DataType::Int32));
-    let rows = request.source.map(read).transpose()?.or(held.clone()).ok_or("no rows")?;
-    let mut query = request.query.and_then(|name| query(&name, &rows)).ok_or("no such query")?;
+    let rows = request.source.map(Frame::read).transpose()?.or(held.clone()).ok_or("no rows")?;
+    let mut query = match request.call {
+        Some(words) => rows.group_by(request.key.split_whitespace()).agg([call(&words)?]),
+        None => request.query.and_then(|name| query(&name, &rows)).ok_or("no such query")?,
+    };
     query = request.threads.into_iter().fold(query, |query, threads| query.threads(threads));
     query = request.memory.into_iter().fold(query, |query, bytes| query.memory_limit(bytes));
     if request.reproducible {

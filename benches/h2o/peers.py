@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import tempfile
 import time
 from typing import Any
 
@@ -68,6 +69,26 @@ class DataFusion:
         return self.context.sql(text).collect()
 
 
+class ClickHouse:
+    def load(self, rows: pa.Table) -> None:
+        import pyarrow.parquet
+        from chdb.session import Session
+
+        self.session = Session()
+        # Columns that cannot be null are ClickHouse's default, and are faster there.
+        fields = [field.with_nullable(rows[field.name].null_count > 0) for field in rows.schema]
+        with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+            pyarrow.parquet.write_table(rows.cast(pa.schema(fields)), file.name)
+            self.session.query("SET schema_inference_make_columns_nullable = 'auto'")
+            self.session.query(f"CREATE TABLE t ENGINE = Memory AS SELECT * FROM file('{file.name}')")
+
+    def run(self, query: str, source: str | None) -> Any:
+        text = sql(query, "t").replace("median(", "quantileExactInclusive(0.5)(").replace("stddev(", "stddevSamp(")
+        text = text.replace("max(v3, 2)", "groupArraySorted(2)(-v3)")
+        self.session.query("DROP TABLE IF EXISTS answer")
+        self.session.query(f"CREATE TABLE answer ENGINE = Memory AS {text}")
+
+
 class Polars:
     def __init__(self, engine: Any) -> None:
         self.engine = engine
@@ -98,9 +119,11 @@ class Polars:
 
 
 def serve(name: str) -> None:
-    engine: DuckDb | DataFusion | Polars
+    engine: DuckDb | DataFusion | ClickHouse | Polars
     if name.startswith("polars "):
         engine = Polars(name.split()[1])
+    elif name == "clickhouse":
+        engine = ClickHouse()
     else:
         engine = DuckDb() if name == "duckdb" else DataFusion()
     for request in map(json.loads, sys.stdin):
@@ -108,6 +131,9 @@ def serve(name: str) -> None:
         if "load" in request:
             result = engine.load(pa.ipc.open_file(pa.OSFile(request["load"][0])).read_all())
             pa.default_memory_pool().release_unused()
+        elif "sql" in request and isinstance(engine, DuckDb):
+            engine.connection.execute(f"CREATE OR REPLACE TABLE answer AS {request['sql']}")
+            result = None
         else:
             result = engine.run(request["query"], request.get("source"))
         seconds = time.perf_counter() - start

@@ -8,9 +8,10 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import data
+import everyday as daily
 from sides import Side, check, in_turn, our_program, ratio
 
-PEERS = ["duckdb", "polars in-memory", "polars streaming", "datafusion"]
+PEERS = ["duckdb", "polars in-memory", "polars streaming", "datafusion", "clickhouse"]
 QUERIES = [f"q{number}" for number in range(1, 11)]
 FOLDER = Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "h2o"
 ANSWER = FOLDER / "answer.parquet"
@@ -62,6 +63,22 @@ def files(options: argparse.Namespace) -> None:
                 report(f"{query} from {extension}, to DuckDB", in_turn(options.rounds, runs))
 
 
+def everyday(options: argparse.Namespace) -> None:
+    source = data.file(FOLDER, "everyday", "parquet")
+    with Side("udaf") as ours, Side("duckdb") as theirs:
+        for group in [daily.STANDARD, daily.USERS]:
+            ratios = []
+            print()
+            for title, query in group.items():
+                run = partial(ours.ask, call=query.ours, key=query.key, source=source)
+                run(output=str(ANSWER))
+                daily.check(ANSWER, query, source)
+                times = in_turn(options.rounds, [run, partial(theirs.ask, sql=query.sql(source))])
+                report(f"{title}, to DuckDB", times)
+                ratios.append(ratio(*times))
+            print(f"geometric mean: {geometric_mean(ratios):.2f}")
+
+
 def scaling(options: argparse.Namespace) -> None:
     print()
     file = data.file(FOLDER, "plain")
@@ -100,7 +117,7 @@ def memory(options: argparse.Namespace) -> None:
 def report(title: str, times: list[list[float]]) -> None:
     own, other = times
     print(
-        f"{title:<36}{median(own):7.3f} s {median(other):7.3f} s  ratio {ratio(own, other):.2f}",
+        f"{title:<40}{median(own):7.3f} s {median(other):7.3f} s  ratio {ratio(own, other):.2f}",
         flush=True,
     )
 
@@ -114,7 +131,7 @@ def draw(ratios: dict[str, float], path: str) -> None:
     axes = figure.subplots()
     axes.bar_label(axes.bar(list(ratios), list(ratios.values()), color="#3b6ea8"), fmt="%.2f")
     axes.axhline(
-        1, color="#555555", linestyle="--", label="the fastest of DuckDB, Polars and DataFusion"
+        1, color="#555555", linestyle="--", label="the fastest of the four peers"
     )
     axes.set(ylabel="time, as a share of the peer's", ylim=(0, max(1.25, *ratios.values())))
     axes.legend(frameon=False, loc="upper right")
@@ -123,7 +140,7 @@ def draw(ratios: dict[str, float], path: str) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (queries, keys, files, scaling, memory)}
+    parts = {part.__name__: part for part in (queries, keys, files, everyday, scaling, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--rounds", type=int, default=7)
