@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_array::types::Decimal128Type;
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
 use super::argument::Argument;
 use super::primitive::stored_as;
+use super::strings::Strings;
 use super::{Column, Heap};
 use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, UNREAD, any_type, checked_units};
 use crate::value::{self, Value};
@@ -29,12 +30,20 @@ impl<const N: u8> Any<N> {
     }
 }
 
+/// The usual types are downcast once for each batch.
+pub enum AnyReader {
+    Longs(ScalarBuffer<i64>),
+    Doubles(ScalarBuffer<f64>),
+    Strings(Strings),
+    Other(ArrayRef),
+}
+
 impl<const N: u8> Argument for Any<N> {
     passed_by_value!();
 }
 
 impl<const N: u8> Column for Any<N> {
-    type Reader = ArrayRef;
+    type Reader = AnyReader;
     type Writer = Vec<Value>;
     const HEAP: Heap = Heap::Deep;
 
@@ -42,16 +51,37 @@ impl<const N: u8> Column for Any<N> {
         any_type(N)
     }
 
-    fn reader(array: &ArrayRef) -> Result<ArrayRef> {
-        Ok(Arc::clone(array))
+    fn reader(array: &ArrayRef) -> Result<AnyReader> {
+        Ok(match array.data_type() {
+            DataType::Int64 => AnyReader::Longs(i64::reader(array)?),
+            DataType::Float64 => AnyReader::Doubles(f64::reader(array)?),
+            strings if Strings::takes(strings) => AnyReader::Strings(Strings::open(array)?),
+            _ => AnyReader::Other(Arc::clone(array)),
+        })
     }
 
-    fn read(array: &ArrayRef, row: usize) -> Result<Self> {
-        value::read(array, row).map(Self)
+    #[inline]
+    fn read(reader: &AnyReader, row: usize) -> Result<Self> {
+        Ok(Self(match reader {
+            AnyReader::Longs(longs) => Value::Int(longs[row].into()),
+            AnyReader::Doubles(doubles) => Value::Float(doubles[row]),
+            AnyReader::Strings(strings) => strings.value(row).into(),
+            AnyReader::Other(array) => value::read(array, row)?,
+        }))
     }
 
-    fn read_into(array: &ArrayRef, row: usize, target: &mut Self) -> Result<()> {
-        value::read_into(array, row, &mut target.0)
+    #[inline]
+    fn read_into(reader: &AnyReader, row: usize, target: &mut Self) -> Result<()> {
+        match (reader, &mut target.0) {
+            (AnyReader::Longs(longs), Value::Int(number)) => *number = longs[row].into(),
+            (AnyReader::Doubles(doubles), Value::Float(number)) => *number = doubles[row],
+            (AnyReader::Strings(strings), Value::String(text)) => {
+                strings.value(row).clone_into(text)
+            }
+            (AnyReader::Other(array), value) => value::read_into(array, row, value)?,
+            _ => *target = Self::read(reader, row)?,
+        }
+        Ok(())
     }
 
     fn write(value: &Self, writer: &mut Vec<Value>) -> Result<()> {

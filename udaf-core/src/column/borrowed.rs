@@ -5,6 +5,7 @@ use arrow_schema::{DataType, Field};
 
 use super::argument::Argument;
 use super::fields::FieldReader;
+use super::strings::Strings;
 use super::{Column, downcast};
 use crate::Result;
 
@@ -90,7 +91,7 @@ borrowed_field!(Option<&'a [u8]>, BinaryArray, Binary, true, |array, row| array
 
 impl Argument for &'static str {
     type This = Self;
-    type Cursor = StringArray;
+    type Cursor = Strings;
     type Scratch<'a> = ();
     type Passed<'a> = &'a str;
 
@@ -98,12 +99,12 @@ impl Argument for &'static str {
         DataType::Utf8
     }
 
-    fn open(array: &ArrayRef) -> Result<StringArray> {
-        downcast(array).cloned()
+    fn open(array: &ArrayRef) -> Result<Strings> {
+        Strings::open(array)
     }
 
     #[inline]
-    fn pass<'s, 'a: 's>(cursor: &'a StringArray, row: usize, (): &'s mut ()) -> Result<&'s str> {
+    fn pass<'s, 'a: 's>(cursor: &'a Strings, row: usize, (): &'s mut ()) -> Result<&'s str> {
         Ok(cursor.value(row))
     }
 }

@@ -12,6 +12,7 @@ mod primitive;
 mod scaled;
 pub(crate) mod serde;
 mod serde_size;
+pub(crate) mod strings;
 mod text;
 mod time;
 mod tuple;

@@ -7,7 +7,8 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 
 use super::argument::Argument;
-use super::{Column, Heap, downcast};
+use super::strings::Strings;
+use super::{Column, Heap};
 use crate::types::nested::Offsets;
 use crate::{Result, passed_by_value};
 
@@ -16,7 +17,7 @@ impl Argument for String {
 }
 
 impl Column for String {
-    type Reader = StringArray;
+    type Reader = Strings;
     type Writer = (Offsets, Vec<u8>);
     const HEAP: Heap = Heap::Flat;
 
@@ -24,17 +25,17 @@ impl Column for String {
         DataType::Utf8
     }
 
-    fn reader(array: &ArrayRef) -> Result<StringArray> {
-        downcast(array).cloned()
+    fn reader(array: &ArrayRef) -> Result<Strings> {
+        Strings::open(array)
     }
 
     #[inline]
-    fn read(reader: &StringArray, row: usize) -> Result<Self> {
+    fn read(reader: &Strings, row: usize) -> Result<Self> {
         Ok(reader.value(row).to_owned())
     }
 
     #[inline]
-    fn read_into(reader: &StringArray, row: usize, target: &mut Self) -> Result<()> {
+    fn read_into(reader: &Strings, row: usize, target: &mut Self) -> Result<()> {
         reader.value(row).clone_into(target);
         Ok(())
     }

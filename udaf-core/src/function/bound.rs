@@ -12,6 +12,7 @@ use super::operand::{Operand, cheapest, match_arguments};
 use super::packed::Packer;
 use super::{AggregateFunction, Form, Overload};
 use crate::aggregate::Methods;
+use crate::column::strings::Strings;
 use crate::error::catch_panic;
 use crate::kernel::{self, Kernel};
 use crate::types::nested::struct_array;
@@ -35,6 +36,8 @@ pub struct BoundAggregate {
     argument_types: Vec<DataType>,
     passing: Passing,
     is_exact: bool,
+    /// Whether its readers take strings in any of the usual layouts.
+    is_derived: bool,
     compared: Vec<usize>,
 }
 
@@ -104,6 +107,7 @@ impl AggregateFunction {
             argument_types: arguments.iter().map(|operand| operand.data_type.clone()).collect(),
             passing,
             is_exact: self.is_exact,
+            is_derived: overload.family.is_some(),
             compared: compared_arguments(&overload.signature),
         })
     }
@@ -301,12 +305,19 @@ impl BoundAggregate {
             argument_types: logic.row().iter().map(|field| field.data_type().clone()).collect(),
             passing: Passing::Collected,
             is_exact: self.is_exact,
+            is_derived: false,
             compared: self.compared.clone(),
             prototype: kernel::new(logic),
         }))
     }
 
     fn convert(&self, column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+        if self.is_derived
+            && (to.is_string() || has_variables(to))
+            && Strings::takes(column.data_type())
+        {
+            return Ok(Arc::clone(column));
+        }
         if !self.is_exact || !may_round(column.data_type(), to) {
             return conform(column, to);
         }
