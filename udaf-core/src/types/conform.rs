@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, StructArray, new_null_array};
 use arrow_buffer::OffsetBuffer;
 use arrow_cast::{CastOptions, cast_with_options};
@@ -18,7 +19,31 @@ pub fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     if array.data_type() == to {
         return Ok(Arc::clone(array));
     }
+    if let Some(widened) = widen(array, to) {
+        return Ok(widened);
+    }
     Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?)
+}
+
+/// The usual casts that cannot fail. Arrow's check each value, which keeps them from being vectorised.
+fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
+    macro_rules! each {
+        ($from:ty => $to:ty) => {
+            Arc::new(array.as_primitive::<$from>().unary::<_, $to>(|value| value as _))
+        };
+    }
+    Some(match (array.data_type(), to) {
+        (DataType::Int32, DataType::Int64) => each!(Int32Type => Int64Type),
+        (DataType::Int32, DataType::Float64) => each!(Int32Type => Float64Type),
+        (DataType::Int64, DataType::Float64) => each!(Int64Type => Float64Type),
+        (DataType::Float32, DataType::Float64) => each!(Float32Type => Float64Type),
+        (DataType::Decimal128(digits, scale), DataType::Decimal128(more, same))
+            if digits <= more && scale == same =>
+        {
+            Arc::new(array.as_primitive::<Decimal128Type>().clone().with_data_type(to.clone()))
+        }
+        _ => return None,
+    })
 }
 
 /// Makes `array` readable as `to`, which its type must widen to.
