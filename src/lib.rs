@@ -53,6 +53,8 @@ extern crate self as udaf;
 pub mod functions;
 
 pub use chrono;
+#[doc(inline)]
+pub use udaf_core::collections;
 #[cfg(feature = "laws")]
 #[doc(inline)]
 pub use udaf_core::laws;

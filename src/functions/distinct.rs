@@ -1,8 +1,8 @@
 //! Aggregates that remember each different value.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 
+use crate::collections::{HashMap, HashSet};
 use crate::{Any, Udaf};
 
 #[derive(Udaf, Clone, Default)]

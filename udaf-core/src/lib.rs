@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod call;
+pub mod collections;
 mod column;
 mod error;
 mod function;
