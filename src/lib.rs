@@ -60,8 +60,8 @@ pub use udaf_core::collections;
 pub use udaf_core::laws;
 #[doc(inline)]
 pub use udaf_core::{
-    Aggregate, AggregateExt, AggregateFunction, Any, AnyDecimal, Call, Column, Decimal, Error,
-    ErrorKind, FromValue, IntoConstant, NotNull, Record, Registry, Result, Row, ScalarCall,
+    Aggregate, AggregateExt, AggregateFunction, Any, AnyAs, AnyDecimal, Call, Column, Decimal,
+    Error, ErrorKind, FromValue, IntoConstant, NotNull, Record, Registry, Result, Row, ScalarCall,
     ScalarFunction, ScaledDecimal, Signature, TypedCall, Udaf, UntypedAggregate, Value,
     WithConstants,
 };

@@ -20,7 +20,7 @@ mod value;
 pub use self::aggregate::{Aggregate, Udaf};
 pub use self::call::{AggregateExt, Call, IntoConstant, ScalarCall, TypedCall, WithConstants};
 pub use self::column::fields::Row;
-pub use self::column::{Any, AnyDecimal, Column, Decimal, NotNull, ScaledDecimal};
+pub use self::column::{Any, AnyAs, AnyDecimal, Column, Decimal, NotNull, ScaledDecimal};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::function::AggregateFunction;
 use self::function::accumulator::Accumulator;

@@ -1,6 +1,7 @@
 //! Column types: Rust values to and from Arrow arrays.
 
 mod any;
+mod any_as;
 pub(crate) mod argument;
 pub(crate) mod borrowed;
 mod decimal;
@@ -24,6 +25,7 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 
 pub use self::any::{Any, AnyDecimal, NotNull};
+pub use self::any_as::AnyAs;
 use self::argument::Argument;
 pub use self::decimal::Decimal;
 use self::fields::FieldReader;

@@ -17,8 +17,8 @@ use crate::error::catch_panic;
 use crate::kernel::{self, Kernel};
 use crate::types::nested::struct_array;
 use crate::types::{
-    SOURCE_COLUMN, UNREAD, Variables, cast_exactly, conform, exact_floats, has_variables,
-    match_fields, may_round, type_name,
+    SOURCE_COLUMN, UNREAD, Variables, cast_exactly, children, conform, exact_floats, has_variables,
+    is_confined, match_fields, may_round, type_name,
 };
 use crate::{Accumulator, Error, Result, Signature, error};
 
@@ -39,6 +39,7 @@ pub struct BoundAggregate {
     /// Whether its readers take strings in any of the usual layouts.
     is_derived: bool,
     compared: Vec<usize>,
+    over_distinct: Option<Arc<Self>>,
 }
 
 /// How the columns of a call become the kernel's.
@@ -91,6 +92,8 @@ impl AggregateFunction {
             .zip(&signature.constants)
             .map(|(operand, field)| operand.constant_as(field));
         let constants: Vec<ArrayRef> = constants.collect::<Result<_>>()?;
+        let compared = compared_arguments(&overload.signature);
+        let overload = self.specialization(overload, &signature, arguments);
         let (arguments, kernel_input, passing) = match self.form {
             Form::Merge | Form::Combine => (&arguments[..1], state_input(), Passing::Directly),
             _ => (arguments, kernel_input(&signature, &overload.signature), passing),
@@ -102,13 +105,14 @@ impl AggregateFunction {
             packer: Packer::new(&signature, &constants)?,
             prototype: (overload.kernel)(&signature, &constants)?,
             kernel_input,
+            over_distinct: self.bind_over_distinct(operands, &signature),
             signature: self.outward(signature),
             constants,
             argument_types: arguments.iter().map(|operand| operand.data_type.clone()).collect(),
             passing,
             is_exact: self.is_exact,
             is_derived: overload.family.is_some(),
-            compared: compared_arguments(&overload.signature),
+            compared,
         })
     }
 
@@ -166,12 +170,18 @@ impl AggregateFunction {
     }
 }
 
-/// An argument that is never read keeps its variable, so that its column is never converted.
+/// An argument keeps its variable if it is never read, so that its column is never converted; and
+/// if it is confined to a family, whose reader takes only the widened type.
 fn kernel_input(settled: &Signature, declared: &Signature) -> Fields {
+    fn is_kept(declared: &DataType) -> bool {
+        *declared == UNREAD
+            || is_confined(declared)
+            || children(declared).iter().any(|own| is_kept(own.data_type()))
+    }
     let (settled, declared) = (settled.kernel_input(), declared.kernel_input());
     let pairs = settled.iter().zip(&declared);
     pairs
-        .map(|(own, open)| Arc::clone(if *open.data_type() == UNREAD { open } else { own }))
+        .map(|(own, open)| Arc::clone(if is_kept(open.data_type()) { open } else { own }))
         .collect()
 }
 
@@ -250,6 +260,17 @@ impl BoundAggregate {
         !self.form.takes_states() && self.compared.contains(&argument)
     }
 
+    /// Whether the values of the argument at this position are read, and not just its nulls.
+    pub fn reads(&self, argument: usize) -> bool {
+        !matches!(self.passing, Passing::Directly)
+            || *self.kernel_input[argument].data_type() != UNREAD
+    }
+
+    /// The call that gives the same result if each distinct row comes once.
+    pub fn over_distinct(&self) -> Option<&Arc<Self>> {
+        self.over_distinct.as_ref()
+    }
+
     /// The type of an encoded buffer.
     pub fn buffer_type(&self) -> DataType {
         self.signature.buffer_type()
@@ -306,6 +327,7 @@ impl BoundAggregate {
             passing: Passing::Collected,
             is_exact: self.is_exact,
             is_derived: false,
+            over_distinct: None,
             compared: self.compared.clone(),
             prototype: kernel::new(logic),
         }))

@@ -36,7 +36,13 @@ impl ForeignState {
     /// The size of a state, which is a multiple of eight.
     pub fn bytes(function: &AggregateFunction) -> usize {
         OWNER_BYTES
-            + function.overloads.iter().map(|overload| overload.slot_bytes).max().unwrap_or(0)
+            + function
+                .overloads
+                .iter()
+                .chain(&function.specializations)
+                .map(|overload| overload.slot_bytes)
+                .max()
+                .unwrap_or(0)
     }
 
     fn slot(self) -> Slot {

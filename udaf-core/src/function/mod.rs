@@ -9,6 +9,7 @@ mod meter;
 pub(crate) mod operand;
 mod packed;
 pub(crate) mod scalar;
+mod special;
 pub(crate) mod window;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
+use self::bound::BoundAggregate;
 use crate::aggregate::Methods;
 use crate::kernel::slots::Slot;
 use crate::kernel::{Kernel, typed, untyped};
@@ -32,6 +34,8 @@ pub struct AggregateFunction {
     name: String,
     doc: Option<String>,
     overloads: Vec<Arc<Overload>>,
+    specializations: Vec<Arc<Overload>>,
+    over_distinct: Option<Arc<Self>>,
     form: Form,
     is_exact: bool,
 }
@@ -114,6 +118,8 @@ impl AggregateFunction {
             name: overload.signature.name.clone(),
             doc: None,
             overloads: vec![Arc::new(overload)],
+            specializations: Vec::new(),
+            over_distinct: None,
             form: Form::Plain,
             is_exact: false,
         }
@@ -221,6 +227,7 @@ impl AggregateFunction {
 
     pub(crate) fn joined(mut self, mut other: Self) -> Self {
         self.overloads.append(&mut other.overloads);
+        self.specializations.append(&mut other.specializations);
         self
     }
 

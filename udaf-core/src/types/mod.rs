@@ -22,8 +22,10 @@ pub use self::conform::{cast_exactly, conform};
 pub use self::describe::{schema_tree, type_name};
 pub use self::evolve::check_readable;
 pub use self::floats::{exact_floats, may_round};
-pub use self::variables::has_variables;
-pub(crate) use self::variables::{ANY_DECIMAL, UNREAD, Variables, any_type};
+pub(crate) use self::variables::{
+    ANY_DECIMAL, UNREAD, Variables, any_type, family_type, is_confined,
+};
+pub use self::variables::{Family, has_variables};
 pub use self::widen::{match_fields, widened, widens_to};
 use crate::{Result, error};
 

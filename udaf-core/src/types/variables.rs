@@ -15,6 +15,39 @@ pub(crate) fn any_type(index: u8) -> DataType {
     DataType::FixedSizeBinary(-1 - i32::from(index))
 }
 
+/// Types whose values are held alike, to which a variable may be confined.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Family {
+    Longs = 1,
+    Floats,
+    Decimals,
+    Strings,
+}
+
+/// The variables of each family have a range of their own.
+const FAMILY_SPAN: i32 = 1 << 10;
+
+pub(crate) fn family_type(family: Family, index: u8) -> DataType {
+    DataType::FixedSizeBinary(-(family as i32) * FAMILY_SPAN - i32::from(index))
+}
+
+pub(crate) fn is_confined(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::FixedSizeBinary(size) if *size <= -FAMILY_SPAN)
+}
+
+/// Whether a variable may stand for this widened type.
+pub(super) fn admits(variable: &DataType, actual: &DataType) -> bool {
+    let family = match actual {
+        DataType::Int64 | DataType::Date32 | DataType::Timestamp(..) => Family::Longs as i32,
+        DataType::Float64 => Family::Floats as i32,
+        DataType::Decimal128(..) => Family::Decimals as i32,
+        DataType::Utf8 => Family::Strings as i32,
+        _ => 0,
+    };
+    matches!(variable, DataType::FixedSizeBinary(size) if [0, family].contains(&(-(size / FAMILY_SPAN))))
+}
+
 pub(super) fn is_variable(data_type: &DataType) -> bool {
     matches!(data_type, DataType::FixedSizeBinary(..0))
 }

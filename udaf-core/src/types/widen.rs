@@ -3,7 +3,7 @@
 use arrow_schema::DataType::{self, *};
 use arrow_schema::{Field, Fields, TimeUnit};
 
-use super::variables::{ANY_DECIMAL, UNREAD, Variables, is_variable};
+use super::variables::{ANY_DECIMAL, UNREAD, Variables, admits, is_variable};
 use super::{
     DECIMAL_DIGITS, INSTANT_ZONE, INT128, children, has_default, list_element, map_children,
 };
@@ -69,7 +69,8 @@ impl Variables {
             (RunEndEncoded(_, values), _) => self.cost(values.data_type(), to),
             _ if is_variable(to) => {
                 let actual = if from.is_null() { Utf8 } else { widened(from) };
-                let fits = is_value_type(&actual) & self.settle(to, actual);
+                let fits =
+                    (is_value_type(&actual) && admits(to, &actual)) & self.settle(to, actual);
                 (fits || *to == UNREAD).then_some(TO_VARIABLE)
             }
             _ if *to == ANY_DECIMAL => {
