@@ -2,31 +2,30 @@
 
 use std::cmp::Ordering;
 
-use crate::{Any, Column, Udaf};
+use super::Key;
+use crate::{Any, AnyAs, Column, Udaf};
 
 /// SQL's order, in which NaN is the greatest float.
 pub(super) trait Comparable: Column + Clone {
     fn compare(&self, other: &Self) -> Ordering;
 }
 
-impl Comparable for i64 {
-    #[inline]
-    fn compare(&self, other: &Self) -> Ordering {
-        self.cmp(other)
-    }
+macro_rules! comparable {
+    ($($type:ty),*) => {$(
+        impl Comparable for $type {
+            #[inline]
+            fn compare(&self, other: &Self) -> Ordering {
+                self.cmp(other)
+            }
+        }
+    )*};
 }
+comparable!(i64, Any, AnyAs<i64>, AnyAs<i128>, AnyAs<String>);
 
 impl Comparable for f64 {
     #[inline]
     fn compare(&self, other: &Self) -> Ordering {
         self.partial_cmp(other).unwrap_or_else(|| self.is_nan().cmp(&other.is_nan()))
-    }
-}
-
-impl Comparable for Any {
-    #[inline]
-    fn compare(&self, other: &Self) -> Ordering {
-        self.cmp(other)
     }
 }
 
@@ -62,21 +61,25 @@ macro_rules! extreme {
             }
         }
 
-        #[derive(Udaf, Clone, Default)]
-        pub(super) struct $by {
-            value: Option<Any>,
-            key: Option<Any<1>>,
+        #[derive(Udaf, Clone)]
+        pub(super) struct $by<X: Key, Y: Key> {
+            value: Option<X>,
+            key: Option<Y>,
         }
 
         #[udaf::aggregate]
-        impl $by {
+        impl<X: Key, Y: Key> $by<X, Y> {
+            #[zero]
+            fn new() -> Self {
+                Self { value: None, key: None }
+            }
+
             #[reduce]
-            fn add(&mut self, x: Option<&Any>, y: &Any<1>) {
-                if self
-                    .key
-                    .as_ref()
-                    .is_none_or(|key| (y, x).cmp(&(key, self.value.as_ref())) == $better)
-                {
+            #[inline]
+            fn add(&mut self, x: Option<&X>, y: &Y) {
+                let is_better =
+                    |key: &Y| y.cmp(key).then_with(|| x.cmp(&self.value.as_ref())) == $better;
+                if self.key.as_ref().is_none_or(is_better) {
                     *self = Self { value: x.cloned(), key: Some(y.clone()) };
                 }
             }
@@ -87,7 +90,7 @@ macro_rules! extreme {
             }
 
             #[finish]
-            fn best(&self) -> Option<Any> {
+            fn best(&self) -> Option<X> {
                 self.value.clone()
             }
         }
@@ -98,14 +101,14 @@ extreme!(Max, MaxBy, Ordering::Greater);
 
 /// Trims only when it holds `2k` values, so that a row costs the same for any `k`.
 #[derive(Udaf, Clone)]
-pub(super) struct TopK {
-    candidates: Vec<Any>,
+pub(super) struct TopK<T: Key> {
+    candidates: Vec<T>,
     /// At least `k` candidates are this great.
-    floor: Option<Any>,
+    floor: Option<T>,
 }
 
 #[udaf::aggregate]
-impl TopK {
+impl<T: Key> TopK<T> {
     #[zero]
     fn new(#[param] k: u32) -> Result<Self, &'static str> {
         if k == 0 {
@@ -116,13 +119,20 @@ impl TopK {
     }
 
     #[reduce]
-    fn add(&mut self, x: &Any, #[param] k: u32) {
+    fn add(&mut self, x: &T, #[param] k: u32) {
         if self.floor.as_ref().is_none_or(|floor| x > floor) {
-            self.candidates.push(x.clone());
-            if self.candidates.len() / 2 >= k as usize {
-                self.trim(k);
-                self.floor = self.candidates.last().cloned();
-            }
+            self.admit(x, k);
+        }
+    }
+
+    fn admit(&mut self, x: &T, k: u32) {
+        if self.candidates.is_empty() {
+            self.candidates.reserve_exact(2 * k.min(8) as usize);
+        }
+        self.candidates.push(x.clone());
+        if self.candidates.len() / 2 >= k as usize {
+            self.trim(k);
+            self.floor = self.candidates.last().cloned();
         }
     }
 
@@ -132,7 +142,7 @@ impl TopK {
     }
 
     #[finish]
-    fn greatest(&mut self, #[param] k: u32) -> Vec<Any> {
+    fn greatest(&mut self, #[param] k: u32) -> Vec<T> {
         self.trim(k);
         self.candidates.clone()
     }

@@ -2,26 +2,35 @@
 
 use std::cmp::Reverse;
 
+use super::Key;
+use crate::Udaf;
 use crate::collections::{HashMap, HashSet};
-use crate::{Any, Udaf};
 
-#[derive(Udaf, Clone, Default)]
-pub(super) struct CountDistinct {
-    values: HashSet<Any>,
+#[derive(Udaf, Clone)]
+pub(super) struct CountDistinct<T: Key> {
+    values: HashSet<T>,
 }
 
 #[udaf::aggregate]
-impl CountDistinct {
+impl<T: Key> CountDistinct<T> {
+    #[zero]
+    fn new() -> Self {
+        Self { values: HashSet::default() }
+    }
+
     #[reduce]
-    fn add(&mut self, x: &Any) {
+    fn add(&mut self, x: &T) {
         if !self.values.contains(x) {
             self.values.insert(x.clone());
         }
     }
 
     #[merge]
-    fn combine(&mut self, other: Self) {
-        self.values.extend(other.values);
+    fn combine(&mut self, mut other: Self) {
+        if other.values.len() > self.values.len() {
+            std::mem::swap(self, &mut other);
+        }
+        other.values.into_iter().for_each(|x| drop(self.values.insert(x)));
     }
 
     #[finish]
@@ -30,15 +39,20 @@ impl CountDistinct {
     }
 }
 
-#[derive(Udaf, Clone, Default)]
-pub(super) struct Mode {
-    counts: HashMap<Any, i64>,
+#[derive(Udaf, Clone)]
+pub(super) struct Mode<T: Key> {
+    counts: HashMap<T, i64>,
 }
 
 #[udaf::aggregate]
-impl Mode {
+impl<T: Key> Mode<T> {
+    #[zero]
+    fn new() -> Self {
+        Self { counts: HashMap::default() }
+    }
+
     #[reduce]
-    fn add(&mut self, x: &Any) {
+    fn add(&mut self, x: &T) {
         self.count(x, 1);
     }
 
@@ -48,11 +62,12 @@ impl Mode {
     }
 
     #[finish]
-    fn most_frequent(&self) -> Option<Any> {
+    fn most_frequent(&self) -> Option<T> {
         self.counts.iter().min_by_key(|&(x, times)| (Reverse(times), x)).map(|(x, _)| x.clone())
     }
 
-    fn count(&mut self, x: &Any, times: i64) {
+    #[inline]
+    fn count(&mut self, x: &T, times: i64) {
         match self.counts.get_mut(x) {
             Some(count) => *count += times,
             None => drop(self.counts.insert(x.clone(), times)),

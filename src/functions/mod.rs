@@ -20,6 +20,7 @@ mod pairs;
 mod quantile;
 mod sequence;
 mod sketch;
+mod spelling;
 #[cfg(feature = "runtime")]
 mod summary;
 mod time;
@@ -28,15 +29,31 @@ mod total;
 #[cfg(feature = "runtime")]
 pub use self::summary::Summary;
 pub use self::time::time_bucket;
-use crate::{AggregateFunction, Any, Registry};
+use crate::{AggregateFunction, Any, AnyAs, Column, Registry};
+
+/// `Any`, or one of the families of types that stand in for it.
+trait Key: Column + Clone + Ord + std::hash::Hash {}
+
+impl<T: Column + Clone + Ord + std::hash::Hash> Key for T {}
+
+type Long<const N: u8 = 0> = AnyAs<i64, N>;
+type Float<const N: u8 = 0> = AnyAs<f64, N>;
+type Exact = AnyAs<i128>;
+type Text = AnyAs<String>;
 
 /// One function for each name, whose doc comment engines show too, and the registry of them all.
+///
+/// A name is followed by its overloads, and after `where` by the specializations of those of `Any`.
 macro_rules! standard {
-    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(=> $option:ident)?;)*) => {
+    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(where $($special:ty),*)? $(=> $option:ident $(::<$with:ty>)?)?;)*) => {
         $(
             #[doc = $doc]
             pub fn $name() -> AggregateFunction {
-                AggregateFunction::new::<$first>()$(.or::<$other>())*$(.$option())?.documented($doc.trim())
+                AggregateFunction::new::<$first>()
+                    $(.or::<$other>())*
+                    $($(.specialized::<$special>())*)?
+                    $(.$option$(::<$with>)?())?
+                    .documented($doc.trim())
             }
         )*
 
@@ -56,25 +73,37 @@ standard! {
     /// `avg(x)`: the mean, as a double.
     avg = total::IntegerMean, total::FloatMean;
     /// `min(x)`: the least value, of any type.
-    min = compare::Min<i64>, compare::Min<f64>, compare::Min<Any> => exact;
+    min = compare::Min<i64>, compare::Min<f64>, compare::Min<Any>
+        where compare::Min<Long>, compare::Min<Exact>, compare::Min<Text> => exact;
     /// `max(x)`: the greatest value, of any type. NaN is greater than every other float.
-    max = compare::Max<i64>, compare::Max<f64>, compare::Max<Any> => exact;
+    max = compare::Max<i64>, compare::Max<f64>, compare::Max<Any>
+        where compare::Max<Long>, compare::Max<Exact>, compare::Max<Text> => exact;
     /// `min_by(x, y)`: the `x` of the least `y`; among ties, the least `x`.
-    min_by = compare::MinBy;
+    min_by = compare::MinBy<Any, Any<1>>
+        where compare::MinBy<Long, Long<1>>, compare::MinBy<Long, Float<1>>,
+            compare::MinBy<Float, Long<1>>, compare::MinBy<Float, Float<1>>,
+            compare::MinBy<Text, Long<1>>, compare::MinBy<Text, Float<1>>;
     /// `max_by(x, y)`: the `x` of the greatest `y`; among ties, the greatest `x`.
-    max_by = compare::MaxBy;
+    max_by = compare::MaxBy<Any, Any<1>>
+        where compare::MaxBy<Long, Long<1>>, compare::MaxBy<Long, Float<1>>,
+            compare::MaxBy<Float, Long<1>>, compare::MaxBy<Float, Float<1>>,
+            compare::MaxBy<Text, Long<1>>, compare::MaxBy<Text, Float<1>>;
     /// `top_k(x, k)`: the `k` greatest values, the greatest first.
-    top_k = compare::TopK;
+    top_k = compare::TopK<Any>
+        where compare::TopK<Long>, compare::TopK<Float>, compare::TopK<Text>;
     /// `bool_and(x)`: whether every value is true.
     bool_and = total::BoolAnd;
     /// `bool_or(x)`: whether any value is true.
     bool_or = total::BoolOr;
     /// `first(x[, ignore_nulls])`: the first value, which may be null. It is ordered.
-    first = sequence::First, sequence::FirstUnlessNull;
+    first = sequence::First<Any>, sequence::FirstUnlessNull<Any>
+        where sequence::First<Long>, sequence::First<Float>, sequence::First<Text>;
     /// `last(x[, ignore_nulls])`: the last value, which may be null. It is ordered.
-    last = sequence::Last, sequence::LastUnlessNull;
+    last = sequence::Last<Any>, sequence::LastUnlessNull<Any>
+        where sequence::Last<Long>, sequence::Last<Float>, sequence::Last<Text>;
     /// `collect_list(x)`: the values that are not null. It is ordered.
-    collect_list = sequence::CollectList;
+    collect_list = sequence::CollectList<Any>
+        where sequence::CollectList<Long>, sequence::CollectList<Float>, sequence::CollectList<Text>;
     /// `listagg(x[, separator])`: the strings, joined. It is ordered.
     listagg = sequence::Concatenation, sequence::Joined;
     /// `var_samp(x)`: the sample variance.
@@ -106,11 +135,15 @@ standard! {
     /// `percentile(x, p)`: exact and interpolated, for `p` from 0 to 1. It holds every value.
     percentile = quantile::Percentile;
     /// `mode(x)`: the most frequent value; among ties, the least.
-    mode = distinct::Mode;
+    mode = distinct::Mode<Any>
+        where distinct::Mode<Long>, distinct::Mode<Float>, distinct::Mode<Text>;
     /// `count_distinct(x)`: the exact number of different values.
-    count_distinct = distinct::CountDistinct;
+    count_distinct = distinct::CountDistinct<Any>
+        where distinct::CountDistinct<Long>, distinct::CountDistinct<Text>
+        => over_distinct::<total::CountValues>;
     /// `approx_count_distinct(x)`: a HyperLogLog estimate, with a standard error of 1.6%.
-    approx_count_distinct = sketch::ApproxCountDistinct;
+    approx_count_distinct = sketch::ApproxCountDistinct<Any>
+        where sketch::ApproxCountDistinct<i64>, sketch::ApproxCountDistinct<f64>, sketch::ApproxCountDistinct<String>;
     /// `approx_percentile(x, p)`: a value from a KLL sketch, whose rank is within 1.4% of `p` in 99 runs of 100.
     approx_percentile = sketch::ApproxPercentile<i64>, sketch::ApproxPercentile<f64> => exact;
 }

@@ -1,19 +1,25 @@
 //! Aggregates that depend on the order of rows.
 
-use crate::{Any, Udaf};
+use super::Key;
+use crate::Udaf;
 
 macro_rules! end {
     ($type:ident, $unless_null:ident, $name:literal, replaces: $replaces:literal) => {
-        #[derive(Udaf, Clone, Default)]
-        pub(super) struct $type {
-            value: Option<Any>,
+        #[derive(Udaf, Clone)]
+        pub(super) struct $type<T: Key> {
+            value: Option<T>,
             seen: bool,
         }
 
         #[udaf::aggregate(name = $name, ordered)]
-        impl $type {
+        impl<T: Key> $type<T> {
+            #[zero]
+            fn new() -> Self {
+                Self { value: None, seen: false }
+            }
+
             #[reduce]
-            fn add(&mut self, x: Option<&Any>) {
+            fn add(&mut self, x: Option<&T>) {
                 if $replaces || !self.seen {
                     *self = Self { value: x.cloned(), seen: true };
                 }
@@ -27,20 +33,25 @@ macro_rules! end {
             }
 
             #[finish]
-            fn value(&self) -> Option<Any> {
+            fn value(&self) -> Option<T> {
                 self.value.clone()
             }
         }
 
-        #[derive(Udaf, Clone, Default)]
-        pub(super) struct $unless_null {
-            end: $type,
+        #[derive(Udaf, Clone)]
+        pub(super) struct $unless_null<T: Key> {
+            end: $type<T>,
         }
 
         #[udaf::aggregate(name = $name, ordered)]
-        impl $unless_null {
+        impl<T: Key> $unless_null<T> {
+            #[zero]
+            fn new() -> Self {
+                Self { end: $type::new() }
+            }
+
             #[reduce]
-            fn add(&mut self, x: Option<&Any>, #[param] ignore_nulls: bool) {
+            fn add(&mut self, x: Option<&T>, #[param] ignore_nulls: bool) {
                 if x.is_some() || !ignore_nulls {
                     self.end.add(x);
                 }
@@ -52,7 +63,7 @@ macro_rules! end {
             }
 
             #[finish]
-            fn value(&self) -> Option<Any> {
+            fn value(&self) -> Option<T> {
                 self.end.value()
             }
         }
@@ -61,15 +72,20 @@ macro_rules! end {
 end!(First, FirstUnlessNull, "first", replaces: false);
 end!(Last, LastUnlessNull, "last", replaces: true);
 
-#[derive(Udaf, Clone, Default)]
-pub(super) struct CollectList {
-    values: Vec<Any>,
+#[derive(Udaf, Clone)]
+pub(super) struct CollectList<T: Key> {
+    values: Vec<T>,
 }
 
 #[udaf::aggregate(ordered)]
-impl CollectList {
+impl<T: Key> CollectList<T> {
+    #[zero]
+    fn new() -> Self {
+        Self { values: Vec::new() }
+    }
+
     #[reduce]
-    fn add(&mut self, x: Any) {
+    fn add(&mut self, x: T) {
         self.values.push(x);
     }
 
@@ -79,7 +95,7 @@ impl CollectList {
     }
 
     #[finish]
-    fn values(&self) -> Vec<Any> {
+    fn values(&self) -> Vec<T> {
         self.values.clone()
     }
 }

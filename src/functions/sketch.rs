@@ -1,39 +1,38 @@
 //! Estimates in bounded memory, on Apache DataSketches. They are stored in its binary formats.
 
-use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use datasketches::common::SearchCriteria;
-use datasketches::hash::value::raw_bytes;
 use datasketches::hll::{HllSketch, HllType, HllUnion};
 use datasketches::kll::KllSketch;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::quantile::check_fraction;
-use crate::{Any, Column, Udaf, Value};
+use super::spelling::{Spelling, Spelt, canonical_bits};
+use crate::{Column, Udaf};
 
 /// 4,096 registers.
 const REGISTER_BITS: u8 = 12;
 const KLL_SIZE: u16 = 200;
 
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "ByteBuf", try_from = "ByteBuf")]
-struct Registers(HllUnion);
+#[serde(into = "ByteBuf", try_from = "ByteBuf", bound = "")]
+struct Registers<T: Spelt>(HllUnion, PhantomData<T>);
 
-impl Default for Registers {
+impl<T: Spelt> Default for Registers<T> {
     fn default() -> Self {
-        Self(HllUnion::new(REGISTER_BITS).expect("the size is in range"))
+        Self(HllUnion::new(REGISTER_BITS).expect("the size is in range"), PhantomData)
     }
 }
 
-impl From<Registers> for ByteBuf {
-    fn from(registers: Registers) -> Self {
+impl<T: Spelt> From<Registers<T>> for ByteBuf {
+    fn from(registers: Registers<T>) -> Self {
         registers.0.serialize(HllType::Hll6).into()
     }
 }
 
-impl TryFrom<ByteBuf> for Registers {
+impl<T: Spelt> TryFrom<ByteBuf> for Registers<T> {
     type Error = datasketches::error::Error;
 
     fn try_from(bytes: ByteBuf) -> Result<Self, Self::Error> {
@@ -43,64 +42,27 @@ impl TryFrom<ByteBuf> for Registers {
     }
 }
 
-fn registers_size(registers: &Registers) -> usize {
+fn registers_size<T: Spelt>(registers: &Registers<T>) -> usize {
     registers.0.estimated_size()
 }
 
-/// The bytes that are hashed for a value. `docs/stored-state.md` specifies them, so they never change.
-fn spell(value: &Value, bytes: &mut Vec<u8>) {
-    let length = |length: usize| (length as u64).to_le_bytes();
-    let time = |time: &chrono::DateTime<chrono::Utc>| {
-        (i128::from(time.timestamp()) * 1_000_000_000 + i128::from(time.timestamp_subsec_nanos()))
-            .to_le_bytes()
-    };
-    bytes.push(u8::from(!value.is_null()));
-    match value {
-        Value::Bool(flag) => bytes.push(u8::from(*flag)),
-        Value::Int(units) | Value::Decimal { units, .. } => bytes.extend(units.to_le_bytes()),
-        Value::WideInt(number) => bytes.extend(length(32).iter().chain(&number.to_le_bytes())),
-        Value::Float(number) => bytes.extend(canonical_bits(*number).to_le_bytes()),
-        Value::String(text) => bytes.extend(length(text.len()).iter().chain(text.as_bytes())),
-        Value::Binary(binary) => bytes.extend(length(binary.len()).iter().chain(binary)),
-        Value::Date(date) => bytes.extend(date.to_epoch_days().to_le_bytes()),
-        Value::Timestamp(local) => bytes.extend(time(&local.and_utc())),
-        Value::Instant(instant) => bytes.extend(time(instant)),
-        Value::List(values) | Value::Struct(values) => {
-            bytes.extend(length(values.len()));
-            values.iter().for_each(|value| spell(value, bytes));
-        }
-        Value::Map(entries) => {
-            bytes.extend(length(entries.len()));
-            entries
-                .iter()
-                .flat_map(|(key, value)| [key, value])
-                .for_each(|value| spell(value, bytes));
-        }
-        _ => {}
-    }
-}
-
-/// With one NaN and one zero.
-fn canonical_bits(number: f64) -> i64 {
-    if number.is_nan() { 0x7ff8 << 48 } else { (number + 0.0).to_bits().cast_signed() }
-}
-
-#[derive(Udaf, Clone, Default)]
-pub(super) struct ApproxCountDistinct {
+#[derive(Udaf, Clone)]
+pub(super) struct ApproxCountDistinct<T: Spelt> {
     #[udaf(serde, heap_size = registers_size)]
-    registers: Registers,
+    registers: Registers<T>,
 }
 
 #[udaf::aggregate]
-impl ApproxCountDistinct {
+impl<T: Spelt> ApproxCountDistinct<T> {
+    #[zero]
+    fn new() -> Self {
+        Self { registers: Registers::default() }
+    }
+
     #[reduce]
-    fn add(&mut self, x: &Any) {
-        thread_local!(static SPELLING: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-        SPELLING.with_borrow_mut(|bytes| {
-            bytes.clear();
-            spell(x.value(), bytes);
-            self.registers.0.update_value(raw_bytes::from_slice(bytes));
-        });
+    #[inline]
+    fn add(&mut self, x: &T) {
+        self.registers.0.update_value(Spelling(x));
     }
 
     #[merge]
