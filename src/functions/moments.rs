@@ -95,10 +95,22 @@ impl Shape {
         self.spread.count()
     }
 
+    /// `combine`, for one value.
+    #[inline]
     fn add(&mut self, x: f64) {
-        let one =
-            Self { spread: Spread { count: 1, mean: x, squares: x * 0.0 }, ..Self::default() };
-        if self.spread.count == 0 { *self = one } else { self.combine(&one) }
+        let (before, squares) = (self.count(), self.spread.squares);
+        let distance = x - self.spread.mean;
+        let step = distance / (before + 1.0);
+        let added = distance * before * step;
+        self.fourths += step
+            * (step * (added * (before * before - before + 1.0) + 6.0 * squares)
+                - 4.0 * self.cubes);
+        self.cubes += step * (added * (before - 1.0) - 3.0 * squares);
+        self.spread = Spread {
+            count: self.spread.count + 1,
+            mean: self.spread.mean + step,
+            squares: squares + added,
+        };
     }
 
     /// Neither may be empty.
