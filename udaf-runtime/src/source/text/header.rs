@@ -41,7 +41,7 @@ pub(super) fn dialect(sample: Sample, options: &TextOptions) -> Result<Dialect> 
     let is_named = top.cells.iter().any(|cell| options.type_of(cell).is_some());
     if !is_told {
         if let Some(value) = votes.data.first().filter(|_| votes.labels == 0 && !is_named)
-            && !(is_ours && !looks_like_number(value))
+            && (!is_ours || looks_like_number(value))
         {
             let message = format!("{} reads as data, not as a column's name", quote(value));
             return Err(chunk.error_at(top.start, format!("{message}; {HEADER_ADVICE}")));

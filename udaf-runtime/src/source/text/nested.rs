@@ -22,7 +22,7 @@ const MOST_MEMBERS: usize = 256;
 pub(super) enum Shape {
     Null,
     Flag,
-    Integer(Size),
+    Integer(Fits),
     Float,
     /// `"NaN"` or an infinity, which is a float among floats and a text among texts.
     NotFinite,
@@ -33,10 +33,10 @@ pub(super) enum Shape {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Size {
-    FitsFloat,
-    FitsLong,
-    FitsDecimal,
+pub(super) enum Fits {
+    Float,
+    Long,
+    Decimal,
 }
 
 impl Shape {
@@ -57,11 +57,9 @@ impl Shape {
                 .ok()?,
             _ if json.contains(['.', 'e', 'E']) => float(json, true).map(|_| Self::Float)?,
             _ => Self::Integer(match json.parse::<i64>() {
-                Ok(long) if u128::from(long.unsigned_abs()) <= LARGEST_EXACT_FLOAT => {
-                    Size::FitsFloat
-                }
-                Ok(_) => Size::FitsLong,
-                Err(_) => parse_decimal(json, DECIMAL_DIGITS, 0).map(|_| Size::FitsDecimal)?,
+                Ok(long) if u128::from(long.unsigned_abs()) <= LARGEST_EXACT_FLOAT => Fits::Float,
+                Ok(_) => Fits::Long,
+                Err(_) => parse_decimal(json, DECIMAL_DIGITS, 0).map(|_| Fits::Decimal)?,
             }),
         })
     }
@@ -89,8 +87,8 @@ impl Shape {
             (own, other) if own == other => own,
             (Text, NotFinite) | (NotFinite, Text) => Text,
             (
-                Integer(Size::FitsFloat) | Float | NotFinite,
-                Integer(Size::FitsFloat) | Float | NotFinite,
+                Integer(Fits::Float) | Float | NotFinite,
+                Integer(Fits::Float) | Float | NotFinite,
             ) => Float,
             _ => return None,
         })
@@ -100,7 +98,7 @@ impl Shape {
         match self {
             Self::Null => DataType::Null,
             Self::Flag => DataType::Boolean,
-            Self::Integer(Size::FitsDecimal) => DataType::Decimal128(DECIMAL_DIGITS, 0),
+            Self::Integer(Fits::Decimal) => DataType::Decimal128(DECIMAL_DIGITS, 0),
             Self::Integer(_) => DataType::Int64,
             Self::Float => DataType::Float64,
             Self::NotFinite | Self::Text => DataType::Utf8,
@@ -120,7 +118,7 @@ impl Shape {
         let loses = |shape: &Self, field: &Field| shape.loses_digits(field.data_type(), may_round);
         match self {
             Self::Float => data_type.is_integer(),
-            Self::Integer(size) => *size > Size::FitsFloat && data_type.is_floating() && !may_round,
+            Self::Integer(size) => *size > Fits::Float && data_type.is_floating() && !may_round,
             Self::List(element) => inside.iter().any(|field| loses(element, field)),
             Self::Struct(members) => members.iter().any(|(name, shape)| match data_type {
                 DataType::Map(..) => loses(shape, &inside[1]),
