@@ -30,7 +30,9 @@ impl<T: Key> CountDistinct<T> {
         if other.values.len() > self.values.len() {
             std::mem::swap(self, &mut other);
         }
-        other.values.into_iter().for_each(|x| drop(self.values.insert(x)));
+        for value in other.values {
+            self.values.insert(value);
+        }
     }
 
     #[finish]
