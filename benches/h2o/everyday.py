@@ -30,7 +30,11 @@ STANDARD = {
     "count_distinct, many groups": Query("id6", "count_distinct id1", "count(DISTINCT id1)"),
     "count_distinct of integers": Query("id1", "count_distinct id6", "count(DISTINCT id6)"),
     "approx_count_distinct": Query(
-        "id4", "approx_count_distinct id3", "approx_count_distinct(id3)", 0.08, "count(DISTINCT id3)"
+        "id4",
+        "approx_count_distinct id3",
+        "approx_count_distinct(id3)",
+        0.08,
+        "count(DISTINCT id3)",
     ),
     "mode": Query("id6", "mode v2", "mode(v2)", 0, COMMONEST.format("v2")),
     "max of a timestamp": Query("id1", "max ts", "max(ts)"),
@@ -43,7 +47,9 @@ STANDARD = {
     "sum of decimals": Query("id1", "sum price", "sum(price)"),
     "kurtosis": Query("id4", "kurtosis v3", "kurtosis_pop(v3)", 1e-6),
     "stddev_samp": Query("id1", "stddev_samp v3", "stddev_samp(v3)", 1e-9),
-    "approx_percentile": Query("id4", "approx_percentile v3 =0.5", "approx_quantile(v3, 0.5)", 0.08),
+    "approx_percentile": Query(
+        "id4", "approx_percentile v3 =0.5", "approx_quantile(v3, 0.5)", 0.08
+    ),
     "median, no key": Query("", "median v3", "median(v3)", 1e-9),
 }
 USERS = {

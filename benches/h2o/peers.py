@@ -80,10 +80,16 @@ class ClickHouse:
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
             pyarrow.parquet.write_table(rows.cast(pa.schema(fields)), file.name)
             self.session.query("SET schema_inference_make_columns_nullable = 'auto'")
-            self.session.query(f"CREATE TABLE t ENGINE = Memory AS SELECT * FROM file('{file.name}')")
+            self.session.query(
+                f"CREATE TABLE t ENGINE = Memory AS SELECT * FROM file('{file.name}')"
+            )
 
     def run(self, query: str, source: str | None) -> Any:
-        text = sql(query, "t").replace("median(", "quantileExactInclusive(0.5)(").replace("stddev(", "stddevSamp(")
+        text = (
+            sql(query, "t")
+            .replace("median(", "quantileExactInclusive(0.5)(")
+            .replace("stddev(", "stddevSamp(")
+        )
         text = text.replace("max(v3, 2)", "groupArraySorted(2)(-v3)")
         self.session.query("DROP TABLE IF EXISTS answer")
         self.session.query(f"CREATE TABLE answer ENGINE = Memory AS {text}")
