@@ -272,7 +272,11 @@ impl Attempt<'_> {
         if self.plan.stored.is_empty() { Ok(()) } else { self.ledger().map(drop) }
     }
 
-    pub(crate) fn run(&self, sink: impl Fn(GroupSet, usize) -> Result<()> + Sync) -> Result<()> {
+    pub(crate) fn run(
+        &self,
+        stage: Stage,
+        sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
+    ) -> Result<()> {
         let (plan, settings) = (self.plan.as_ref(), &self.aggregation.settings);
         let stored = plan
             .stored
@@ -291,7 +295,7 @@ impl Attempt<'_> {
         let opened = self
             .source
             .zip(plan.rows.as_ref())
-            .map(|(source, program)| Reader::open(source, program, plan.sole_key, settings));
+            .map(|(source, program)| Reader::open(source, program, settings));
         let (reader, tasks) = opened.transpose()?.unzip();
         let rows = reader.iter().zip(tasks).flat_map(|(reader, tasks)| {
             tasks.map(move |task| -> Result<Job<'_>> {
@@ -303,7 +307,15 @@ impl Attempt<'_> {
                 }))
             })
         });
-        execute::aggregate(&plan.shape, settings, stored.chain(rows), sink)
+        // Distinct rows come in the order of a seeded hash.
+        let may_drop_repeats = stage == Stage::Final && !settings.reproducible;
+        match plan.over_distinct.as_ref().filter(|_| may_drop_repeats) {
+            Some(stages) => execute::aggregate_distinct(stages, settings, rows, sink),
+            None => {
+                let count = reader.as_ref().and_then(|reader| reader.task_count);
+                execute::aggregate(&plan.shape, settings, stored.chain(rows), count, sink)
+            }
+        }
     }
 
     fn stream(
@@ -312,14 +324,14 @@ impl Attempt<'_> {
         schema: &SchemaRef,
         sink: &(dyn Fn(RecordBatch) -> Result<()> + Sync),
     ) -> Result<()> {
-        self.run(|mut groups, most_bytes| {
+        self.run(stage, |mut groups, most_bytes| {
             emit(&mut groups, stage, most_bytes, &mut |batch| sink(batch.with_schema(schema)?))
         })
     }
 
     fn gather(&self, stage: Stage) -> Result<Vec<Batch>> {
         let batches = Mutex::new(Vec::new());
-        self.run(|mut groups, most_bytes| {
+        self.run(stage, |mut groups, most_bytes| {
             emit(&mut groups, stage, most_bytes, &mut |batch| {
                 lock(&batches).push(batch);
                 Ok(())

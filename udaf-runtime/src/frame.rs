@@ -142,7 +142,7 @@ impl Frame {
     /// Reads all the rows into memory, in order.
     pub fn collect(&self) -> Result<Table> {
         self.scan(|source, program, schema| {
-            let (reader, tasks) = Reader::open(source, program, None, &self.settings)?;
+            let (reader, tasks) = Reader::open(source, program, &self.settings)?;
             let read = |task: Result<_>| {
                 let mut batches = Vec::new();
                 reader
@@ -158,7 +158,7 @@ impl Frame {
     /// Prints the first 20 rows, and reads little more than those.
     pub fn show(&self) -> Result<()> {
         let top = self.scan(|source, program, schema| {
-            let (reader, mut tasks) = Reader::open(source, program, None, &self.settings)?;
+            let (reader, mut tasks) = Reader::open(source, program, &self.settings)?;
             let (mut batches, mut wanted) = (Vec::new(), SHOWN_ROWS + 1);
             while wanted > 0
                 && let Some(task) = tasks.next()
@@ -182,7 +182,7 @@ impl Frame {
         let output = output.into();
         self.scan(|source, program, schema| {
             let writer = Writer::create(&output, &schema, &self.provenance_of(source)?)?;
-            let (reader, mut tasks) = Reader::open(source, program, None, &self.settings)?;
+            let (reader, mut tasks) = Reader::open(source, program, &self.settings)?;
             tasks.try_for_each(|task| {
                 reader.read(task?, &mut |batch| writer.write(&batch.plain()?.with_schema(&schema)?))
             })?;

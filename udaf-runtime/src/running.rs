@@ -63,7 +63,7 @@ impl Aggregation {
             }
             let (ledger, table) =
                 (attempt.ledger()?, Mutex::new(empty_table(&attempt.plan, usize::MAX)));
-            attempt.run(|groups, _| lock(&table).add_groups(groups))?;
+            attempt.run(Stage::Partial, |groups, _| lock(&table).add_groups(groups))?;
             Ok(Running {
                 plan: attempt.plan,
                 table: unlock(table),

@@ -156,6 +156,7 @@ pub enum Path {
     Compaction,
     Spill,
     Repartition,
+    DistinctRows,
 }
 
 /// A set of [`Path`]s, shared by its clones.

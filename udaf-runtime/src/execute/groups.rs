@@ -13,6 +13,7 @@ use udaf_core::Result;
 use crate::batch::Batch;
 use crate::keys::{Expected, Grouper};
 use crate::settings::Trace;
+use crate::source::Need;
 
 /// What an aggregation computes from batches whose leading columns are its keys.
 #[derive(Clone)]
@@ -30,6 +31,38 @@ pub(crate) struct ShapeCall {
 impl Shape {
     pub(crate) fn keys_of(&self, batch: &Batch) -> Batch {
         Batch { columns: batch.columns[..self.key_types.len()].to_vec(), rows: batch.rows }
+    }
+
+    /// What is needed of one column of the batches.
+    pub(crate) fn need(&self, column: usize) -> Need {
+        let of_call = |call: &ShapeCall| {
+            let places = (0..call.columns.len()).filter(|&place| call.columns[place] == column);
+            let filter = (call.filter == Some(column)).then_some(Need::Plain);
+            let needs = places
+                .map(|place| if call.bound.reads(place) { Need::Values } else { Need::Validity });
+            needs.chain(filter).min()
+        };
+        match self.key_types.len() {
+            1 if column == 0 => Need::Entries,
+            keys if column < keys => Need::Plain,
+            _ => self.calls.iter().filter_map(of_call).min().unwrap_or(Need::Plain),
+        }
+    }
+
+    /// A stage that groups by all the columns, of these types, and one that finishes from its keys.
+    pub(crate) fn over_distinct(&self, types: Arc<[DataType]>) -> Option<[Self; 2]> {
+        let reads_all = |call: &ShapeCall| {
+            call.filter.is_none()
+                && (self.key_types.len()..types.len()).all(|own| call.columns.contains(&own))
+        };
+        let over_distinct = |call: &ShapeCall| {
+            let bound = Arc::clone(call.bound.over_distinct().filter(|_| reads_all(call))?);
+            Some(ShapeCall { bound, columns: call.columns.clone(), filter: None })
+        };
+        let calls: Arc<[_]> = self.calls.iter().map(over_distinct).collect::<Option<_>>()?;
+        let second = Self { key_types: Arc::clone(&self.key_types), calls };
+        (types.len() > self.key_types.len())
+            .then(|| [Self { key_types: types, calls: [].into() }, second])
     }
 
     /// The groups of a batch of keys and encoded buffers.

@@ -6,8 +6,8 @@
 //!              rows pass through            pieces spill to disk
 //! ```
 //!
-//! When order matters, each task has a table of its own, and every partition folds its pieces in
-//! task order. The result is then the same at any thread count.
+//! When order matters, each stretch of tasks has a table of its own, and every partition folds its
+//! pieces in their order. The result is then the same at any thread count.
 
 mod emit;
 mod exchange;
@@ -17,6 +17,9 @@ mod partial;
 mod piece;
 mod run;
 mod spill;
+mod stretch;
+
+use std::cell::RefCell;
 
 use udaf_core::Result;
 
@@ -25,6 +28,7 @@ use self::exchange::Exchange;
 pub(crate) use self::groups::{GroupSet, GroupTable, Shape, ShapeCall};
 use self::partial::Worker;
 pub(crate) use self::partial::{Input, Job};
+use self::piece::Piece;
 use self::run::Run;
 use crate::parallel;
 use crate::settings::Settings;
@@ -34,21 +38,60 @@ const MOST_PARTITIONS: usize = 256;
 const GROUPS_PER_PARTITION: usize = 1 << 13;
 
 /// Gives `sink` every group once, in sets, from any thread.
+///
+/// `job_count` is about how many jobs there are, if they hold no data until they run.
 pub(crate) fn aggregate<'a>(
     shape: &Shape,
     settings: &Settings,
     jobs: impl Iterator<Item = Result<Job<'a>>> + Send,
+    job_count: Option<usize>,
     sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
 ) -> Result<()> {
     let run = Run::new(shape, settings)?;
+    parallel::for_each(run.threads, partition(&run, jobs, job_count)?, |pieces| {
+        merge::finish(&run, pieces, &|groups| sink(groups, run.batch_bytes))
+    })
+}
+
+/// Like [`aggregate`], in two stages: the first's keys, which are distinct, are the second's rows.
+pub(crate) fn aggregate_distinct<'a>(
+    [first, second]: &[Shape; 2],
+    settings: &Settings,
+    jobs: impl Iterator<Item = Result<Job<'a>>> + Send,
+    sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
+) -> Result<()> {
+    settings.tuning.trace.note(crate::settings::Path::DistinctRows);
+    let run = &Run::new(first, settings)?;
+    let jobs = partition(run, jobs, None)?.map(|pieces| -> Result<Job<'_>> {
+        Ok(Box::new(move |sink| {
+            let sink = RefCell::new(sink);
+            merge::finish(run, pieces, &|groups| sink.borrow_mut()(Input::Rows(groups.keys)))
+        }))
+    });
+    // The first stage still holds its share of the memory, and has its threads.
+    let rest = Settings {
+        memory_limit: settings.memory_limit.map(|limit| limit / 2),
+        threads: Some(run.threads),
+        ..settings.clone()
+    };
+    aggregate(second, &rest, jobs, None, sink)
+}
+
+/// Runs the partial stage, and gives the pieces of each partition.
+fn partition<'a>(
+    run: &Run<'_>,
+    jobs: impl Iterator<Item = Result<Job<'a>>> + Send,
+    job_count: Option<usize>,
+) -> Result<std::vec::IntoIter<Vec<Piece>>> {
+    let shape = run.shape;
     let partitions_at_most =
         |count: usize| if shape.key_types.is_empty() { 1 } else { count.min(MOST_PARTITIONS) };
-    let mut exchange = Exchange::new(&run, partitions_at_most(MOST_PARTITIONS), run.exchange_bytes);
+    let mut exchange = Exchange::new(run, partitions_at_most(MOST_PARTITIONS), run.exchange_bytes);
 
     let workers = parallel::fold(
         run.threads,
-        jobs,
-        || Worker::new(&run),
+        stretch::stretches(run, jobs, job_count),
+        || Worker::new(run),
         |worker, task, job| worker.run(task, job, &exchange),
     )?;
     if exchange.is_empty() {
@@ -58,11 +101,9 @@ pub(crate) fn aggregate<'a>(
             let count = partitions_at_most(
                 for_threads.max(groups / GROUPS_PER_PARTITION).min(groups.max(1)),
             );
-            exchange = Exchange::new(&run, count, run.exchange_bytes);
+            exchange = Exchange::new(run, count, run.exchange_bytes);
         }
     }
     parallel::for_each(run.threads, workers.into_iter(), |mut worker| worker.flush(&exchange))?;
-    parallel::for_each(run.threads, exchange.into_partitions(), |pieces| {
-        merge::finish(&run, pieces, &|groups| sink(groups, run.batch_bytes))
-    })
+    Ok(exchange.into_partitions().collect::<Vec<_>>().into_iter())
 }

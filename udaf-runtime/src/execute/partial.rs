@@ -47,7 +47,7 @@ impl<'a> Worker<'a> {
     }
 
     fn empty_table(run: &Run<'_>) -> GroupTable {
-        run.table(if run.sequenced { run.settings.tuning.task_rows } else { usize::MAX }, 0)
+        run.table(usize::MAX, 0)
     }
 
     pub(super) fn group_count(&self) -> usize {
@@ -123,16 +123,11 @@ impl<'a> Worker<'a> {
     fn review(&mut self, exchange: &Exchange<'_>) -> Result<()> {
         let tuning = &self.run.settings.tuning;
         let (groups, rows) = (self.table.group_count(), self.rows);
-        let trial_groups = if self.run.sequenced {
-            tuning.trial_groups.min(tuning.step_rows / 2)
-        } else {
-            tuning.trial_groups
-        };
         let is_full = self.is_full();
         let futile = if is_full {
             groups * 2 > rows
         } else {
-            groups >= trial_groups && groups * 5 > rows * 4
+            groups >= tuning.trial_groups && groups * 5 > rows * 4
         };
         if futile && !self.run.shape.key_types.is_empty() {
             tuning.trace.note(Path::PassThrough);

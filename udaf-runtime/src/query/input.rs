@@ -50,6 +50,7 @@ pub(crate) struct Reader<'a> {
     program: &'a Program,
     settings: &'a Settings,
     weight: Option<u64>,
+    pub(crate) task_count: Option<usize>,
     /// The rows and the weight read so far.
     done: Mutex<(u64, u64)>,
 }
@@ -58,17 +59,25 @@ impl<'a> Reader<'a> {
     pub(crate) fn open(
         source: &'a dyn Source,
         program: &'a Program,
-        sole_key: Option<usize>,
         settings: &'a Settings,
     ) -> Result<(Self, impl Iterator<Item = Result<Task<'a>>> + Send)> {
         settings.cancel.check()?;
         let scan = source.scan(Request {
             columns: program.columns.clone(),
             roles: program.roles().collect(),
-            sole_key,
+            needs: program.needs.clone(),
             task_rows: settings.tuning.task_rows,
         })?;
-        Ok((Self { program, settings, weight: scan.weight, done: Mutex::default() }, scan.tasks))
+        Ok((
+            Self {
+                program,
+                settings,
+                weight: scan.weight,
+                task_count: scan.task_count,
+                done: Mutex::default(),
+            },
+            scan.tasks,
+        ))
     }
 
     pub(crate) fn read(

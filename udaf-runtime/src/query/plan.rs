@@ -9,7 +9,7 @@ use udaf_core::{Call, Registry, Result, error};
 
 use super::call::PlannedCall;
 use super::program::Program;
-use super::scope::{Rule, Scope, Step};
+use super::scope::{Scope, Step};
 use super::stored::{StoredInput, model_of};
 use crate::batch::Batch;
 use crate::contribution::{Ledger, random_id};
@@ -35,8 +35,8 @@ pub(crate) struct Plan {
     pub(crate) shape: Shape,
     /// From the source's columns to the keys, then whatever the calls read.
     pub(crate) rows: Option<Program>,
-    /// The source's column that is the only key.
-    pub(crate) sole_key: Option<usize>,
+    /// The stages that give the same results by way of the distinct rows, if there are such.
+    pub(crate) over_distinct: Option<[Shape; 2]>,
     pub(crate) stored: Vec<StoredInput>,
     keys: Vec<Field>,
     manifest: Manifest,
@@ -94,6 +94,8 @@ impl Plan {
 
         let mut outputs = key_slots.clone();
         let shape_calls = calls.iter().map(|call| shape_call(call, &mut outputs)).collect();
+        let output_fields: Vec<Field> =
+            outputs.iter().map(|&slot| scope.plain_field("", slot)).collect();
         let rows = source.map(|_| Program::over_rows(&scope, outputs)).transpose()?;
         let manifest = Manifest {
             format: FORMAT,
@@ -130,15 +132,17 @@ impl Plan {
             named.iter().map(|(name, slot)| scope.plain_field(name, *slot)).collect(),
             &stored,
         )?;
-        let sole_key = match key_slots[..] {
-            [only] if let Rule::Source(column) = scope.slots[only].rule => Some(column),
-            _ => None,
-        };
         let shape = Shape {
             key_types: keys.iter().map(|key| key.data_type().clone()).collect(),
             calls: shape_calls,
         };
-        Ok(Self { shape, rows, sole_key, stored, keys, manifest })
+        let can_be_keys =
+            stored.is_empty() && output_fields.iter().all(|field| check_key_type(field).is_ok());
+        let types = output_fields.iter().map(|field| field.data_type().clone()).collect();
+        let over_distinct = shape.over_distinct(types).filter(|_| can_be_keys);
+        let first = over_distinct.as_ref().map_or(&shape, |[first, _]| first);
+        let rows = rows.map(|rows| rows.needing(|column| first.need(column)));
+        Ok(Self { shape, rows, over_distinct, stored, keys, manifest })
     }
 
     /// Gives a batch's leading columns the types of the keys.

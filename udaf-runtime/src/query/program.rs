@@ -15,7 +15,7 @@ use udaf_core::{Result, error};
 
 use super::scope::{Rule, Scope, Slot};
 use crate::batch::Batch;
-use crate::source::Role;
+use crate::source::{Need, Role};
 use crate::types::{coerce, plain_type};
 
 pub(crate) struct Program {
@@ -24,6 +24,8 @@ pub(crate) struct Program {
     given: Vec<usize>,
     /// Where each of those columns is in the input.
     pub(crate) columns: Vec<usize>,
+    /// What is needed of each.
+    pub(crate) needs: Vec<Need>,
     filters: Vec<usize>,
     outputs: Vec<usize>,
 }
@@ -60,8 +62,31 @@ impl Program {
                 (_, Rule::Source(_) | Rule::Constant(_)) => {}
             }
         }
+        let needs = vec![Need::Plain; located.len()];
         let (given, columns) = located.into_iter().rev().unzip();
-        Ok(Self { slots: scope.slots.clone(), given, columns, filters, outputs })
+        Ok(Self { slots: scope.slots.clone(), given, columns, needs, filters, outputs })
+    }
+
+    /// Asks for no more of each column than its output needs, unless something is computed from it.
+    pub(super) fn needing(mut self, need_of_output: impl Fn(usize) -> Need) -> Self {
+        let mut is_operand = vec![false; self.slots.len()];
+        for slot in &self.slots {
+            match &slot.rule {
+                Rule::Call(_, arguments) => {
+                    arguments.iter().for_each(|&own| is_operand[own] = true)
+                }
+                Rule::Cast(inner) | Rule::Member(inner, _) => is_operand[*inner] = true,
+                Rule::Source(_) | Rule::Constant(_) => {}
+            }
+        }
+        self.filters.iter().for_each(|&filter| is_operand[filter] = true);
+        for (need, &slot) in
+            self.needs.iter_mut().zip(&self.given).filter(|(_, slot)| !is_operand[**slot])
+        {
+            let outputs = (0..self.outputs.len()).filter(|&output| self.outputs[output] == slot);
+            *need = outputs.map(&need_of_output).min().unwrap_or(Need::Plain);
+        }
+        self
     }
 
     /// The columns that a batch brings.

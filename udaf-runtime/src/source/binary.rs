@@ -7,7 +7,7 @@ use udaf_core::__private::catch_panic;
 use udaf_core::{Result, error};
 
 use super::listing::Format;
-use super::{arrow, parquet};
+use super::{Need, arrow, parquet};
 
 pub(super) struct Layout {
     pub(super) schema: SchemaRef,
@@ -15,6 +15,9 @@ pub(super) struct Layout {
     pub(super) is_empty: bool,
     /// The positions of the columns that are Parquet's INT96, or hold it.
     pub(super) int96_columns: Vec<usize>,
+    /// The positions of the columns that the file says have no nulls.
+    pub(super) full_columns: Vec<usize>,
+    pub(super) row_groups: Option<usize>,
 }
 
 pub(super) fn inspect(path: &Path, format: Format) -> Result<Layout> {
@@ -24,6 +27,8 @@ pub(super) fn inspect(path: &Path, format: Format) -> Result<Layout> {
             schema,
             is_empty,
             int96_columns: Vec::new(),
+            full_columns: Vec::new(),
+            row_groups: None,
         }),
     })
 }
@@ -34,7 +39,8 @@ pub(super) struct BinaryScan<'a> {
     pub(super) schema: &'a SchemaRef,
     /// Positions in the file, ascending.
     pub(super) columns: Vec<usize>,
-    pub(super) sole_key: Option<usize>,
+    /// One for each of the columns.
+    pub(super) needs: Vec<Need>,
 }
 
 impl BinaryScan<'_> {

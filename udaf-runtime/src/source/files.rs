@@ -228,7 +228,12 @@ impl Source for FileSource {
                 .in_file(&file.listed.path)
                 .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         });
+        let row_groups = |file: &InputFile| match &file.contents {
+            Contents::Binary { layout, .. } => layout.row_groups,
+            Contents::Text(_) => None,
+        };
         Ok(Scan {
+            task_count: self.files.iter().map(row_groups).sum(),
             tasks: Box::new(tasks),
             weight: Some(
                 self.files.iter().filter(|file| file.has_rows()).map(|file| file.listed.size).sum(),

@@ -110,12 +110,12 @@ impl Source for MemorySource {
 
     fn scan(&self, request: Request) -> Result<Scan<'_>> {
         let rows = self.batches.iter().map(|batch| batch.num_rows() as u64).sum();
+        let tasks =
+            tasks_of(self.batches.iter().cloned().map(Ok), request.columns, request.task_rows);
+        let tasks: Vec<_> = tasks.collect();
         Ok(Scan {
-            tasks: tasks_of(
-                self.batches.iter().cloned().map(Ok),
-                request.columns,
-                request.task_rows,
-            ),
+            task_count: Some(tasks.len()),
+            tasks: Box::new(tasks.into_iter()),
             weight: Some(rows),
         })
     }
@@ -155,7 +155,11 @@ impl Source for StreamSource {
             let batch = batch?;
             check_schema(&self.schema, index, &batch).map(|()| batch)
         });
-        Ok(Scan { tasks: tasks_of(batches, request.columns, request.task_rows), weight: None })
+        Ok(Scan {
+            tasks: tasks_of(batches, request.columns, request.task_rows),
+            weight: None,
+            task_count: None,
+        })
     }
 
     fn contributions(&self, _: &Ledger, _: usize) -> Result<Vec<Contribution>> {

@@ -119,9 +119,21 @@ pub(crate) struct Request {
     pub(crate) columns: Vec<usize>,
     /// One for each of the columns.
     pub(crate) roles: Vec<Role>,
-    /// A column that is the only key, and so may arrive as a dictionary.
-    pub(crate) sole_key: Option<usize>,
+    /// One for each of the columns.
+    pub(crate) needs: Vec<Need>,
     pub(crate) task_rows: usize,
+}
+
+/// What a query needs of a column, which may let a reader do less. The most demanding comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Plain,
+    /// It may arrive as a dictionary, as the only key may.
+    Entries,
+    /// It may arrive as a dictionary or as views, as an argument may.
+    Values,
+    /// Only which of its rows are null.
+    Validity,
 }
 
 pub(crate) type Tasks<'a> = Box<dyn Iterator<Item = Result<Task<'a>>> + Send + 'a>;
@@ -132,6 +144,8 @@ pub(crate) struct Scan<'a> {
     pub(crate) tasks: Tasks<'a>,
     /// The sum of the tasks' weights, if it is known.
     pub(crate) weight: Option<u64>,
+    /// About how many tasks there are, if a task holds no data until it is read.
+    pub(crate) task_count: Option<usize>,
 }
 
 /// A part of the input, decoded on whichever thread takes it.

@@ -10,11 +10,12 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::{Encoding, Type};
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use udaf_core::__private::catch_panic;
 use udaf_core::Result;
 
 use super::binary::{BinaryScan, Layout};
-use super::{Task, Tasks, int96};
+use super::{Need, Task, Tasks, int96};
 use crate::batch::Batch;
 use crate::place::{InFile, parquet_error};
 
@@ -26,7 +27,17 @@ pub(super) fn inspect(path: &Path) -> Result<Layout> {
     let stored = footer.parquet_schema();
     let int96_leaves = (0..stored.num_columns())
         .filter(|&leaf| stored.column(leaf).physical_type() == Type::INT96);
+    let row_groups = footer.metadata().row_groups();
+    let is_full = |leaf: &usize| {
+        let has_no_nulls = |rows: &RowGroupMetaData| {
+            rows.column(*leaf).statistics().and_then(|known| known.null_count_opt()) == Some(0)
+        };
+        stored.get_column_root(*leaf).is_primitive() && row_groups.iter().all(has_no_nulls)
+    };
+    let full_leaves = (0..stored.num_columns()).filter(is_full);
     Ok(Layout {
+        full_columns: full_leaves.map(|leaf| stored.get_column_root_idx(leaf)).collect(),
+        row_groups: Some(row_groups.len()),
         schema,
         is_empty: footer.metadata().file_metadata().num_rows() == 0,
         int96_columns: int96_leaves.map(|leaf| stored.get_column_root_idx(leaf)).collect(),
@@ -61,7 +72,7 @@ impl<'a> BinaryScan<'a> {
                 .any(|&column| fine.schema().field(column) != footer.schema().field(column))
         };
         let fine = fine.filter(differs);
-        let footer = self.sole_key.and_then(|key| with_dictionary(&footer, key)).unwrap_or(footer);
+        let footer = self.with_cheapest_strings(footer);
         let mask = ProjectionMask::roots(footer.parquet_schema(), self.columns);
         let Self { path, size, .. } = self;
         let row_groups = footer.metadata().num_row_groups();
@@ -95,31 +106,37 @@ impl<'a> BinaryScan<'a> {
             }))
         })))
     }
+
+    /// Leaves strings as the dictionaries or in the pages that hold them, where the query allows it.
+    fn with_cheapest_strings(&self, footer: ArrowReaderMetadata) -> ArrowReaderMetadata {
+        let mut fields = footer.schema().fields().to_vec();
+        for (&column, &need) in self.columns.iter().zip(&self.needs) {
+            let layout = match need {
+                _ if need == Need::Plain || !fields[column].data_type().is_string() => continue,
+                _ if dictionary_pays(&footer, column) => {
+                    DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8))
+                }
+                Need::Values | Need::Validity => DataType::Utf8View,
+                _ => continue,
+            };
+            fields[column] = Arc::new(fields[column].as_ref().clone().with_data_type(layout));
+        }
+        retyped(&footer, fields.into()).unwrap_or(footer)
+    }
 }
 
-/// Reads a string column as the dictionary that it is stored as, if entries repeat enough to pay.
-fn with_dictionary(footer: &ArrowReaderMetadata, column: usize) -> Option<ArrowReaderMetadata> {
-    let mut fields = footer.schema().fields().to_vec();
+/// Whether a column is all dictionary pages, whose entries repeat enough.
+fn dictionary_pays(footer: &ArrowReaderMetadata, column: usize) -> bool {
     let stored = footer.parquet_schema();
-    let leaf =
-        (0..stored.num_columns()).find(|&leaf| stored.get_column_root_idx(leaf) == column)?;
-    let pays = footer.metadata().row_groups().iter().map(|row_group| row_group.column(leaf)).all(
-        |chunk| {
-            let has_plain_pages =
-                chunk.page_encoding_stats_mask().is_some_and(|pages| pages.is_set(Encoding::PLAIN));
-            let entry_bytes = chunk
-                .dictionary_page_offset()
-                .map(|start| chunk.data_page_offset().saturating_sub(start));
-            !has_plain_pages && entry_bytes.is_some_and(|bytes| bytes < chunk.compressed_size() / 2)
-        },
-    );
-    if !pays || !fields[column].data_type().is_string() {
-        return None;
-    }
-    fields[column] =
-        Arc::new(fields[column].as_ref().clone().with_data_type(DataType::Dictionary(
-            Box::new(DataType::Int32),
-            Box::new(DataType::Utf8),
-        )));
-    retyped(footer, fields.into()).ok()
+    let pays = |chunk: &ColumnChunkMetaData| {
+        let has_plain_pages =
+            chunk.page_encoding_stats_mask().is_some_and(|pages| pages.is_set(Encoding::PLAIN));
+        let entry_bytes = chunk
+            .dictionary_page_offset()
+            .map(|start| chunk.data_page_offset().saturating_sub(start));
+        !has_plain_pages && entry_bytes.is_some_and(|bytes| bytes < chunk.compressed_size() / 2)
+    };
+    (0..stored.num_columns()).find(|&leaf| stored.get_column_root_idx(leaf) == column).is_some_and(
+        |leaf| footer.metadata().row_groups().iter().all(|rows| pays(rows.column(leaf))),
+    )
 }

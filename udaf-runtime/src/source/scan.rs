@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, UInt32Array, new_null_array};
+use arrow_array::{Array, ArrayRef, UInt32Array, make_array, new_null_array};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 use udaf_core::__private::names::quote;
@@ -14,7 +14,7 @@ use super::catalog::Entry;
 use super::files::{Contents, FileSource};
 use super::listing::Format;
 use super::text::{self, Cell, Reading, Wanted};
-use super::{Authority, Request, Task, Tasks};
+use super::{Authority, Need, Request, Task, Tasks};
 use crate::batch::Batch;
 use crate::place::InFile;
 use crate::types::{coerce, fit, plain_type};
@@ -25,6 +25,13 @@ enum Origin {
     Decoded(usize),
     /// One value for every row.
     Constant(ArrayRef),
+}
+
+/// An array of one row that is not null.
+fn any_value(data_type: &DataType) -> Option<ArrayRef> {
+    let is_flat = data_type.is_primitive() || data_type.is_string() || data_type.is_binary();
+    let null = is_flat.then(|| new_null_array(data_type, 1))?;
+    null.into_data().into_builder().nulls(None).build().ok().map(make_array)
 }
 
 impl FileSource {
@@ -43,9 +50,25 @@ impl FileSource {
         let folder = |entry: usize| columns.partition.iter().position(|&own| own == entry);
         // A JSON key that the sample lacks may still come later.
         let is_json = matches!(&file.contents, Contents::Text(text) if text.is_json());
+        let need = |entry: usize| {
+            let asked =
+                request.columns.iter().zip(&request.needs).filter(|(own, _)| **own == entry);
+            asked.map(|(_, need)| *need).min().unwrap_or(Need::Plain)
+        };
+        // A column of which only the nulls matter need not be decoded if it has none.
+        let stand_in = |entry: usize| {
+            let Contents::Binary { layout, .. } = &file.contents else { return None };
+            let is_spared =
+                need(entry) == Need::Validity && layout.full_columns.contains(&position(entry)?);
+            let (_, reading) = readings.iter().find(|(own, _)| is_spared && *own == entry)?;
+            any_value(&reading.data_type)
+        };
         let place = |entry: usize| {
             let late = (is_json && folder(entry).is_none()).then_some(usize::MAX);
-            position(entry).or(late).map(|position| (position, entry))
+            position(entry)
+                .or(late)
+                .filter(|_| stand_in(entry).is_none())
+                .map(|position| (position, entry))
         };
         let mut decoded: Vec<_> = readings.iter().filter_map(|(entry, _)| place(*entry)).collect();
         decoded.sort_unstable();
@@ -62,6 +85,7 @@ impl FileSource {
                     Origin::Decoded(arrays.len() - 1)
                 }
                 (Some(array), ..) => Origin::Decoded(array),
+                _ if let Some(value) = stand_in(entry) => Origin::Constant(value),
                 (_, Some(folder), _) => {
                     let value = Cell::of_folder(file.listed.partition[folder].1.as_deref());
                     let value = text::convert_one(value, reading, &self.options);
@@ -103,8 +127,8 @@ impl FileSource {
                     path: &file.listed.path,
                     size: file.listed.size,
                     schema: &layout.schema,
+                    needs: decoded.iter().map(|(_, entry)| need(*entry)).collect(),
                     columns: decoded.into_iter().map(|(position, _)| position).collect(),
-                    sole_key: request.sole_key.and_then(position),
                 };
                 match format {
                     Format::Parquet => scan.parquet_tasks()?,
