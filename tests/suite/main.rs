@@ -26,6 +26,7 @@ mod reading;
 mod repeats;
 mod round_trip;
 mod running;
+mod specialized;
 mod state;
 mod state_files;
 mod support;
