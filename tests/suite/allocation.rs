@@ -16,6 +16,13 @@ use crate::support::{Folder, column, frame, results};
 
 thread_local!(static ALLOCATED: Cell<(usize, usize)> = const { Cell::new((0, 0)) });
 
+// What this thread has allocated and not freed, and the most that this has been.
+thread_local!(static HELD: Cell<(isize, isize)> = const { Cell::new((0, 0)) });
+
+fn hold(bytes: isize) {
+    HELD.with(|held| held.update(|(now, most)| (now + bytes, most.max(now + bytes))));
+}
+
 struct Counting;
 
 // SAFETY: every call goes on to the system's allocator, unchanged.
@@ -26,11 +33,13 @@ unsafe impl GlobalAlloc for Counting {
             ALLOCATED
                 .with(|total| total.update(|(calls, bytes)| (calls + 1, bytes + layout.size())));
         }
+        hold(layout.size() as isize);
         // SAFETY: as above.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        hold(-(layout.size() as isize));
         // SAFETY: as above.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -44,6 +53,13 @@ pub fn allocations(work: impl FnOnce()) -> (usize, usize) {
     ALLOCATED.set((0, 0));
     work();
     ALLOCATED.get()
+}
+
+/// The most bytes that some work holds at once, if it stays on this thread.
+pub fn peak_bytes(work: impl FnOnce()) -> usize {
+    HELD.set((0, 0));
+    work();
+    HELD.get().1 as usize
 }
 
 #[derive(Row)]

@@ -2,6 +2,7 @@
 
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
+use udaf::__private::Tuning;
 use udaf::Result;
 use udaf::arrow::array::RecordBatch;
 use udaf::arrow::compute::cast;
@@ -79,6 +80,27 @@ fn only_a_file_with_rows_goes_into_the_record_of_a_state() -> Result<()> {
             let query = Frame::read(folder.file("a.arrow", bytes))?.agg([count().of([])]);
             assert_eq!(query.partial()?.contributions().count(), recorded);
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn batches_of_any_size_keep_their_order_and_their_own_dictionaries() -> Result<()> {
+    let dictionary = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+    let (mut batches, mut expected) = (Vec::new(), Vec::new());
+    for (index, rows) in [3, 0, 25, 40, 1, 1, 8, 9, 0].into_iter().enumerate() {
+        let keys = cast(&column(vec![index.to_string(); rows]), &dictionary)?;
+        batches.push(batch([("k", keys), ("x", column(0..rows as i64))]));
+        expected.extend((0..rows).map(|row| format!("{index}|{row}")));
+    }
+    let options = IpcWriteOptions::default().try_with_compression(Some(CompressionType::ZSTD))?;
+    let mut stream = StreamWriter::try_new_with_options(Vec::new(), &batches[0].schema(), options)?;
+    batches.iter().try_for_each(|rows| stream.write(rows))?;
+    let folder = Folder::new();
+    let rows = Frame::read(folder.file("a.arrows", stream.into_inner()?))?;
+    let rows = rows.tuned(&Tuning { task_rows: 8, ..Tuning::default() });
+    for threads in [1, 4] {
+        assert_eq!(lines(&rows.threads(threads).collect()?), expected);
     }
     Ok(())
 }

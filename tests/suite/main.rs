@@ -16,6 +16,7 @@ mod frames;
 mod frozen;
 mod functions;
 mod fuzz;
+mod large_states;
 mod law_options;
 mod laws;
 mod memory;

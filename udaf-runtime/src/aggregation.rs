@@ -18,7 +18,7 @@ use crate::provenance::Provenance;
 use crate::query::{Input, Plan, Query, Reader, Step};
 use crate::settings::{Settings, setters};
 use crate::source::{Authority, Source};
-use crate::state::{Saved, State, StateWriter};
+use crate::state::{Saved, Spool, State, StateWriter};
 use crate::table::Table;
 use crate::write::{Output, Writer};
 
@@ -167,12 +167,8 @@ impl Aggregation {
     pub fn collect(&self) -> Result<Table> {
         self.attempt(|attempt| {
             attempt.check_repeats()?;
-            Table::new(
-                attempt.plan.result_schema(),
-                attempt.gather(Stage::Final)?,
-                attempt.plan.keys().len(),
-            )
-            .map(|table| table.made_from(self.provenance.clone()))
+            Table::new(attempt.plan.result_schema(), attempt.gather()?, attempt.plan.keys().len())
+                .map(|table| table.made_from(self.provenance.clone()))
         })
     }
 
@@ -203,14 +199,16 @@ impl Aggregation {
     }
 
     /// Runs the query up to its buffers, without finishing them.
+    ///
+    /// Under a memory limit, a large state is kept in a temporary file in the spill folder.
     pub fn partial(&self) -> Result<State> {
         self.attempt(|attempt| {
-            state_of(
-                &attempt.plan,
-                &attempt.ledger()?,
-                attempt.gather(Stage::Partial)?,
-                self.provenance.clone(),
-            )
+            let (ledger, provenance) = (attempt.ledger()?, self.provenance.clone());
+            state_of(&attempt.plan, &ledger, &self.settings, provenance, |sink| {
+                attempt.run(Stage::Partial, |mut groups, most_bytes| {
+                    emit(&mut groups, Stage::Partial, most_bytes, &mut |batch| sink(batch))
+                })
+            })
         })
     }
 
@@ -239,14 +237,19 @@ impl Aggregation {
     }
 }
 
+/// The state of the batches that `fill` hands over, from any thread.
 pub(crate) fn state_of(
     plan: &Plan,
     ledger: &Ledger,
-    parts: Vec<Batch>,
+    settings: &Settings,
     provenance: Provenance,
+    fill: impl FnOnce(&(dyn Fn(Batch) -> Result<()> + Sync)) -> Result<()>,
 ) -> Result<State> {
-    let schema = plan.state_schema(ledger, Some(parts.iter().map(|part| part.rows).sum()))?;
-    State::new(&schema, Table::new(Arc::clone(&schema), parts, 0)?.batches().to_vec(), provenance)
+    let spool = Mutex::new(Spool::new(&*plan.state_schema(&Ledger::default(), None)?, settings));
+    fill(&|batch| lock(&spool).push(batch))?;
+    let spool = unlock(spool);
+    let schema = plan.state_schema(ledger, Some(spool.row_count()))?;
+    spool.finish(schema, provenance)
 }
 
 impl Attempt<'_> {
@@ -278,20 +281,15 @@ impl Attempt<'_> {
         sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
     ) -> Result<()> {
         let (plan, settings) = (self.plan.as_ref(), &self.aggregation.settings);
-        let stored = plan
-            .stored
-            .iter()
-            .flat_map(|input| input.state.batches().iter().map(move |batch| (input, batch)));
-        let stored =
-            stored.filter(|(_, batch)| batch.num_rows() > 0).map(
-                |(input, batch)| -> Result<Job<'_>> {
-                    Ok(Box::new(move |sink| {
-                        input.state.blame(input.convert(batch).and_then(|batch| {
-                            sink(execute::Input::Buffers(plan.align_keys(batch)?))
-                        }))
-                    }))
-                },
-            );
+        let stored = plan.stored.iter().filter(|input| input.state.group_count() > 0);
+        let stored = stored.flat_map(|input| {
+            input.state.parts().map(move |read| -> Result<Job<'_>> {
+                Ok(Box::new(move |sink| {
+                    let batch = read().and_then(|batch| plan.align_keys(input.convert(&batch)?));
+                    input.state.blame(batch.and_then(|batch| sink(execute::Input::Buffers(batch))))
+                }))
+            })
+        });
         let opened = self
             .source
             .zip(plan.rows.as_ref())
@@ -329,10 +327,10 @@ impl Attempt<'_> {
         })
     }
 
-    fn gather(&self, stage: Stage) -> Result<Vec<Batch>> {
+    fn gather(&self) -> Result<Vec<Batch>> {
         let batches = Mutex::new(Vec::new());
-        self.run(stage, |mut groups, most_bytes| {
-            emit(&mut groups, stage, most_bytes, &mut |batch| {
+        self.run(Stage::Final, |mut groups, most_bytes| {
+            emit(&mut groups, Stage::Final, most_bytes, &mut |batch| {
                 lock(&batches).push(batch);
                 Ok(())
             })

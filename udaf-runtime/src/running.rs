@@ -203,7 +203,9 @@ impl Running {
     /// A copy of the buffers so far.
     pub fn state(&mut self) -> Result<State> {
         let batches = self.convert(Stage::Partial, None)?;
-        state_of(&self.plan, &self.ledger, batches, self.provenance.clone())
+        state_of(&self.plan, &self.ledger, &Default::default(), self.provenance.clone(), |sink| {
+            batches.into_iter().try_for_each(sink)
+        })
     }
 
     /// Saves the buffers so far, as [`State::save`] does.

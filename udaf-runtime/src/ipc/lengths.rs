@@ -64,11 +64,11 @@ pub(super) fn check(batch: RecordBatch<'_>, body: &[u8]) -> Result<()> {
 }
 
 /// Packed data and values of the null type let a few bytes stand for any number of values.
-pub(super) fn check_proportion(batch: RecordBatch<'_>, body: &[u8]) -> Result<()> {
+pub(super) fn check_proportion(batch: RecordBatch<'_>, body_bytes: usize) -> Result<()> {
     let mut counts =
         batch.nodes().into_iter().flatten().map(|node| node.length()).chain([batch.length()]);
     if batch.compression().is_some()
-        || counts.any(|count| count as usize > FREE_VALUES + 8 * body.len())
+        || counts.any(|count| count as usize > FREE_VALUES + 8 * body_bytes)
     {
         return Err(damaged("a batch claims more values than its bytes hold"));
     }

@@ -1,6 +1,7 @@
 //! Arrow IPC: one batch as a stream in memory, and a reader for bytes that may be damaged.
 
 mod lengths;
+mod medium;
 mod reader;
 
 use std::sync::Arc;
@@ -11,7 +12,8 @@ use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{Field, Schema};
 use udaf_core::{Result, error};
 
-pub(crate) use self::reader::Reader;
+pub(crate) use self::medium::Medium;
+pub(crate) use self::reader::{Encoded, Reader};
 use crate::batch::Batch;
 
 pub(crate) fn to_bytes(batch: Batch) -> Result<Vec<u8>> {

@@ -4,11 +4,10 @@
 //! process. This one finds the messages and checks their lengths, and leaves the decoding to Arrow.
 
 use std::collections::HashMap;
-use std::io::{Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_buffer::{Buffer, MutableBuffer};
+use arrow_buffer::Buffer;
 use arrow_ipc::convert::fb_to_schema;
 use arrow_ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
 use arrow_ipc::{Block, Message, root_as_footer, root_as_message};
@@ -16,6 +15,7 @@ use arrow_schema::SchemaRef;
 use udaf_core::__private::catch_panic;
 use udaf_core::{ErrorKind, Result, error};
 
+use super::Medium;
 use super::lengths::{self, CONTINUATION, damaged};
 
 /// The footer's length and Arrow's magic.
@@ -23,12 +23,22 @@ const TRAILER_BYTES: u64 = 10;
 /// A file's magic is padded to at most this.
 const MOST_ALIGNMENT: u64 = 64;
 
-pub(crate) struct Reader<R> {
-    bytes: Bytes<R>,
+pub(crate) struct Reader {
+    bytes: Bytes,
     schema: SchemaRef,
     rest: Rest,
-    dictionaries: HashMap<i64, ArrayRef>,
+    dictionaries: Arc<HashMap<i64, ArrayRef>>,
     is_state: bool,
+}
+
+/// A batch that has been found, and that any thread can read and decode.
+pub(crate) struct Encoded {
+    bytes: Bytes,
+    schema: SchemaRef,
+    /// As they were at this batch. A stream may replace them later.
+    dictionaries: Arc<HashMap<i64, ArrayRef>>,
+    envelope: Envelope,
+    rows: usize,
 }
 
 /// Where the messages that have not been read are.
@@ -37,14 +47,15 @@ enum Rest {
     From(u64),
 }
 
-struct Bytes<R> {
-    inner: R,
+#[derive(Clone)]
+struct Bytes {
+    medium: Arc<dyn Medium>,
     size: u64,
 }
 
 /// A message whose body has not been read.
 struct Envelope {
-    header: Buffer,
+    header: Vec<u8>,
     body_start: u64,
     body_length: u64,
 }
@@ -75,27 +86,28 @@ fn schema_of(schema: Option<arrow_ipc::Schema<'_>>) -> Result<SchemaRef> {
     decode(|| Ok(Arc::new(fb_to_schema(schema))))
 }
 
-impl<R: Read + Seek> Bytes<R> {
-    fn new(mut inner: R) -> Result<Self> {
-        Ok(Self { size: inner.seek(SeekFrom::End(0))?, inner })
+impl Bytes {
+    fn new(medium: impl Medium + 'static) -> Result<Self> {
+        Ok(Self { size: medium.size()?, medium: Arc::new(medium) })
     }
 
-    fn read(&mut self, start: u64, length: u64) -> Result<Buffer> {
+    fn read(&self, start: u64, length: u64) -> Result<Buffer> {
         if start.saturating_add(length) > self.size {
             return Err(damaged("a length reaches past the end"));
         }
-        let mut buffer = MutableBuffer::from_len_zeroed(length as usize);
-        self.inner.seek(SeekFrom::Start(start))?;
-        self.inner.read_exact(&mut buffer)?;
-        Ok(buffer.into())
+        self.medium.read_range(start, length as usize)
     }
 
-    fn word(&mut self, start: u64) -> Result<[u8; 4]> {
+    fn body(&self, envelope: &Envelope) -> Result<Buffer> {
+        self.read(envelope.body_start, envelope.body_length)
+    }
+
+    fn word(&self, start: u64) -> Result<[u8; 4]> {
         self.read(start, 4).map(|word| [word[0], word[1], word[2], word[3]])
     }
 
     /// None at the mark that ends a stream.
-    fn envelope(&mut self, start: u64) -> Result<Option<Envelope>> {
+    fn envelope(&self, start: u64) -> Result<Option<Envelope>> {
         let (length, start) = match self.word(start)? {
             CONTINUATION => (self.word(start + 4)?, start + 8),
             length => (length, start + 4),
@@ -104,7 +116,7 @@ impl<R: Read + Seek> Bytes<R> {
         if length == 0 {
             return Ok(None);
         }
-        let header = self.read(start, length)?;
+        let header = self.read(start, length)?.to_vec();
         lengths::check_no_batch_in(&header)?;
         let body_start = start + length;
         let body_length = u64::try_from(parse(&header)?.bodyLength())
@@ -115,7 +127,7 @@ impl<R: Read + Seek> Bytes<R> {
     }
 
     /// A footer that lists a batch twice, or leaves out the last, would give a wrong count.
-    fn check_blocks(&mut self, blocks: &[Block]) -> Result<()> {
+    fn check_blocks(&self, blocks: &[Block]) -> Result<()> {
         let mut blocks = blocks.to_vec();
         blocks.sort_by_key(Block::offset);
         let mut end = 0;
@@ -136,16 +148,32 @@ impl<R: Read + Seek> Bytes<R> {
     }
 
     /// Where the copy of the schema at the start of a file ends, if its writer made one.
-    fn schema_end(&mut self) -> Option<u64> {
+    fn schema_end(&self) -> Option<u64> {
         let mut starts = (8..=MOST_ALIGNMENT).step_by(8);
         let start = starts.find(|&start| self.word(start).is_ok_and(|word| word != [0; 4]))?;
         Some(self.envelope(start).ok()??.end())
     }
 }
 
-impl<R: Read + Seek> Reader<R> {
-    pub(crate) fn file(inner: R) -> Result<Self> {
-        let mut bytes = Bytes::new(inner)?;
+impl Encoded {
+    pub(crate) fn row_count(&self) -> usize {
+        self.rows
+    }
+
+    /// With the columns at these positions, or else with all.
+    pub(crate) fn decode(&self, columns: Option<&[usize]>) -> Result<RecordBatch> {
+        let message = parse(&self.envelope.header)?;
+        let batch = message.header_as_record_batch().expect("it was found to be a batch");
+        let body = self.bytes.body(&self.envelope)?;
+        lengths::check(batch, &body)?;
+        let (schema, known) = (Arc::clone(&self.schema), &self.dictionaries);
+        decode(|| Ok(read_record_batch(&body, batch, schema, known, columns, &message.version())?))
+    }
+}
+
+impl Reader {
+    pub(crate) fn file(medium: impl Medium + 'static) -> Result<Self> {
+        let bytes = Bytes::new(medium)?;
         let footer_end = bytes.size.saturating_sub(TRAILER_BYTES);
         let trailer = bytes.read(footer_end, TRAILER_BYTES)?;
         let length = read_footer_length(std::array::from_fn(|index| trailer[index]))? as u64;
@@ -157,18 +185,18 @@ impl<R: Read + Seek> Reader<R> {
             footer.dictionaries().into_iter().flatten().chain(batches).copied().collect();
         bytes.check_blocks(&blocks)?;
         let (schema, rest) = (schema_of(footer.schema())?, Rest::Blocks(blocks.into_iter()));
-        Ok(Self { bytes, schema, rest, dictionaries: HashMap::new(), is_state: false })
+        Ok(Self { bytes, schema, rest, dictionaries: Arc::default(), is_state: false })
     }
 
-    pub(crate) fn stream(inner: R) -> Result<Self> {
-        let mut bytes = Bytes::new(inner)?;
+    pub(crate) fn stream(medium: impl Medium + 'static) -> Result<Self> {
+        let bytes = Bytes::new(medium)?;
         let first = bytes.envelope(0)?.ok_or_else(|| damaged("it has no schema"))?;
         let schema = schema_of(parse(&first.header)?.header_as_schema())?;
         Ok(Self {
             bytes,
             schema,
             rest: Rest::From(first.end()),
-            dictionaries: HashMap::new(),
+            dictionaries: Arc::default(),
             is_state: false,
         })
     }
@@ -178,11 +206,12 @@ impl<R: Read + Seek> Reader<R> {
         Self { is_state: true, ..self }
     }
 
-    fn check(&self, batch: arrow_ipc::RecordBatch<'_>, body: &[u8]) -> Result<()> {
+    fn check_proportion(&self, batch: arrow_ipc::RecordBatch<'_>, of: &Envelope) -> Result<()> {
         if self.is_state {
-            lengths::check_proportion(batch, body)?;
+            lengths::check_proportion(batch, of.body_length as usize)
+        } else {
+            Ok(())
         }
-        lengths::check(batch, body)
     }
 
     pub(crate) fn schema(&self) -> &SchemaRef {
@@ -217,25 +246,25 @@ impl<R: Read + Seek> Reader<R> {
         }
     }
 
-    /// The next batch, with the columns at these positions or else with all.
-    pub(crate) fn next_batch(&mut self, columns: Option<&[usize]>) -> Result<Option<RecordBatch>> {
+    /// Finds the next batch. Of the bodies, it reads only those of the dictionaries on the way.
+    pub(crate) fn next_encoded(&mut self) -> Result<Option<Encoded>> {
         while let Some(envelope) = self.next_envelope()? {
             let message = parse(&envelope.header)?;
-            let body = self.bytes.read(envelope.body_start, envelope.body_length)?;
-            let (schema, version) = (Arc::clone(&self.schema), &message.version());
+            let schema = Arc::clone(&self.schema);
             if let Some(batch) = message.header_as_record_batch() {
-                self.check(batch, &body)?;
-                let known = &self.dictionaries;
-                return decode(|| {
-                    Ok(Some(read_record_batch(&body, batch, schema, known, columns, version)?))
-                });
+                self.check_proportion(batch, &envelope)?;
+                let rows = lengths::row_count(batch)?;
+                let (bytes, dictionaries) = (self.bytes.clone(), Arc::clone(&self.dictionaries));
+                return Ok(Some(Encoded { bytes, schema, dictionaries, envelope, rows }));
             }
             let (dictionary, values) = message
                 .header_as_dictionary_batch()
                 .and_then(|dictionary| Some((dictionary, dictionary.data()?)))
                 .ok_or_else(|| damaged("a message is not a batch"))?;
-            self.check(values, &body)?;
-            let known = &mut self.dictionaries;
+            self.check_proportion(values, &envelope)?;
+            let body = self.bytes.body(&envelope)?;
+            lengths::check(values, &body)?;
+            let (known, version) = (Arc::make_mut(&mut self.dictionaries), &message.version());
             decode(|| Ok(read_dictionary(&body, dictionary, &schema, known, version)?))?;
         }
         Ok(None)

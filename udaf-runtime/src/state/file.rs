@@ -6,9 +6,9 @@
 
 use std::fs::File;
 use std::hash::Hasher;
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::FileWriter;
@@ -18,8 +18,10 @@ use udaf_core::__private::names::quote;
 use udaf_core::{Result, error};
 
 use super::manifest::Manifest;
+use super::parts::{Parts, Permit, SMALL_BYTES};
+use super::verified::Verified;
 use crate::contribution::Ledger;
-use crate::ipc::Reader;
+use crate::ipc::{Medium, Reader};
 use crate::parallel::{lock, unlock};
 use crate::provenance::Provenance;
 use crate::write::Replacement;
@@ -116,7 +118,7 @@ impl StateWriter {
         let turn = self.is_update.then(|| file.take_turn()).transpose()?;
         if turn.is_some() && file.target().exists() {
             let manifest = Manifest::of(&self.schema)?;
-            let current = Manifest::of(open(file.target())?.schema())?;
+            let current = Manifest::of(Reader::file(verify(file.target())?)?.schema())?;
             manifest.check_covers(&current)?;
             let mut own = Ledger::default();
             own.add(&manifest.contributions)?;
@@ -133,29 +135,37 @@ impl StateWriter {
 }
 
 /// No byte is parsed before the checksum has vouched for it.
-pub(super) fn open(path: &Path) -> Result<Reader<File>> {
+fn verify(path: &Path) -> Result<Verified> {
     let mut file = File::open(path)?;
-    let size = file.metadata()?.len();
+    let size = file.seek(SeekFrom::End(0))?;
     let unsealed = || error!(State, "this is not a state file, or it is cut short or damaged");
-    let mut trailer = [0; TRAILER_BYTES];
-    file.seek(SeekFrom::Start(size.checked_sub(TRAILER_BYTES as u64).ok_or_else(unsealed)?))?;
-    file.read_exact(&mut trailer)?;
-    let seal_start = footer_bytes(&trailer)
+    let trailer_start = size.checked_sub(TRAILER_BYTES as u64).ok_or_else(unsealed)?;
+    let seal_start = footer_bytes(&file.read_range(trailer_start, TRAILER_BYTES)?)
         .and_then(|footer| size.checked_sub(footer + SEAL_BYTES))
         .ok_or_else(unsealed)?;
+    let seal = file.read_range(seal_start, SEAL_BYTES as usize)?;
+    let checksum = seal.strip_prefix(MARKER).ok_or_else(unsealed)?;
 
-    file.rewind()?;
-    let mut file = BufReader::with_capacity(1 << 16, file);
-    let mut hashed = Sealing::new(io::sink());
-    io::copy(&mut file.by_ref().take(seal_start), &mut hashed)?;
-    let (mut marker, mut checksum) = ([0; 8], [0; 8]);
-    file.read_exact(&mut marker).and_then(|()| file.read_exact(&mut checksum))?;
-    if marker != *MARKER {
-        return Err(unsealed());
-    }
-    io::copy(&mut marker.chain(&mut file), &mut hashed)?;
-    if hashed.hasher.finish().to_le_bytes() != checksum {
+    let mut hasher = XxHash64::with_seed(0);
+    let verified = Verified::new(file, size, |start, part| {
+        let within = |offset: u64| offset.saturating_sub(start).min(part.len() as u64) as usize;
+        hasher.write(&part[..within(seal_start + MARKER.len() as u64)]);
+        hasher.write(&part[within(seal_start + SEAL_BYTES)..]);
+    })?;
+    if hasher.finish().to_le_bytes() != checksum {
         return Err(error!(State, "the state file is damaged: its checksum does not match"));
     }
-    Reader::file(file.into_inner()).map(Reader::of_state)
+    Ok(verified)
+}
+
+pub(super) fn open(path: &Path) -> Result<Parts> {
+    let file = verify(path)?;
+    let size = file.size()?;
+    // Elsewhere a file that is open may be impossible to replace, which an update must do.
+    let permit = (cfg!(unix) && size > SMALL_BYTES as u64).then(Permit::take).flatten();
+    let reader = match permit {
+        Some(_) => Reader::file(file)?,
+        None => Reader::file(file.read_range(0, size as usize)?)?,
+    };
+    Parts::of_file(Arc::clone(reader.schema()), reader.of_state(), permit)
 }

@@ -1,10 +1,10 @@
 //! What a state says of itself, as JSON in its schema's metadata. `docs/stored-state.md` specifies it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::Cursor;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, new_null_array};
+use arrow_buffer::Buffer;
 use arrow_cast::base64::{BASE64_STANDARD, Engine};
 use arrow_schema::{Field, Schema, SchemaRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
@@ -100,8 +100,9 @@ impl<'de> Deserialize<'de> for Arrays {
         let bytes = BASE64_STANDARD
             .decode(String::deserialize(deserializer)?)
             .map_err(de::Error::custom)?;
-        ipc::Reader::stream(Cursor::new(bytes))
-            .and_then(|reader| reader.of_state().next_batch(None))
+        ipc::Reader::stream(Buffer::from(bytes.as_slice()))
+            .and_then(|reader| reader.of_state().next_encoded())
+            .and_then(|found| found.map(|batch| batch.decode(None)).transpose())
             .map_err(de::Error::custom)?
             .filter(|batch| batch.num_rows() == 1)
             .map(|batch| Self(batch.columns().to_vec()))

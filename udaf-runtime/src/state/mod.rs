@@ -3,6 +3,9 @@
 mod closures;
 mod file;
 mod manifest;
+mod parts;
+mod spool;
+mod verified;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -19,6 +22,8 @@ use self::manifest::METADATA_KEY;
 pub(crate) use self::manifest::{
     Arrays, CallRecord, ColumnRecords, FORMAT, KeyRecord, Manifest, SortRecord,
 };
+use self::parts::Parts;
+pub(crate) use self::spool::Spool;
 use crate::place::InFile;
 use crate::provenance::Provenance;
 
@@ -30,38 +35,26 @@ use crate::provenance::Provenance;
 #[derive(Clone)]
 pub struct State {
     manifest: Arc<Manifest>,
-    /// Never empty, so that the schema always travels.
-    batches: Arc<[RecordBatch]>,
+    parts: Arc<Parts>,
     /// The file that it was loaded from.
     path: Option<PathBuf>,
     pub(crate) provenance: Provenance,
 }
 
 impl State {
-    pub(crate) fn new(
-        schema: &SchemaRef,
-        mut batches: Vec<RecordBatch>,
-        provenance: Provenance,
-    ) -> Result<Self> {
-        if batches.is_empty() {
-            batches.push(RecordBatch::new_empty(Arc::clone(schema)));
-        }
-        Ok(Self {
-            manifest: Arc::new(Manifest::of(schema)?),
-            batches: batches.into(),
-            path: None,
-            provenance,
-        })
+    fn new(parts: Parts, provenance: Provenance) -> Result<Self> {
+        let manifest = Arc::new(Manifest::of(&parts.schema)?);
+        Ok(Self { manifest, parts: Arc::new(parts), path: None, provenance })
     }
 
-    /// Reads a state file into memory, after checking every byte of it.
+    /// Opens a state file, after checking every byte of it.
+    ///
+    /// A large file is kept open, and its batches are read as they are merged or saved. It may be
+    /// replaced or removed meanwhile. If it is changed in place, reading it is an error.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let load = || {
-            let mut reader = file::open(path)?;
-            let batches = std::iter::from_fn(|| reader.next_batch(None).transpose());
-            let batches = batches.collect::<Result<_>>()?;
-            let state = Self::new(reader.schema(), batches, Provenance::of_state(path)?)?;
+            let state = Self::new(file::open(path)?, Provenance::of_state(path)?)?;
             Ok(Self { path: Some(path.to_owned()), ..state })
         };
         catch_panic(load).in_file(path)
@@ -75,7 +68,7 @@ impl State {
         let save = || {
             let writer =
                 StateWriter::create(path.as_ref(), Arc::clone(self.schema()), &self.provenance)?;
-            self.batches.iter().try_for_each(|batch| writer.write(batch))?;
+            self.parts().try_for_each(|read| writer.write(&self.blame(read())?))?;
             writer.finish()?.or_refuse()
         };
         save().in_file(path.as_ref())
@@ -84,8 +77,26 @@ impl State {
     /// The key columns, then a struct column of buffers for each aggregate.
     ///
     /// The schema's metadata describes them, and must travel with them.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_batches`](Self::try_batches) gives an error.
     pub fn batches(&self) -> &[RecordBatch] {
-        &self.batches
+        self.try_batches().unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// The [`batches`](Self::batches). A state that is on disk is read into memory, and stays there.
+    ///
+    /// It fails only if that file cannot be read, or has been changed in place since it was loaded.
+    pub fn try_batches(&self) -> Result<&[RecordBatch]> {
+        self.blame(self.parts.hold())
+    }
+
+    /// What reads each batch, on any thread and without keeping it.
+    pub(crate) fn parts(
+        &self,
+    ) -> impl ExactSizeIterator<Item = impl FnOnce() -> Result<RecordBatch> + Send> + Send {
+        (0..self.parts.count()).map(move |index| move || self.parts.read(index))
     }
 
     /// The reverse of [`batches`](Self::batches): one state for each partial result among these.
@@ -100,12 +111,10 @@ impl State {
             runs[position].push(batch);
         }
         let state = |batches: Vec<RecordBatch>| {
-            let state = Self::new(&batches[0].schema(), batches, Provenance::default())?;
-            if state
-                .batches
-                .iter()
-                .any(|batch| batch.schema_ref().fields() != state.schema().fields())
-            {
+            let schema = batches[0].schema();
+            let differ = batches.iter().any(|batch| batch.schema_ref().fields() != schema.fields());
+            let state = Self::new(Parts::in_memory(schema, batches), Provenance::default())?;
+            if differ {
                 return Err(error!(
                     State,
                     "the batches of one partial result differ in their columns"
@@ -126,7 +135,7 @@ impl State {
 
     /// The number of groups.
     pub fn group_count(&self) -> usize {
-        self.batches.iter().map(RecordBatch::num_rows).sum()
+        self.parts.rows
     }
 
     /// The labels and file names that have gone into it, in order.
@@ -144,7 +153,7 @@ impl State {
     }
 
     pub(crate) fn schema(&self) -> &SchemaRef {
-        self.batches[0].schema_ref()
+        &self.parts.schema
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = (&Field, &KeyRecord)> {
