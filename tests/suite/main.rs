@@ -27,6 +27,7 @@ mod reading;
 mod repeats;
 mod round_trip;
 mod running;
+mod sorting;
 mod specialized;
 mod state;
 mod state_files;

@@ -1,6 +1,7 @@
 //! The aggregation that stays open.
 
-use udaf::functions::{median, sum};
+use udaf::__private::Tuning;
+use udaf::functions::{collect_list, median, sum};
 use udaf::prelude::*;
 use udaf::{Aggregation, ErrorKind, Result, State};
 
@@ -77,5 +78,68 @@ fn it_is_restored_with_the_labels_that_it_has_seen() -> Result<()> {
     restored.push_labelled("offset 1", &rows)?;
     restored.save(folder.path("s"))?;
     assert_eq!(lines(&restored.results()?), ["1|10"]);
+    Ok(())
+}
+
+fn in_small_tasks(call: udaf::Call, threads: usize) -> Aggregation {
+    by_minute(call).threads(threads).tuned(&Tuning { task_rows: 16, ..Tuning::default() })
+}
+
+#[test]
+fn a_large_push_keeps_the_order_of_its_rows() -> Result<()> {
+    let mut running = in_small_tasks(collect_list().of(["x"]), 4).running()?;
+    for push in [0..5, 5..900, 900..2000] {
+        running.push_rows(&push.map(|x| Reading { minute: x % 3, x }).collect::<Vec<_>>())?;
+    }
+    let list = |minute: i64| (minute..2000).step_by(3).collect::<Vec<_>>();
+    let expected = [0, 1, 2].map(|minute| format!("{minute}|{:?}", list(minute)));
+    assert_eq!(lines(&running.results()?.sorted()?), expected);
+    Ok(())
+}
+
+#[test]
+fn a_large_push_that_fails_changes_nothing() -> Result<()> {
+    let picky = udaf_conformance::registry().aggregate("picky")?;
+    let mut running = in_small_tasks(picky.of(["x"]), 4).running()?;
+    running.push_rows(&readings(&[(1, 1)]))?;
+    for (bad, word) in [(-1, "negative"), (13, "unlucky")] {
+        let rows: Vec<_> = (0..500).map(|minute| (minute, 1)).chain([(1, bad)]).collect();
+        assert_fails(running.push_rows(&readings(&rows)), &[word]);
+    }
+    assert_eq!(lines(&running.results()?), ["1|1"]);
+    Ok(())
+}
+
+#[derive(Udaf, Clone, Default)]
+struct RoundedSum(f64);
+
+#[udaf::aggregate]
+impl RoundedSum {
+    #[reduce]
+    fn add(&mut self, x: i64) {
+        self.0 += 1.0 / x as f64;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0 += other.0;
+    }
+
+    #[finish]
+    fn total(&self) -> f64 {
+        self.0
+    }
+}
+
+#[test]
+fn a_reproducible_push_gives_the_same_bits_on_any_number_of_threads() -> Result<()> {
+    let rows: Vec<_> = (1..5000).map(|x| Reading { minute: x % 3, x }).collect();
+    let sums = |threads| {
+        let mut running =
+            in_small_tasks(RoundedSum::of(["x"]), threads).reproducible().running()?;
+        running.push_rows(&rows)?;
+        running.results()?.sorted().map(|table| lines(&table))
+    };
+    assert_eq!([sums(2)?, sums(5)?], [sums(1)?, sums(1)?]);
     Ok(())
 }

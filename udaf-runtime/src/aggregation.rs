@@ -168,7 +168,7 @@ impl Aggregation {
         self.attempt(|attempt| {
             attempt.check_repeats()?;
             Table::new(attempt.plan.result_schema(), attempt.gather()?, attempt.plan.keys().len())
-                .map(|table| table.made_from(self.provenance.clone()))
+                .and_then(|table| table.made_by(self.provenance.clone(), &self.settings))
         })
     }
 

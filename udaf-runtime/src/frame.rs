@@ -151,7 +151,7 @@ impl Frame {
             };
             let batches = parallel::map(self.settings.thread_count()?, tasks, read)?.concat();
             let table = Table::new(Arc::clone(&schema), batches, schema.fields().len())?;
-            Ok(table.made_from(self.provenance_of(source)?))
+            table.made_by(self.provenance_of(source)?, &self.settings)
         })
     }
 

@@ -14,12 +14,12 @@ use crate::aggregation::{Aggregation, state_of};
 use crate::batch::Batch;
 use crate::contribution::{Contribution, Ledger};
 use crate::dataset::batch_of;
-use crate::execute::{GroupSet, GroupTable, Stage, emit};
+use crate::execute::{self, GroupSet, GroupTable, Input, Job, Stage, emit};
 use crate::keys::Expected;
 use crate::parallel::{lock, unlock};
 use crate::provenance::Provenance;
 use crate::query::Plan;
-use crate::settings::Trace;
+use crate::settings::{Settings, Trace};
 use crate::state::State;
 use crate::table::Table;
 use crate::types::{coerce, plain_type};
@@ -27,12 +27,16 @@ use crate::types::{coerce, plain_type};
 const BATCH_BYTES: usize = 16 << 20;
 const STEP_ROWS: usize = 1 << 13;
 
-/// An aggregation that takes rows as they arrive, on the caller's thread, and is held in memory.
+/// An aggregation that takes rows as they arrive, and is held in memory.
+///
+/// A large push runs on the query's threads, and a small one on the caller's.
 ///
 /// A push that fails changes nothing. The one exception is a failure inside `merge`, or a panic
 /// inside `finish`, which may leave a buffer half changed: every later call is then refused.
 pub struct Running {
     plan: Arc<Plan>,
+    /// Those that bear on a push, which is never spilled, reported or cancelled.
+    settings: Settings,
     table: GroupTable,
     ledger: Ledger,
     has_unlabelled_rows: bool,
@@ -66,6 +70,12 @@ impl Aggregation {
             attempt.run(Stage::Partial, |groups, _| lock(&table).add_groups(groups))?;
             Ok(Running {
                 plan: attempt.plan,
+                settings: Settings {
+                    threads: Some(self.settings.thread_count()?),
+                    reproducible: self.settings.reproducible,
+                    tuning: self.settings.tuning.clone(),
+                    ..Settings::default()
+                },
                 table: unlock(table),
                 ledger,
                 has_unlabelled_rows: false,
@@ -99,7 +109,7 @@ impl Running {
         self.ledger.add(&[contribution])
     }
 
-    /// The rows go into a table of their own first, so that a bad one touches nothing.
+    /// The rows go into groups of their own first, so that a bad one touches nothing.
     fn add(&mut self, batch: &RecordBatch) -> Result<()> {
         self.check()?;
         let program = self.plan.rows.as_ref().expect("a running aggregation has a frame");
@@ -119,16 +129,40 @@ impl Running {
             columns: program.fields().map(column).collect::<Result<_>>()?,
             rows: batch.num_rows(),
         };
-        let mut scratch = empty_table(&self.plan, rows.rows);
-        let groups = catch_panic(|| {
-            self.plan
-                .align_keys(program.run(rows)?)?
-                .slices(STEP_ROWS)
-                .try_for_each(|step| scratch.add_rows(&step))?;
-            scratch.into_groups()
-        })?;
-        catch_panic(|| self.table.add_groups(groups))
+        let prepare = |rows| self.plan.align_keys(program.run(rows)?);
+        let Settings { threads, reproducible, tuning, .. } = &self.settings;
+        // A reproducible push is cut the same way at any thread count, one included.
+        let sets = if rows.rows > tuning.task_rows && (*reproducible || *threads != Some(1)) {
+            self.reduce_on_threads(rows, &prepare)?
+        } else {
+            vec![catch_panic(|| self.reduce(prepare(rows)?))?]
+        };
+        catch_panic(|| sets.into_iter().try_for_each(|groups| self.table.add_groups(groups)))
             .inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    fn reduce(&self, rows: Batch) -> Result<GroupSet> {
+        let mut scratch = empty_table(&self.plan, rows.rows);
+        rows.slices(STEP_ROWS).try_for_each(|step| scratch.add_rows(&step))?;
+        scratch.into_groups()
+    }
+
+    /// No group is in two of the sets, so their order changes no result.
+    fn reduce_on_threads(
+        &self,
+        rows: Batch,
+        prepare: &(dyn Fn(Batch) -> Result<Batch> + Sync),
+    ) -> Result<Vec<GroupSet>> {
+        let count = rows.rows.div_ceil(self.settings.tuning.task_rows);
+        let jobs = rows.slices(self.settings.tuning.task_rows).map(|rows| -> Result<Job<'_>> {
+            Ok(Box::new(move |sink| sink(Input::Rows(prepare(rows)?))))
+        });
+        let sets = Mutex::new(Vec::new());
+        execute::aggregate(&self.plan.shape, &self.settings, jobs, Some(count), |groups, _| {
+            lock(&sets).push(groups);
+            Ok(())
+        })?;
+        Ok(unlock(sets))
     }
 
     fn check(&self) -> Result<()> {
@@ -160,8 +194,8 @@ impl Running {
     }
 
     fn table_of(&self, batches: Vec<Batch>) -> Result<Table> {
-        Table::new(self.plan.result_schema(), batches, self.plan.keys().len())
-            .map(|table| table.made_from(self.provenance.clone()))
+        Table::new(self.plan.result_schema(), batches, self.plan.keys().len())?
+            .made_by(self.provenance.clone(), &self.settings)
     }
 
     /// The results so far. Every group stays open.
@@ -203,7 +237,7 @@ impl Running {
     /// A copy of the buffers so far.
     pub fn state(&mut self) -> Result<State> {
         let batches = self.convert(Stage::Partial, None)?;
-        state_of(&self.plan, &self.ledger, &Default::default(), self.provenance.clone(), |sink| {
+        state_of(&self.plan, &self.ledger, &self.settings, self.provenance.clone(), |sink| {
             batches.into_iter().try_for_each(sink)
         })
     }

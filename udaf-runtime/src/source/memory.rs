@@ -68,7 +68,7 @@ fn columns_of(schema: &SchemaRef) -> Vec<SourceColumn> {
 }
 
 /// Cuts large batches and gathers small ones, so that each task has about the rows asked for.
-pub(super) fn tasks_of<'a>(
+fn tasks_of<'a>(
     batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'a,
     columns: Vec<usize>,
     task_rows: usize,

@@ -1,15 +1,14 @@
 //! Results in memory.
 
 mod render;
+mod sort;
 
 use std::fmt;
 use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::SchemaRef;
-use arrow_select::interleave::interleave_record_batch;
 use udaf_core::__private::names;
 use udaf_core::__private::types::{has_default, match_fields};
 use udaf_core::__private::{decode, struct_array};
@@ -17,6 +16,7 @@ use udaf_core::{Column, Record, Result, Row};
 
 use crate::batch::{Batch, Pending};
 use crate::provenance::Provenance;
+use crate::settings::Settings;
 use crate::write::{Output, Writer};
 
 pub(crate) const SHOWN_ROWS: usize = 20;
@@ -39,6 +39,8 @@ pub struct Table {
     batches: Vec<RecordBatch>,
     key_count: usize,
     provenance: Provenance,
+    /// Those of the query that made it.
+    threads: usize,
 }
 
 impl Table {
@@ -59,11 +61,11 @@ impl Table {
         if batches.is_empty() {
             batches.push(RecordBatch::new_empty(Arc::clone(&schema)));
         }
-        Ok(Self { schema, batches, key_count, provenance: Provenance::default() })
+        Ok(Self { schema, batches, key_count, provenance: Provenance::default(), threads: 1 })
     }
 
-    pub(crate) fn made_from(self, provenance: Provenance) -> Self {
-        Self { provenance, ..self }
+    pub(crate) fn made_by(self, provenance: Provenance, settings: &Settings) -> Result<Self> {
+        Ok(Self { provenance, threads: settings.thread_count()?, ..self })
     }
 
     /// The rows, in at least one batch.
@@ -82,35 +84,15 @@ impl Table {
     }
 
     /// The rows in ascending order of their keys, nulls first. All of a frame's columns count as keys.
+    ///
+    /// Rows with equal keys keep their order. It runs on as many threads as the query did.
     pub fn sorted(&self) -> Result<Self> {
-        if self.key_count == 0 {
+        if self.key_count == 0 || self.row_count() == 0 {
             return Ok(self.clone());
         }
-        let converter = RowConverter::new(
-            self.schema.fields()[..self.key_count]
-                .iter()
-                .map(|key| SortField::new(key.data_type().clone()))
-                .collect(),
-        )?;
-        let keys: Vec<Rows> = self
-            .batches
-            .iter()
-            .map(|batch| converter.convert_columns(&batch.columns()[..self.key_count]))
-            .collect::<Result<_, _>>()?;
-        let mut order: Vec<(usize, usize)> = keys
-            .iter()
-            .enumerate()
-            .flat_map(|(batch, keys)| (0..keys.num_rows()).map(move |row| (batch, row)))
-            .collect();
-        order.sort_by_key(|&(batch, row)| keys[batch].row(row));
-        let bytes: usize = self.batches.iter().map(|batch| Batch::from(batch).bytes()).sum();
-        let rows = (order.len() / bytes.div_ceil(BATCH_BYTES).max(1)).max(1);
-        let sources: Vec<&RecordBatch> = self.batches.iter().collect();
-        let parts = order
-            .chunks(rows)
-            .map(|rows| Ok(Batch::from(&interleave_record_batch(&sources, rows)?)));
-        Self::new(Arc::clone(&self.schema), parts.collect::<Result<_>>()?, self.key_count)
-            .map(|sorted| sorted.made_from(self.provenance.clone()))
+        let parts = sort::sort(&self.batches, self.key_count, self.threads)?;
+        let sorted = Self::new(Arc::clone(&self.schema), parts, self.key_count)?;
+        Ok(Self { provenance: self.provenance.clone(), threads: self.threads, ..sorted })
     }
 
     /// Decodes the rows. Fields find their columns by name, or by position if no name matches.
