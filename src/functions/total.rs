@@ -73,6 +73,12 @@ impl IntegerSum {
         self.count += 1;
     }
 
+    #[reduce(batch)]
+    fn add_all(&mut self, x: &[i64]) {
+        self.sum += x.iter().copied().map(i128::from).sum::<i128>();
+        self.count += x.len() as i64;
+    }
+
     #[retract]
     fn remove(&mut self, x: i64) {
         self.sum -= i128::from(x);
@@ -107,6 +113,14 @@ impl FloatSum {
         self.count += 1;
     }
 
+    #[reduce(batch)]
+    fn add_all(&mut self, x: &[f64]) {
+        let sum = self.sum + sum_in_lanes(x);
+        // A lane can overflow where the values, taken in order, cancel.
+        self.sum = if sum.is_finite() { sum } else { x.iter().fold(self.sum, |sum, x| sum + x) };
+        self.count += x.len() as i64;
+    }
+
     #[merge]
     fn combine(&mut self, other: &Self) {
         self.sum += other.sum;
@@ -117,6 +131,17 @@ impl FloatSum {
     fn total(&self) -> Option<f64> {
         (self.count > 0).then_some(self.sum)
     }
+}
+
+/// Keeps several sums, so that no addition waits for the one before it.
+fn sum_in_lanes(values: &[f64]) -> f64 {
+    const LANES: usize = 8;
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += value);
+    }
+    sums.iter().chain(rest).sum()
 }
 
 #[derive(Udaf, Clone, Default)]
@@ -168,6 +193,11 @@ impl IntegerMean {
         self.total.add(x);
     }
 
+    #[reduce(batch)]
+    fn add_all(&mut self, x: &[i64]) {
+        self.total.add_all(x);
+    }
+
     #[retract]
     fn remove(&mut self, x: i64) {
         self.total.remove(x);
@@ -194,6 +224,11 @@ impl FloatMean {
     #[reduce]
     fn add(&mut self, x: f64) {
         self.total.add(x);
+    }
+
+    #[reduce(batch)]
+    fn add_all(&mut self, x: &[f64]) {
+        self.total.add_all(x);
     }
 
     #[merge]

@@ -3,6 +3,7 @@
 mod allocation;
 mod arrow_files;
 mod authoring;
+mod batch;
 mod closures;
 mod column_types;
 mod compile_errors;

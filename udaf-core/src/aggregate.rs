@@ -1,6 +1,7 @@
 //! The traits that the macros implement, and those through which they judge an author's types.
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use arrow_array::ArrayRef;
 use arrow_schema::Field;
@@ -59,6 +60,16 @@ pub trait Aggregate: Sized + 'static {
     ) -> Result<()>;
 
     #[doc(hidden)]
+    fn reduce_batch(
+        _: &mut Self::Buffer,
+        _columns: &[ArrayRef],
+        _rows: Range<usize>,
+        _: &Held<Self>,
+    ) -> Result<()> {
+        Err(error!(Plan, "there is no `#[reduce(batch)]` method"))
+    }
+
+    #[doc(hidden)]
     fn retract_row(_: &mut Self::Buffer, _: Passed<'_, Self>, _: &Held<Self>) -> Result<()> {
         Err(error!(Plan, "there is no `#[retract]` method"))
     }
@@ -100,6 +111,7 @@ pub struct Description {
 pub struct Methods {
     pub zero: &'static str,
     pub reduce: &'static str,
+    pub batch: &'static str,
     pub retract: &'static str,
     pub merge: &'static str,
     pub finish: &'static str,

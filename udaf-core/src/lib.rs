@@ -55,6 +55,7 @@ pub mod __private {
     pub use crate::function::operand::Operand;
     pub use crate::function::scalar::BoundScalar;
     pub use crate::function::window::Window;
+    pub use crate::kernel::batch::Sliced;
     pub use crate::kernel::rows::Groups;
     pub use crate::literal::{Literal, Named};
     pub use crate::quiet::drop_quietly;

@@ -48,6 +48,7 @@ pub fn derive_column(input: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `#[zero]` | optional: `fn() -> Self`; without it, `Default` |
 /// | `#[reduce]` | `fn(&mut self, …)`, with one `&Row` or any number of values |
+/// | `#[reduce(batch)]` | optional: `fn(&mut self, x: &[f64], …)`, with a slice for each number that `#[reduce]` takes; it gets long runs of one group, and must equal `#[reduce]` on each row in turn |
 /// | `#[merge]` | `fn(&mut self, other: &Self)`, or `other: Self` |
 /// | `#[finish]` | `fn(&self) -> T`, or `&mut self` to reorder in place |
 /// | `#[retract]` | optional: the inverse of `#[reduce]`, for sliding windows |

@@ -32,6 +32,7 @@ pub struct Accumulator {
 pub(super) enum Step {
     Zero,
     Reduce,
+    Batch,
     Retract,
     Merge,
     Finish,
@@ -45,6 +46,7 @@ impl Step {
         let (role, method) = match self {
             Self::Zero => ("zero", methods.zero),
             Self::Reduce => ("reduce", methods.reduce),
+            Self::Batch => ("batch reduce", methods.batch),
             Self::Retract => ("retract", methods.retract),
             Self::Merge => ("merge", methods.merge),
             Self::Finish => ("finish", methods.finish),
@@ -70,6 +72,11 @@ impl BoundAggregate {
             )),
             _ => named(&self.name, error),
         })
+    }
+
+    /// Whether it has a batch reduce.
+    pub(crate) fn batches(&self) -> bool {
+        self.prototype.batches()
     }
 
     /// The rows that pass the filter and have no null in a plain argument; `None` for all.
@@ -132,6 +139,17 @@ impl Accumulator {
         groups: Groups<'_>,
         filter: Option<&BooleanArray>,
     ) -> Result<()> {
+        self.reduce_choosing(columns, groups, filter, |rows| rows.has_long_runs())
+    }
+
+    /// Like `reduce`. If there is a batch reduce, `by_batch` says whether these rows go to it.
+    pub(crate) fn reduce_choosing(
+        &mut self,
+        columns: &[ArrayRef],
+        groups: Groups<'_>,
+        filter: Option<&BooleanArray>,
+        by_batch: impl FnOnce(Rows<'_>) -> bool,
+    ) -> Result<()> {
         self.check()?;
         let bound = &self.bound;
         let step = if bound.form.takes_states() { Step::Merge } else { Step::Reduce };
@@ -140,9 +158,13 @@ impl Accumulator {
             let arguments = bound.prepare(columns, groups.row_count())?;
             let selection = bound.selection(&arguments, filter);
             if !bound.form.takes_states() {
-                return self
-                    .kernel
-                    .reduce(&arguments, Rows { groups, selection: selection.as_ref() });
+                let rows = Rows { groups, selection: selection.as_ref() };
+                if self.kernel.batches() && by_batch(rows) {
+                    return bound.guard(Step::Batch, || {
+                        rows.each_run(|group, run| self.kernel.reduce_batch(&arguments, group, run))
+                    });
+                }
+                return self.kernel.reduce(&arguments, rows);
             }
             let rows: Vec<usize> = selection.map_or_else(
                 || (0..groups.row_count()).collect(),

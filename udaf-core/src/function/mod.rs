@@ -101,6 +101,7 @@ impl AggregateFunction {
             methods: Methods {
                 zero: "initialize",
                 reduce: "update",
+                batch: "",
                 retract: "",
                 merge: "merge",
                 finish: "evaluate",

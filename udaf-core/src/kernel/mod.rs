@@ -5,6 +5,7 @@
 //! buffers     [B, B, B]        a plain `Vec`, indexed by group id
 //! ```
 
+pub(crate) mod batch;
 pub(crate) mod rows;
 pub(crate) mod slots;
 pub(crate) mod typed;
@@ -27,10 +28,16 @@ use crate::quiet::{EachQuiet, Quiet};
 pub(crate) trait Logic: Send + Sync + 'static {
     type Buffer: Clone + Send + Sync;
     const HEAP: Heap;
+    /// Whether it has `reduce_batch`.
+    const BATCHES: bool = false;
 
     fn zero(&self) -> Result<Self::Buffer>;
 
     fn reduce(&self, arguments: &[ArrayRef], targets: impl Targets<Self::Buffer>) -> Result<()>;
+
+    fn reduce_batch(&self, _: &[ArrayRef], _: &mut Self::Buffer, _: Range<usize>) -> Result<()> {
+        unreachable!("only a logic that batches is given runs")
+    }
 
     fn retract(
         &self,
@@ -57,6 +64,13 @@ pub(crate) trait Kernel: Slots + Any + Send + Sync {
     fn len(&self) -> usize;
     fn grow(&mut self, groups: usize) -> Result<()>;
     fn reduce(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()>;
+    fn batches(&self) -> bool;
+    fn reduce_batch(
+        &mut self,
+        arguments: &[ArrayRef],
+        group: usize,
+        run: Range<usize>,
+    ) -> Result<()>;
     fn retract(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()>;
     fn absorb(&mut self, other: Box<dyn Kernel>, targets: &[u32]) -> Result<()>;
     fn merge_shared(&mut self, target: usize, other: &dyn Kernel, source: usize) -> Result<()>;
@@ -109,6 +123,23 @@ impl<L: Logic> Kernel for Buffers<L> {
                 self.logic.reduce(arguments, Mixed { buffers, ids })
             }
             _ => self.logic.reduce(arguments, Grouped { buffers, rows }),
+        }
+    }
+
+    fn batches(&self) -> bool {
+        L::BATCHES
+    }
+
+    fn reduce_batch(
+        &mut self,
+        arguments: &[ArrayRef],
+        group: usize,
+        run: Range<usize>,
+    ) -> Result<()> {
+        if L::BATCHES {
+            self.logic.reduce_batch(arguments, &mut self.buffers[group], run)
+        } else {
+            unreachable!()
         }
     }
 

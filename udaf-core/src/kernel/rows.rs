@@ -33,7 +33,7 @@ impl Groups<'_> {
     }
 
     /// The first row after `start` that is of another group.
-    fn run_end(self, start: usize) -> usize {
+    pub(super) fn run_end(self, start: usize) -> usize {
         let Self::Each(ids) = self else { return self.row_count() };
         let (rest, id) = (&ids[start..], ids[start]);
         let whole = 8 * rest.as_chunks::<8>().0.iter().take_while(|ids| **ids == [id; 8]).count();

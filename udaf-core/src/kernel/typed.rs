@@ -1,5 +1,7 @@
 //! The logic of a derived aggregate.
 
+use std::ops::Range;
+
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
@@ -59,6 +61,7 @@ struct Typed<A: Aggregate> {
 impl<A: Aggregate> Logic for Typed<A> {
     type Buffer = A::Buffer;
     const HEAP: Heap = A::Buffer::HEAP;
+    const BATCHES: bool = !A::DESCRIPTION.methods.batch.is_empty();
 
     #[inline]
     fn zero(&self) -> Result<A::Buffer> {
@@ -68,6 +71,15 @@ impl<A: Aggregate> Logic for Typed<A> {
     #[inline]
     fn reduce(&self, arguments: &[ArrayRef], targets: impl Targets<A::Buffer>) -> Result<()> {
         reduce::<A>(&A::Arguments::open(arguments)?, &self.constants, targets)
+    }
+
+    fn reduce_batch(
+        &self,
+        arguments: &[ArrayRef],
+        buffer: &mut A::Buffer,
+        run: Range<usize>,
+    ) -> Result<()> {
+        A::reduce_batch(buffer, arguments, run, &self.constants)
     }
 
     fn retract(

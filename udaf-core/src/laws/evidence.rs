@@ -74,6 +74,7 @@ pub(super) fn describe(trial: &Trial<'_>, way: &Way) -> String {
         Way::Zero => "zero".to_owned(),
         Way::Reduced(before, part) if **before == Way::Zero => rows(part),
         Way::Reduced(before, part) => format!("reduce({}, {})", inner(before), rows(part)),
+        Way::Batched(before, part) => format!("batch({}, {})", inner(before), rows(part)),
         Way::Retracted(before, part) => format!("retract({}, {})", inner(before), rows(part)),
         Way::Merged(left, right) => format!("merge({}, {})", inner(left), inner(right)),
         Way::Finished(before) => format!("after_finish({})", inner(before)),

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use self::Way::{Finished, Merged, Reduced, Retracted, Stored, Zero};
-use crate::Signature;
+use self::Way::{Batched, Finished, Merged, Reduced, Retracted, Stored, Zero};
+use crate::function::bound::BoundAggregate;
 
 /// Some consecutive rows of a case.
 pub(super) type Part = Range<usize>;
@@ -11,7 +11,7 @@ pub(super) type Pair = [Way; 2];
 
 pub(super) struct Law {
     pub(super) name: &'static str,
-    applies: fn(&Signature) -> bool,
+    applies: fn(&BoundAggregate) -> bool,
     pub(super) pairs: fn([Part; 3]) -> Vec<Pair>,
 }
 
@@ -19,7 +19,10 @@ pub(super) struct Law {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Way {
     Zero,
+    /// By the row reduce, however many rows there are.
     Reduced(Box<Self>, Part),
+    /// By the batch reduce, however few.
+    Batched(Box<Self>, Part),
     Retracted(Box<Self>, Part),
     Merged(Box<Self>, Box<Self>),
     Finished(Box<Self>),
@@ -40,6 +43,10 @@ impl Way {
         Reduced(Box::new(self), rows.clone())
     }
 
+    fn batched(self, rows: &Part) -> Self {
+        Batched(Box::new(self), rows.clone())
+    }
+
     fn without(self, rows: &Part) -> Self {
         Retracted(Box::new(self), rows.clone())
     }
@@ -57,8 +64,8 @@ impl Way {
     }
 }
 
-pub(super) fn laws_of(signature: &Signature) -> impl Iterator<Item = &'static Law> {
-    LAWS.into_iter().filter(|law| (law.applies)(signature))
+pub(super) fn laws_of(call: &BoundAggregate) -> impl Iterator<Item = &'static Law> {
+    LAWS.into_iter().filter(|law| (law.applies)(call))
 }
 
 pub(super) static SPLIT: Law = Law {
@@ -74,7 +81,7 @@ pub(super) static SPLIT: Law = Law {
 
 pub(super) static RETRACT: Law = Law {
     name: "retract undoes reduce",
-    applies: |signature| signature.retracts,
+    applies: |call| call.signature().retracts,
     pairs: |[a, b, c]| {
         vec![
             [fold(&b), through(&a, &b).without(&a)],
@@ -83,7 +90,7 @@ pub(super) static RETRACT: Law = Law {
     },
 };
 
-static LAWS: [&Law; 8] = [
+static LAWS: [&Law; 9] = [
     &Law {
         name: "finish can be repeated",
         applies: |_| true,
@@ -105,7 +112,7 @@ static LAWS: [&Law; 8] = [
     },
     &Law {
         name: "merge is commutative",
-        applies: |signature| !signature.ordered,
+        applies: |call| !call.signature().ordered,
         pairs: |[a, b, _]| vec![[fold(&a).merge(fold(&b)), fold(&b).merge(fold(&a))]],
     },
     &Law {
@@ -125,4 +132,15 @@ static LAWS: [&Law; 8] = [
         pairs: |[a, b, c]| vec![[through(&a, &c), fold(&a).merge(fold(&b)).then(&c)]],
     },
     &RETRACT,
+    &Law {
+        name: "a batch equals its rows",
+        applies: BoundAggregate::batches,
+        pairs: |[a, b, c]| {
+            vec![
+                [through(&a, &c), Zero.batched(&(a.start..c.end))],
+                [through(&a, &c), fold(&a).batched(&b).then(&c)],
+                [through(&a, &c), Zero.batched(&a).merge(Zero.batched(&b)).batched(&c)],
+            ]
+        },
+    },
 ];

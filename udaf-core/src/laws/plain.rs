@@ -18,7 +18,7 @@ pub(super) fn check(
     cases: &BoxedStrategy<Case>,
     runner: impl Fn() -> TestRunner,
 ) -> Result<(), Violation> {
-    let laws: Vec<_> = laws_of(subject.signature()).collect();
+    let laws: Vec<_> = laws_of(&subject.call).collect();
     let judge = Judge { subject, only_errors: RefCell::new(Err(None)) };
     // Making a case costs more than trying a law on it, so one run tries them all.
     let first_broken = Cell::new(laws.len());

@@ -58,7 +58,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(super) fn new(subject: &'a Subject, source: Source) -> Self {
-        let claims = laws_of(subject.signature()).flat_map(|law| {
+        let claims = laws_of(&subject.call).flat_map(|law| {
             (0..(law.pairs)(Default::default()).len()).map(move |index| Claim(law, index))
         });
         Self { subject, source, claims: claims.collect(), nature: None, notes: BTreeMap::new() }

@@ -48,7 +48,7 @@ impl Case {
 
 /// One call, with the types of its rows.
 pub(super) struct Subject {
-    call: Arc<BoundAggregate>,
+    pub(super) call: Arc<BoundAggregate>,
     pub(super) fields: Fields,
     /// The author's, if there is one.
     pub(super) equality: Option<Equality>,
@@ -95,6 +95,7 @@ impl Trial<'_> {
         let mut buffer = match way {
             Way::Zero => self.subject.call.accumulator(),
             Way::Reduced(before, _)
+            | Way::Batched(before, _)
             | Way::Retracted(before, _)
             | Way::Merged(before, _)
             | Way::Finished(before)
@@ -102,8 +103,10 @@ impl Trial<'_> {
         };
         match way {
             Way::Zero => buffer.grow(1)?,
-            Way::Reduced(_, rows) => {
-                buffer.reduce(&self.columns(rows)?, Groups::Single(rows.len()), None)?
+            Way::Reduced(_, rows) | Way::Batched(_, rows) => {
+                let (columns, groups) = (self.columns(rows)?, Groups::Single(rows.len()));
+                buffer
+                    .reduce_choosing(&columns, groups, None, |_| matches!(way, Way::Batched(..)))?
             }
             Way::Retracted(_, rows) => buffer.retract(&self.columns(rows)?, rows.len())?,
             Way::Merged(_, other) => buffer.absorb(self.buffer(other)?, &[0])?,

@@ -21,11 +21,11 @@ pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStre
         || quote!(::core::primitive::bool),
         |finish| judged(&finish.output, "Returned", "Output"),
     );
-    let roles = Role::ALL.map(|role| format_ident!("{}", role.marker()));
+    let roles = Role::ALL.map(|role| format_ident!("{}", role.field()));
     let method_names = Role::ALL.map(|role| {
         aggregate.method(role).map(|method| method.name.unraw().to_string()).unwrap_or_default()
     });
-    let [zero, reduce, merge, finish, retract] = Role::ALL.map(|role| body(aggregate, role));
+    let [zero, reduce, merge, finish, retract, batch] = Role::ALL.map(|role| body(aggregate, role));
     let argument_tuple = over(types_of(arguments), quote!((#(#argument_types,)*)));
     let constant_tuple = over(types_of(constants), quote!((#(#constant_types,)*)));
     let held = over(types_of(constants), quote!(&_udaf::__private::Held<Self>));
@@ -37,6 +37,17 @@ pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStre
     let retract = aggregate
         .method(Role::Retract)
         .map(|_| quote!(#[inline] fn retract_row(#row) -> _udaf::Result<()> { #retract }));
+    let batch = aggregate.method(Role::Batch).map(|_| {
+        quote! {
+            #[inline]
+            fn reduce_batch(
+                buffer: &mut Self,
+                columns: &[_udaf::__private::ArrayRef],
+                rows: ::core::ops::Range<::core::primitive::usize>,
+                #held
+            ) -> _udaf::Result<()> { #batch }
+        }
+    });
 
     quote! {
         #[automatically_derived]
@@ -65,6 +76,8 @@ pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStre
             fn reduce_row(#row) -> _udaf::Result<()> { #reduce }
 
             #retract
+
+            #batch
 
             #[inline]
             fn merge_buffer(buffer: &mut Self, other: _udaf::__private::Other<'_, Self>, #held) -> _udaf::Result<()> { #merge }
@@ -132,6 +145,14 @@ fn body(aggregate: &Aggregate, role: Role) -> TokenStream {
             let (#(#variables,)*) = row;
             #done(Self::#name(buffer, #(#variables,)* #(#constants),*))
         },
+        Role::Batch => {
+            let by_row = aggregate.method(Role::Reduce).map_or(&[][..], |reduce| &reduce.arguments);
+            let (types, positions) = (types_of(by_row), 0..by_row.len());
+            quote! {
+                #(let #variables = <#types as _udaf::__private::Sliced>::slice(&columns[#positions], &rows)?;)*
+                #done(Self::#name(buffer, #(#variables,)* #(#constants),*))
+            }
+        }
         Role::Merge => {
             let operand = &arguments[0].ty;
             quote!(#done(Self::#name(buffer, <#operand as _udaf::__private::MergeOperand<'_, Self>>::from_other(other), #(#constants),*)))

@@ -22,11 +22,12 @@ pub(super) enum Role {
     Merge,
     Finish,
     Retract,
+    Batch,
 }
 
 impl Role {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Zero, Self::Reduce, Self::Merge, Self::Finish, Self::Retract];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Zero, Self::Reduce, Self::Merge, Self::Finish, Self::Retract, Self::Batch];
 
     pub(super) fn of(attribute: &Attribute) -> Option<Self> {
         Self::ALL.into_iter().find(|role| attribute.path().is_ident(role.marker()))
@@ -39,7 +40,13 @@ impl Role {
             Self::Merge => "merge",
             Self::Finish => "finish",
             Self::Retract => "retract",
+            Self::Batch => "reduce(batch)",
         }
+    }
+
+    /// Its field in `Methods`.
+    pub(super) fn field(self) -> &'static str {
+        if self == Self::Batch { "batch" } else { self.marker() }
     }
 
     pub(super) fn example(self) -> &'static str {
@@ -49,6 +56,7 @@ impl Role {
             Self::Merge => "fn combine(&mut self, other: &Self)",
             Self::Finish => "fn result(&self) -> f64",
             Self::Retract => "fn remove(&mut self, x: f64)",
+            Self::Batch => "fn add_all(&mut self, x: &[f64])",
         }
     }
 }
@@ -205,7 +213,7 @@ fn check_receiver(role: Role, signature: &Signature, errors: &mut Errors) {
         Role::Finish if mutable.is_none() => {
             "may be called again, so it takes `&self` or `&mut self`"
         }
-        Role::Reduce | Role::Merge | Role::Retract if mutable != Some(true) => {
+        Role::Reduce | Role::Merge | Role::Retract | Role::Batch if mutable != Some(true) => {
             "changes the buffer, so it takes `&mut self`"
         }
         _ => return,

@@ -3,7 +3,7 @@
 use heck::ToSnakeCase;
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
-use syn::{Attribute, Generics, ImplItem, ImplItemFn, ItemImpl, LitStr, Type};
+use syn::{Attribute, Generics, Ident, ImplItem, ImplItemFn, ItemImpl, LitStr, Type};
 
 use super::method::{MOST_OPERANDS, Method, Operand, Role, take_param_markers};
 use crate::errors::{Errors, nearest};
@@ -48,6 +48,7 @@ impl Aggregate {
         }
         if block.trait_.is_none() {
             aggregate.check_roles(errors);
+            aggregate.check_batch(errors);
         }
         aggregate.gather_constants(errors);
         aggregate
@@ -76,10 +77,21 @@ impl Aggregate {
             }
             return;
         };
+        // Any option makes it the batch reduce, so that a misspelt one is a single mistake.
+        let has_options = marker.meta.require_path_only().is_err();
+        let role = if role == Role::Reduce && has_options { Role::Batch } else { role };
         let name = role.marker();
         if Role::of(marker).is_none() {
             errors.at(marker, format!("there is no such marker; did you mean `#[{name}]`?"));
-        } else if marker.meta.require_path_only().is_err() {
+        } else if role == Role::Batch {
+            if !marker.parse_args::<Ident>().is_ok_and(|option| option == "batch") {
+                errors.at(
+                    marker,
+                    "the one option of `#[reduce]` is `batch`; others go in \
+                     `#[udaf::aggregate(…)]`",
+                );
+            }
+        } else if has_options {
             errors.at(
                 marker,
                 format!("`#[{name}]` takes no options; they go in `#[udaf::aggregate(…)]`"),
@@ -107,11 +119,16 @@ impl Aggregate {
             .filter(|role| !self.is_marked(*role))
         {
             let (marker, example) = (role.marker(), role.example());
+            let reason = if role == Role::Reduce && self.is_marked(Role::Batch) {
+                ", which `#[reduce(batch)]` needs for rows of mixed groups"
+            } else {
+                ""
+            };
             errors.at(
                 &self.buffer,
                 format!(
-                    "this aggregate has no `#[{marker}]` method; add one such as `#[{marker}] \
-                     {example}`"
+                    "this aggregate has no `#[{marker}]` method{reason}; add one such as \
+                     `#[{marker}] {example}`"
                 ),
             );
         }
@@ -126,6 +143,20 @@ impl Aggregate {
             }
             self.marked.retain(|(role, _)| *role != Role::Retract);
         }
+    }
+
+    fn check_batch(&mut self, errors: &mut Errors) {
+        let Some(batch) = self.method(Role::Batch) else { return };
+        let mistake = match self.method(Role::Reduce).map(|reduce| reduce.arguments.len()) {
+            Some(0) => Some("needs a `#[reduce]` that takes at least one number; remove it"),
+            Some(count) if count == batch.arguments.len() => return,
+            Some(_) => Some("takes one slice for each argument of `#[reduce]`: `&[f64]` for `f64`"),
+            None => None,
+        };
+        if let Some(mistake) = mistake {
+            errors.at(&batch.name, format!("`#[reduce(batch)]` {mistake}"));
+        }
+        self.marked.retain(|(role, _)| *role != Role::Batch);
     }
 
     fn gather_constants(&mut self, errors: &mut Errors) {
