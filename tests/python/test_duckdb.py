@@ -32,6 +32,9 @@ def test_many_rows_agree_with_the_built_ins(duck, threads, rest):
     duck.execute("CREATE TABLE t AS SELECT i, nullif(i * 31 % 97, 3) AS x FROM range(300000) r(i)")
     pairs = [
         "u_sum(x), sum(x)",
+        "u_sum(i), sum(i)",
+        "u_sum(i / 4), sum(i / 4)",
+        "u_sum(x::DECIMAL(9, 2)), sum(x::DECIMAL(9, 2))",
         "u_count(DISTINCT x), count(DISTINCT x)",
         "u_max('text of over twelve bytes ' || x), max('text of over twelve bytes ' || x)",
         "u_median(x) FILTER (x > 50), median(x) FILTER (x > 50)",

@@ -43,6 +43,9 @@ pub trait Aggregate: Sized + 'static {
     type Output: Column;
     #[doc(hidden)]
     const DESCRIPTION: Description;
+    /// If so, the macro writes `finish_shared`, and otherwise `finish_buffer`.
+    #[doc(hidden)]
+    const FINISH_ONLY_READS: bool = false;
 
     #[doc(hidden)]
     fn literals() -> Literal {
@@ -82,7 +85,15 @@ pub trait Aggregate: Sized + 'static {
     ) -> Result<()>;
 
     #[doc(hidden)]
-    fn finish_buffer(buffer: &mut Self::Buffer, constants: &Held<Self>) -> Result<Self::Output>;
+    #[inline]
+    fn finish_buffer(buffer: &mut Self::Buffer, constants: &Held<Self>) -> Result<Self::Output> {
+        Self::finish_shared(buffer, constants)
+    }
+
+    #[doc(hidden)]
+    fn finish_shared(_: &Self::Buffer, _: &Held<Self>) -> Result<Self::Output> {
+        Err(error!(Plan, "`#[finish]` changes the buffer"))
+    }
 }
 
 /// An aggregate's constants, as a call holds them.

@@ -1,5 +1,6 @@
 //! Binds an aggregate to its first rows, since DuckDB has no planning step for it.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -52,10 +53,10 @@ impl Binding {
         self.for_no_rows()?.map_or_else(null, BoundAggregate::result_of_nothing)
     }
 
-    /// The call of these columns, which have at least one row.
-    pub(crate) fn call(&self, columns: &[ArrayRef]) -> Result<Arc<BoundAggregate>> {
+    /// The call of these columns, which have at least one row. It keeps only the constants.
+    pub(crate) fn call(&self, columns: &[ArrayRef]) -> Result<Cow<'_, Arc<BoundAggregate>>> {
         if let Some(call) = self.for_no_rows()?.filter(|_| !self.overload.is_open()) {
-            return Ok(Arc::clone(call));
+            return Ok(Cow::Borrowed(call));
         }
         let (arguments, constants) = columns.split_at(columns.len() - self.overload.constants);
         let varies = |column: &ArrayRef| {
@@ -71,7 +72,7 @@ impl Binding {
         );
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, call)) = recent.iter().find(|(known, _)| *known == key) {
-            return Ok(Arc::clone(call));
+            return Ok(Cow::Owned(Arc::clone(call)));
         }
         let arguments = std::iter::zip(&self.overload.parameters, &key.0)
             .map(|(parameter, actual)| Operand::column(&parameter.name, actual.clone()));
@@ -79,6 +80,6 @@ impl Binding {
         let call = self.function.bind(&arguments.chain(constants).collect::<Vec<_>>())?;
         recent.truncate(MOST_CALLS_KEPT - 1);
         recent.push_front((key, Arc::clone(&call)));
-        Ok(call)
+        Ok(Cow::Owned(call))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, Field, Fields, SortOptions};
@@ -31,6 +32,8 @@ pub struct BoundAggregate {
     /// Has no groups: each accumulator starts as a copy.
     pub(super) prototype: Box<dyn Kernel>,
     pub(super) kernel_input: Fields,
+    /// How many states in an engine's memory it owns.
+    pub(super) foreign_states: AtomicUsize,
     signature: Signature,
     constants: Vec<ArrayRef>,
     argument_types: Vec<DataType>,
@@ -100,6 +103,7 @@ impl AggregateFunction {
         };
         Ok(BoundAggregate {
             name: self.name.clone(),
+            foreign_states: AtomicUsize::new(0),
             methods: overload.methods,
             form: self.form,
             packer: Packer::new(&signature, &constants)?,
@@ -313,6 +317,7 @@ impl BoundAggregate {
         }
         Ok(Arc::new(Self {
             name: self.name.clone(),
+            foreign_states: AtomicUsize::new(0),
             methods: self.methods,
             form: Form::Plain,
             packer: self.packer.clone(),

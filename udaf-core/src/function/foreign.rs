@@ -1,14 +1,16 @@
 //! The state of one group, in memory that an engine allocates and hands back by pointer.
 //!
 //! ```text
-//! owner (8)   a counted reference to the call, or null while the state is empty
+//! owner (8)   a pointer to the call, or null while the state is empty
 //! slot        the owner's buffer
 //! ```
 //!
 //! A state names its owner, so it can be merged, finished and freed with nothing else at hand.
+//! A call counts its states, a batch at a time, and has one reference to itself while there are any.
 #![allow(unsafe_code, reason = "this is the boundary to an engine's memory")]
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::AcqRel;
 
 use arrow_array::{Array, ArrayRef};
 
@@ -16,10 +18,9 @@ use super::AggregateFunction;
 use super::accumulator::Step;
 use super::bound::{BoundAggregate, named};
 use crate::error::catch_panic;
-use crate::kernel::slots::Slot;
-use crate::{Accumulator, Result, error};
-
-const OWNER_BYTES: usize = 8;
+use crate::kernel::batch::SHORTEST_RUN;
+use crate::kernel::slots::{OWNER_BYTES, Slot, States};
+use crate::{Result, error};
 
 /// A pointer to one state.
 ///
@@ -55,7 +56,7 @@ impl ForeignState {
 
     /// The reference lasts until the state is destroyed.
     unsafe fn owner<'a>(self) -> Option<&'a BoundAggregate> {
-        // SAFETY: the header is null, or holds a count of the call.
+        // SAFETY: the header is null, or points to a call that counts this state.
         unsafe { self.header().read().as_ref() }
     }
 
@@ -73,7 +74,7 @@ impl ForeignState {
 
     /// The call whose buffer this holds, unless it is empty.
     pub unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
-        // SAFETY: the header came from `Arc::into_raw`, and its count keeps the call alive.
+        // SAFETY: the header came from `Arc::as_ptr`, and the state keeps the call alive.
         unsafe {
             let owner = self.header().read();
             (!owner.is_null()).then(|| {
@@ -84,115 +85,189 @@ impl ForeignState {
     }
 
     /// Fills an empty state. The header is written last, so a failure leaves it empty.
-    unsafe fn adopt(self, call: Arc<BoundAggregate>, source: Option<Slot>) -> Result<()> {
+    ///
+    /// `call` came from `Arc::as_ptr`, and something else keeps it alive until `adopted` is dropped.
+    unsafe fn adopt(
+        self,
+        call: *const BoundAggregate,
+        source: Option<Slot>,
+        adopted: &mut Adopted,
+    ) -> Result<()> {
+        let step = if source.is_some() { Step::Clone } else { Step::Zero };
         // SAFETY: the state is empty, and `source` holds a buffer of this call.
         unsafe {
-            let step = if source.is_some() { Step::Clone } else { Step::Zero };
-            call.guard(step, || call.prototype.fill(self.slot(), source))?;
-            self.header().write(Arc::into_raw(call));
+            (*call).guard(step, || (*call).prototype.fill(self.slot(), source))?;
+            self.header().write(call);
         }
+        if adopted.call != call {
+            *adopted = Adopted { call, states: 0 };
+        }
+        adopted.states += 1;
         Ok(())
     }
 
-    /// Adds each row to its state.
+    /// Adds each row to its state. Nothing keeps the columns.
     pub unsafe fn reduce(
         call: &Arc<BoundAggregate>,
         columns: &[ArrayRef],
         states: &[Self],
     ) -> Result<()> {
-        for state in states {
-            // SAFETY: the state is initialized.
-            unsafe {
-                if state.header().read() != Arc::as_ptr(call) {
-                    state.owner().map_or_else(
-                        || state.adopt(Arc::clone(call), None),
-                        |owner| check_alike(owner, call),
-                    )?;
-                }
+        let (owner, mut adopted) = (Arc::as_ptr(call), Adopted::NONE);
+        // SAFETY: the state is initialized, and the caller holds the call.
+        let mut claim = |pointer| unsafe {
+            match Self(pointer).owner() {
+                Some(own) => check_alike(own, call),
+                None => Self(pointer).adopt(owner, None, &mut adopted),
             }
-        }
+        };
+        // SAFETY: `Self` is a transparent pointer.
+        let pointers = unsafe { &*(std::ptr::from_ref(states) as *const [*mut u8]) };
         let step = if call.form.takes_states() { Step::Merge } else { Step::Reduce };
         call.guard(step, || {
             let arguments = call.prepare(columns, states.len())?;
             let selection = call.selection(&arguments, None);
-            if !call.form.takes_states() {
-                // SAFETY: `Self` is a transparent pointer, and each state now holds this call's type of buffer.
-                return unsafe {
-                    call.prototype.reduce_into(
-                        &arguments,
-                        &*(std::ptr::from_ref(states) as *const [*mut u8]),
-                        OWNER_BYTES,
-                        selection.as_ref(),
-                    )
-                };
+            // A group whose rows are all skipped gets its zero too.
+            if selection.is_some() || call.form.takes_states() {
+                pointers.iter().try_for_each(|&pointer| claim(pointer))?;
             }
-            let rows: Vec<usize> =
-                (0..states.len()).filter(|&row| arguments[0].is_valid(row)).collect();
-            let unpacked = call.unpack(&arguments[0], &rows)?;
-            // SAFETY: each state now holds this call's type of buffer.
-            rows.iter().enumerate().try_for_each(|(source, &row)| unsafe {
-                unpacked.merge_out(states[row].slot(), source)
-            })
+            if call.form.takes_states() {
+                let rows: Vec<usize> =
+                    (0..states.len()).filter(|&row| arguments[0].is_valid(row)).collect();
+                let unpacked = call.unpack(&arguments[0], &rows)?;
+                // SAFETY: each state now holds this call's type of buffer.
+                return rows.iter().enumerate().try_for_each(|(source, &row)| unsafe {
+                    unpacked.merge_out(states[row].slot(), source)
+                });
+            }
+            if call.batches() && selection.is_none() && is_one_long_run(pointers) {
+                claim(pointers[0])?;
+                // SAFETY: the state now holds this call's type of buffer.
+                return call.guard(Step::Batch, || unsafe {
+                    call.prototype.reduce_batch_into(&arguments, states[0].slot(), states.len())
+                });
+            }
+            let selection = selection.as_ref();
+            let states = States { pointers, selection, owner: owner.cast(), claim: &mut claim };
+            // SAFETY: a state that `claim` has passed holds this call's type of buffer.
+            unsafe { call.prototype.reduce_into(&arguments, states) }
         })
     }
 
-    /// Merges in a state, which is only read, and which may be shared between threads.
-    pub unsafe fn merge(self, source: Self) -> Result<()> {
-        // SAFETY: both are initialized, and slots are touched only by a call that is like their owner.
-        unsafe {
-            match (self.owner(), source.owner()) {
-                (Some(own), Some(other)) => check_alike(own, other).and_then(|()| {
-                    own.guard(Step::Merge, || own.prototype.merge_slots(self.slot(), source.slot()))
-                }),
-                _ => source.call().map_or(Ok(()), |call| self.adopt(call, Some(source.slot()))),
-            }
-        }
-    }
-
-    /// Clones the buffers of some states, with the zero for an empty one.
-    pub unsafe fn gather(call: &Arc<BoundAggregate>, states: &[Self]) -> Result<Accumulator> {
-        let mut gathered = call.accumulator();
-        for state in states {
-            // SAFETY: the state is initialized, and is read only if its owner is like this call.
-            unsafe {
-                match state.owner() {
-                    Some(owner) => {
-                        check_alike(owner, call)?;
-                        call.guard(Step::Clone, || {
-                            gathered.kernel.copy_in(state.slot());
-                            Ok(())
-                        })?
-                    }
-                    None => gathered.grow(gathered.group_count() + 1)?,
+    /// Merges each source into its target. Sources are only read, and may be shared between threads.
+    pub unsafe fn merge(targets: &[Self], sources: &[Self]) -> Result<()> {
+        let mut adopted = Adopted::NONE;
+        // SAFETY: all are initialized, and slots are touched only by a call that is like their
+        // owner. A source keeps its call alive.
+        targets.iter().zip(sources).try_for_each(|(target, source)| unsafe {
+            match (target.owner(), source.owner()) {
+                (_, None) => Ok(()),
+                (None, _) => {
+                    target.adopt(source.header().read(), Some(source.slot()), &mut adopted)
+                }
+                (Some(own), Some(other)) => {
+                    check_alike(own, other)?;
+                    own.guard(Step::Merge, || {
+                        own.prototype.merge_slots(target.slot(), source.slot())
+                    })
                 }
             }
-        }
-        Ok(gathered)
+        })
     }
 
-    /// Frees what the state holds, and leaves it empty.
-    pub unsafe fn destroy(self) {
-        // SAFETY: the header's count is taken over once, since the header is cleared first.
+    /// The results of states that are not empty. They are only read.
+    pub unsafe fn finish(call: &Arc<BoundAggregate>, states: &[Self]) -> Result<ArrayRef> {
+        // SAFETY: the states are initialized, and are read only if their owners are like this call.
         unsafe {
-            let owner = self.header().replace(std::ptr::null());
-            if !owner.is_null() {
-                let owner = Arc::from_raw(owner);
+            for state in states {
+                check_alike(state.owner().expect("an empty state is not finished"), call)?;
+            }
+            let slots: Vec<Slot> = states.iter().map(|state| state.slot()).collect();
+            let in_place = || call.prototype.finish_slots(&slots).transpose();
+            if !call.form.gives_state()
+                && let Some(results) = call.guard(Step::Finish, in_place)?
+            {
+                return Ok(results);
+            }
+            let mut clones = call.accumulator();
+            call.guard(Step::Clone, || {
+                clones.kernel.copy_in(&slots);
+                Ok(())
+            })?;
+            clones.finish(0..states.len())
+        }
+    }
+
+    /// Frees what the states hold, and leaves them empty.
+    pub unsafe fn destroy(states: &[Self]) {
+        let (mut call, mut freed) = (std::ptr::null(), 0);
+        // SAFETY: each state is freed and uncounted once, since its header is cleared first. Its
+        // call lives until then.
+        unsafe {
+            for state in states {
+                let owner = state.header().replace(std::ptr::null());
+                let Some(own) = owner.as_ref() else { continue };
                 // An engine cannot be told of a panic in a destructor.
                 let _ = catch_panic(|| {
-                    owner.prototype.empty(self.slot());
+                    own.prototype.empty(state.slot());
                     Ok(())
                 });
+                if owner != call {
+                    release(std::mem::replace(&mut call, owner), std::mem::take(&mut freed));
+                }
+                freed += 1;
+            }
+            release(call, freed);
+        }
+    }
+}
+
+/// States that a call has yet to count. It counts them when this is dropped, even by a panic.
+struct Adopted {
+    call: *const BoundAggregate,
+    states: usize,
+}
+
+impl Adopted {
+    const NONE: Self = Self { call: std::ptr::null(), states: 0 };
+}
+
+impl Drop for Adopted {
+    fn drop(&mut self) {
+        // SAFETY: `adopt` has the call kept alive until now. The count cannot fall to zero again
+        // before the reference is taken, since these states are still this thread's alone.
+        unsafe {
+            if self.states > 0 && (*self.call).foreign_states.fetch_add(self.states, AcqRel) == 0 {
+                Arc::increment_strong_count(self.call);
             }
         }
     }
 }
 
+/// # Safety
+/// The call has counted this many states, which no longer name it.
+unsafe fn release(call: *const BoundAggregate, states: usize) {
+    // SAFETY: the last states give up the reference that the first ones took.
+    unsafe {
+        if states > 0 && (*call).foreign_states.fetch_sub(states, AcqRel) == states {
+            Arc::decrement_strong_count(call);
+        }
+    }
+}
+
+fn is_one_long_run(pointers: &[*mut u8]) -> bool {
+    pointers.len() >= SHORTEST_RUN && pointers[1..] == pointers[..pointers.len() - 1]
+}
+
 /// Two calls may touch each other's buffers if they run the same code with the same constants.
+#[inline]
 fn check_alike(own: &BoundAggregate, other: &BoundAggregate) -> Result<()> {
+    if std::ptr::eq(own, other) { Ok(()) } else { check_twins(own, other) }
+}
+
+#[cold]
+fn check_twins(own: &BoundAggregate, other: &BoundAggregate) -> Result<()> {
     let type_of = |call: &BoundAggregate| (call.prototype.as_ref() as &dyn std::any::Any).type_id();
-    if std::ptr::eq(own, other)
-        || (own.fingerprint() == other.fingerprint() && type_of(own) == type_of(other))
-    {
+    if own.fingerprint() == other.fingerprint() && type_of(own) == type_of(other) {
         return Ok(());
     }
     Err(named(&own.name, error!(Plan, "its constants must be the same in every row")))

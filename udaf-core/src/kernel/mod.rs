@@ -30,6 +30,8 @@ pub(crate) trait Logic: Send + Sync + 'static {
     const HEAP: Heap;
     /// Whether it has `reduce_batch`.
     const BATCHES: bool = false;
+    /// Whether it has `finish_shared`.
+    const FINISHES_SHARED: bool = false;
 
     fn zero(&self) -> Result<Self::Buffer>;
 
@@ -51,6 +53,10 @@ pub(crate) trait Logic: Send + Sync + 'static {
     fn merge(&self, buffer: &mut Self::Buffer, other: Other<'_, Self::Buffer>) -> Result<()>;
 
     fn finish(&self, buffers: &mut [Self::Buffer]) -> Result<ArrayRef>;
+
+    fn finish_shared(&self, _: &mut dyn Iterator<Item = &Self::Buffer>) -> Result<ArrayRef> {
+        unreachable!("only a logic that says so finishes shared buffers")
+    }
 
     fn encode(&self, buffers: &[Self::Buffer]) -> Result<ArrayRef>;
 

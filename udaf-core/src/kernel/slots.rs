@@ -1,8 +1,12 @@
 //! Buffers in memory that an engine owns.
 //!
 //! Such memory is aligned to eight bytes and is moved bytewise. Any Rust value survives the move.
-//! One that needs more alignment, or is large, is boxed.
+//! One that is large is boxed. So is one that needs more alignment, unless it is a few plain
+//! numbers, such as an `i128` sum: those lie unaligned, and each method works on a copy.
 #![allow(unsafe_code, reason = "this is the boundary to an engine's memory")]
+
+use std::marker::PhantomData;
+use std::mem::needs_drop;
 
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
@@ -11,51 +15,119 @@ use super::rows::Targets;
 use super::{Buffers, Logic};
 use crate::Result;
 use crate::aggregate::Other;
+use crate::column::Heap;
 
 const WORD_BYTES: usize = 8;
 const MOST_INLINE_BYTES: usize = 256;
+const MOST_UNALIGNED_BYTES: usize = 64;
+
+/// A slot follows a word that names the owner of its buffer.
+pub(crate) const OWNER_BYTES: usize = WORD_BYTES;
 
 /// Room for one buffer: [`Slot::bytes`] of memory, aligned to eight.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot(pub(crate) *mut u8);
 
-impl Slot {
-    const fn is_inline<B>() -> bool {
-        align_of::<B>() <= WORD_BYTES && size_of::<B>() <= MOST_INLINE_BYTES
-    }
+#[derive(Clone, Copy)]
+enum Placement {
+    Inline,
+    Unaligned,
+    Boxed,
+}
 
-    pub(crate) const fn bytes<B>() -> usize {
-        if Self::is_inline::<B>() {
-            size_of::<B>().next_multiple_of(WORD_BYTES)
+impl Placement {
+    /// A buffer with no heap has no serde field, and so nothing that changes behind a `&`.
+    const fn of<B>(heap: Heap) -> Self {
+        let is_plain = !needs_drop::<B>() && matches!(heap, Heap::None);
+        if align_of::<B>() <= WORD_BYTES && size_of::<B>() <= MOST_INLINE_BYTES {
+            Self::Inline
+        } else if is_plain && size_of::<B>() <= MOST_UNALIGNED_BYTES {
+            Self::Unaligned
         } else {
-            WORD_BYTES
+            Self::Boxed
+        }
+    }
+}
+
+impl Slot {
+    /// Enough for any placement that a `B` may get.
+    pub(crate) const fn bytes<B>() -> usize {
+        match Placement::of::<B>(Heap::None) {
+            Placement::Inline | Placement::Unaligned if size_of::<B>() > 0 => {
+                size_of::<B>().next_multiple_of(WORD_BYTES)
+            }
+            _ => WORD_BYTES,
         }
     }
 
     /// # Safety
-    /// The slot is empty, and has room for a `B`.
-    unsafe fn fill<B>(self, buffer: B) {
-        // SAFETY: the room and its alignment suit whichever of the two is written.
+    /// The slot is empty, and has room for the buffer.
+    unsafe fn fill<L: Logic>(self, buffer: L::Buffer) {
+        // SAFETY: the room suits whichever of the two is written.
         unsafe {
-            if Self::is_inline::<B>() {
-                self.0.cast::<B>().write(buffer)
-            } else {
-                self.0.cast::<*mut B>().write(Box::into_raw(Box::new(buffer)))
+            match const { Placement::of::<L::Buffer>(L::HEAP) } {
+                Placement::Boxed => self.0.cast::<Box<L::Buffer>>().write(Box::new(buffer)),
+                _ => self.0.cast::<L::Buffer>().write_unaligned(buffer),
             }
         }
     }
 
     /// # Safety
-    /// The slot holds a `B`.
+    /// The slot holds such a buffer.
     #[inline(always)]
-    unsafe fn buffer<B>(self) -> *mut B {
-        if Self::is_inline::<B>() {
-            self.0.cast()
-        } else {
-            // SAFETY: `fill` wrote a pointer here, if the buffer is not inline.
-            unsafe { self.0.cast::<*mut B>().read() }
+    unsafe fn buffer<L: Logic>(self) -> *mut L::Buffer {
+        match const { Placement::of::<L::Buffer>(L::HEAP) } {
+            // SAFETY: `fill` wrote a box here, which is laid out as a pointer.
+            Placement::Boxed => unsafe { self.0.cast::<*mut L::Buffer>().read() },
+            _ => self.0.cast(),
         }
     }
+
+    /// # Safety
+    /// The slot holds such a buffer, which nothing changes meanwhile.
+    #[inline(always)]
+    unsafe fn read<L: Logic, T>(self, work: impl FnOnce(&L::Buffer) -> T) -> T {
+        let copy;
+        // SAFETY: an unaligned buffer is plain data, so a copy of its bytes is as good as itself.
+        work(unsafe {
+            match const { Placement::of::<L::Buffer>(L::HEAP) } {
+                Placement::Unaligned => {
+                    copy = self.buffer::<L>().read_unaligned();
+                    &copy
+                }
+                _ => &*self.buffer::<L>(),
+            }
+        })
+    }
+
+    /// # Safety
+    /// The slot holds such a buffer, which is in use nowhere else.
+    #[inline(always)]
+    unsafe fn change<L: Logic, T>(self, work: impl FnOnce(&mut L::Buffer) -> T) -> T {
+        // SAFETY: as in `read`. After a panic, an unaligned buffer keeps its earlier value.
+        unsafe {
+            let buffer = self.buffer::<L>();
+            match const { Placement::of::<L::Buffer>(L::HEAP) } {
+                Placement::Unaligned => {
+                    let mut copy = buffer.read_unaligned();
+                    let outcome = work(&mut copy);
+                    buffer.write_unaligned(copy);
+                    outcome
+                }
+                _ => work(&mut *buffer),
+            }
+        }
+    }
+}
+
+/// The state of each row: a word that names an owner, and then a slot.
+pub(crate) struct States<'a> {
+    pub(crate) pointers: &'a [*mut u8],
+    pub(crate) selection: Option<&'a BooleanBuffer>,
+    /// A state that names this owner holds the kernel's type of buffer.
+    pub(crate) owner: *const (),
+    /// Makes any other state hold one, or fails. With a selection, all of them already do.
+    pub(crate) claim: &'a mut dyn FnMut(*mut u8) -> Result<()>,
 }
 
 /// A kernel's work on slots.
@@ -66,49 +138,52 @@ impl Slot {
 pub(crate) trait Slots {
     /// Fills `target` with a clone of `source`, or else with the zero.
     unsafe fn fill(&self, target: Slot, source: Option<Slot>) -> Result<()>;
-    /// The slot of each row lies `offset` bytes past its pointer.
-    unsafe fn reduce_into(
+    unsafe fn reduce_into(&self, arguments: &[ArrayRef], states: States<'_>) -> Result<()>;
+    /// Gives all the rows to the batch reduce, which the kernel has.
+    unsafe fn reduce_batch_into(
         &self,
         arguments: &[ArrayRef],
-        pointers: &[*mut u8],
-        offset: usize,
-        selection: Option<&BooleanBuffer>,
+        target: Slot,
+        rows: usize,
     ) -> Result<()>;
     unsafe fn merge_slots(&self, target: Slot, source: Slot) -> Result<()>;
     /// Merges one of the kernel's own buffers into a slot.
     unsafe fn merge_out(&self, target: Slot, source: usize) -> Result<()>;
-    /// Adds a clone of a slot's buffer to the kernel's own.
-    unsafe fn copy_in(&mut self, source: Slot);
+    /// The results of these buffers, unless they have to be cloned first.
+    unsafe fn finish_slots(&self, sources: &[Slot]) -> Option<Result<ArrayRef>>;
+    /// Adds a clone of each slot's buffer to the kernel's own.
+    unsafe fn copy_in(&mut self, sources: &[Slot]);
     unsafe fn empty(&self, slot: Slot);
 }
 
-/// Made only by `reduce_into`, whose caller vouches for the slots.
-struct Scattered<'a> {
-    pointers: &'a [*mut u8],
-    offset: usize,
-    selection: Option<&'a BooleanBuffer>,
-}
+/// Made only by `reduce_into`, whose caller vouches for the states.
+struct Scattered<'a, L>(States<'a>, PhantomData<L>);
 
-impl<B> Targets<B> for Scattered<'_> {
+impl<L: Logic> Targets<L::Buffer> for Scattered<'_, L> {
     #[inline]
     fn row_count(&self) -> usize {
-        self.pointers.len()
+        self.0.pointers.len()
     }
 
     #[inline]
-    fn each(self, mut step: impl FnMut(&mut B, usize) -> Result<()>) -> Result<()> {
+    fn each(self, mut step: impl FnMut(&mut L::Buffer, usize) -> Result<()>) -> Result<()> {
+        let States { pointers, selection, owner, claim } = self.0;
         let mut visit = |row, pointer: *mut u8| {
-            // SAFETY: each slot holds a `B`. Rows may share one, but only one reference lives at a time.
-            step(unsafe { &mut *Slot(pointer.add(self.offset)).buffer() }, row)
+            // SAFETY: the slot holds a buffer. Rows may share one, but only one reference lives at a time.
+            unsafe { Slot(pointer.add(OWNER_BYTES)).change::<L, _>(|buffer| step(buffer, row)) }
         };
-        match self.selection {
-            Some(selection) => {
-                selection.set_indices().try_for_each(|row| visit(row, self.pointers[row]))
-            }
-            None => {
-                self.pointers.iter().enumerate().try_for_each(|(row, &pointer)| visit(row, pointer))
-            }
+        if let Some(selection) = selection {
+            return selection.set_indices().try_for_each(|row| visit(row, pointers[row]));
         }
+        for (row, &pointer) in pointers.iter().enumerate() {
+            // SAFETY: a state begins with its owner.
+            if unsafe { pointer.cast::<*const ()>().read() } != owner {
+                std::hint::cold_path();
+                claim(pointer)?;
+            }
+            visit(row, pointer)?;
+        }
+        Ok(())
     }
 }
 
@@ -116,47 +191,70 @@ impl<L: Logic> Slots for Buffers<L> {
     unsafe fn fill(&self, target: Slot, source: Option<Slot>) -> Result<()> {
         // SAFETY: by the trait's contract, `source` holds a buffer and `target` is empty.
         unsafe {
-            target.fill(source.map_or_else(
-                || self.logic.zero(),
-                |source| Ok((*source.buffer::<L::Buffer>()).clone()),
-            )?)
-        };
+            target.fill::<L>(match source {
+                Some(source) => source.read::<L, _>(Clone::clone),
+                None => self.logic.zero()?,
+            });
+        }
         Ok(())
     }
 
-    unsafe fn reduce_into(
+    unsafe fn reduce_into(&self, arguments: &[ArrayRef], states: States<'_>) -> Result<()> {
+        self.logic.reduce(arguments, Scattered::<L>(states, PhantomData))
+    }
+
+    unsafe fn reduce_batch_into(
         &self,
         arguments: &[ArrayRef],
-        pointers: &[*mut u8],
-        offset: usize,
-        selection: Option<&BooleanBuffer>,
+        target: Slot,
+        rows: usize,
     ) -> Result<()> {
-        self.logic.reduce(arguments, Scattered { pointers, offset, selection })
+        if !L::BATCHES {
+            unreachable!()
+        }
+        // SAFETY: `target` holds a buffer that is in use nowhere else.
+        unsafe { target.change::<L, _>(|own| self.logic.reduce_batch(arguments, own, 0..rows)) }
     }
 
     unsafe fn merge_slots(&self, target: Slot, source: Slot) -> Result<()> {
         // SAFETY: both hold buffers, and `target` is in use nowhere else, so it is not `source`.
-        unsafe { self.logic.merge(&mut *target.buffer(), Other::Shared(&*source.buffer())) }
+        unsafe {
+            source.read::<L, _>(|other| {
+                target.change::<L, _>(|own| self.logic.merge(own, Other::Shared(other)))
+            })
+        }
     }
 
     unsafe fn merge_out(&self, target: Slot, source: usize) -> Result<()> {
+        let other = Other::Shared(&self.buffers[source]);
         // SAFETY: `target` holds a buffer that is in use nowhere else.
-        self.logic.merge(unsafe { &mut *target.buffer() }, Other::Shared(&self.buffers[source]))
+        unsafe { target.change::<L, _>(|own| self.logic.merge(own, other)) }
     }
 
-    unsafe fn copy_in(&mut self, source: Slot) {
-        // SAFETY: `source` holds a buffer.
-        self.buffers.push(unsafe { &*source.buffer::<L::Buffer>() }.clone());
+    unsafe fn finish_slots(&self, sources: &[Slot]) -> Option<Result<ArrayRef>> {
+        if const { L::FINISHES_SHARED && needs_drop::<L::Buffer>() } {
+            // SAFETY: each holds a buffer, which is aligned, since it has a destructor.
+            let mut buffers = sources.iter().map(|source| unsafe { &*source.buffer::<L>() });
+            return Some(self.logic.finish_shared(&mut buffers));
+        }
+        None
+    }
+
+    unsafe fn copy_in(&mut self, sources: &[Slot]) {
+        self.buffers.reserve(sources.len());
+        for source in sources {
+            // SAFETY: `source` holds a buffer.
+            self.buffers.push(unsafe { source.read::<L, _>(Clone::clone) });
+        }
     }
 
     unsafe fn empty(&self, slot: Slot) {
         // SAFETY: the slot holds a buffer that `fill` put there, and that is not used again.
         unsafe {
-            let buffer = slot.buffer::<L::Buffer>();
-            if Slot::is_inline::<L::Buffer>() {
-                buffer.drop_in_place()
-            } else {
-                drop(Box::from_raw(buffer))
+            match const { Placement::of::<L::Buffer>(L::HEAP) } {
+                Placement::Inline => slot.buffer::<L>().drop_in_place(),
+                Placement::Unaligned => {}
+                Placement::Boxed => drop(Box::from_raw(slot.buffer::<L>())),
             }
         }
     }

@@ -62,6 +62,8 @@ impl<A: Aggregate> Logic for Typed<A> {
     type Buffer = A::Buffer;
     const HEAP: Heap = A::Buffer::HEAP;
     const BATCHES: bool = !A::DESCRIPTION.methods.batch.is_empty();
+    // Other buffers are as cheap to clone as to borrow.
+    const FINISHES_SHARED: bool = A::FINISH_ONLY_READS && std::mem::needs_drop::<A::Buffer>();
 
     #[inline]
     fn zero(&self) -> Result<A::Buffer> {
@@ -105,9 +107,21 @@ impl<A: Aggregate> Logic for Typed<A> {
     }
 
     fn finish(&self, buffers: &mut [A::Buffer]) -> Result<ArrayRef> {
+        // This way only one of the two loops is compiled.
+        if Self::FINISHES_SHARED {
+            return self.finish_shared(&mut buffers.iter());
+        }
         let mut writer = Default::default();
         for buffer in buffers {
             A::Output::write(&A::finish_buffer(buffer, &self.constants)?, &mut writer)?;
+        }
+        A::Output::into_array(writer, &self.output_type, None)
+    }
+
+    fn finish_shared(&self, buffers: &mut dyn Iterator<Item = &A::Buffer>) -> Result<ArrayRef> {
+        let mut writer = Default::default();
+        for buffer in buffers {
+            A::Output::write(&A::finish_shared(buffer, &self.constants)?, &mut writer)?;
         }
         A::Output::into_array(writer, &self.output_type, None)
     }

@@ -34,6 +34,16 @@ pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStre
     let row = quote!(buffer: &mut Self, row: #row, #held);
     let returned = aggregate.method(Role::Finish).map(|finish| &finish.output);
     let finished = over(returned, quote!(_udaf::Result<Self::Output>));
+    let finish = if aggregate.method(Role::Finish).is_some_and(|finish| finish.only_reads) {
+        quote! {
+            const FINISH_ONLY_READS: ::core::primitive::bool = true;
+
+            #[inline]
+            fn finish_shared(buffer: &Self, #held) -> #finished { #finish }
+        }
+    } else {
+        quote!(#[inline] fn finish_buffer(buffer: &mut Self, #held) -> #finished { #finish })
+    };
     let retract = aggregate
         .method(Role::Retract)
         .map(|_| quote!(#[inline] fn retract_row(#row) -> _udaf::Result<()> { #retract }));
@@ -82,8 +92,7 @@ pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStre
             #[inline]
             fn merge_buffer(buffer: &mut Self, other: _udaf::__private::Other<'_, Self>, #held) -> _udaf::Result<()> { #merge }
 
-            #[inline]
-            fn finish_buffer(buffer: &mut Self, #held) -> #finished { #finish }
+            #finish
         }
     }
 }

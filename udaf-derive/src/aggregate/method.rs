@@ -74,6 +74,8 @@ pub(super) struct Method {
     pub(super) arguments: Vec<Operand>,
     pub(super) constants: Vec<Operand>,
     pub(super) output: Type,
+    /// Whether it takes `&self`.
+    pub(super) only_reads: bool,
 }
 
 /// Removes `#[param]` from the inputs, and returns the one that each had.
@@ -108,6 +110,7 @@ impl Method {
             arguments: Vec::new(),
             constants: Vec::new(),
             output,
+            only_reads: is_mutable(signature) == Some(false),
         };
         for (input, marker) in signature.inputs.iter().zip(markers) {
             match (input, marker) {
@@ -202,12 +205,16 @@ fn check_plain(role: Role, signature: &Signature, errors: &mut Errors) {
     }
 }
 
-fn check_receiver(role: Role, signature: &Signature, errors: &mut Errors) {
-    let receiver = signature.receiver();
-    let mutable = receiver.and_then(|receiver| match &*receiver.ty {
+/// `None` unless the method borrows `self`.
+fn is_mutable(signature: &Signature) -> Option<bool> {
+    match &*signature.receiver()?.ty {
         Type::Reference(reference) => Some(reference.mutability.is_some()),
         _ => None,
-    });
+    }
+}
+
+fn check_receiver(role: Role, signature: &Signature, errors: &mut Errors) {
+    let (receiver, mutable) = (signature.receiver(), is_mutable(signature));
     let rule = match role {
         Role::Zero if receiver.is_some() => "makes a new buffer, so it takes no `self`",
         Role::Finish if mutable.is_none() => {

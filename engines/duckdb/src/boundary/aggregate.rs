@@ -9,6 +9,7 @@ use udaf::arrow::compute::take;
 use udaf::{AggregateFunction, Result};
 
 use super::cast::Casts;
+use super::read::Loan;
 use super::types::logical;
 use super::write::write;
 use super::{Owned, c_text, guard, keep, read, release};
@@ -112,11 +113,15 @@ unsafe extern "C" fn update(
     input: ffi::duckdb_data_chunk,
     targets: *mut ffi::duckdb_aggregate_state,
 ) {
-    // SAFETY: there is a state for each row, and this thread has them to itself.
+    // SAFETY: there is a state for each row, and this thread has them to itself. No lent column
+    // outlives this callback: a call keeps only constants, which are copied, a buffer owns what it
+    // holds, an author's method borrows for the length of its call, and an error is text.
     unsafe {
         run(info, || {
             let binding = binding(info);
-            let read = read::columns(input, &binding.overload.parameters);
+            let parameters = &binding.overload.parameters;
+            let loan = Loan::of(parameters.len() - binding.overload.constants);
+            let read = read::columns(input, parameters, Some(&loan));
             let (columns, rows @ 1..) = read.map_err(|error| binding.named(error))? else {
                 return Ok(());
             };
@@ -135,8 +140,8 @@ unsafe extern "C" fn combine(
 ) {
     // SAFETY: this thread has the targets to itself. The sources may be shared, and are only read.
     unsafe {
-        let mut pairs = states(targets, count as usize).iter().zip(states(sources, count as usize));
-        run(info, || pairs.try_for_each(|(target, source)| target.merge(*source)));
+        let [targets, sources] = [targets, sources].map(|own| states(own, count as usize));
+        run(info, || ForeignState::merge(targets, sources));
     }
 }
 
@@ -156,7 +161,7 @@ unsafe extern "C" fn finalize(
                 sources.iter().copied().filter(|state| !state.is_empty()).collect();
             let mut parts = Vec::new();
             if let Some(call) = filled.first().and_then(|state| state.call()) {
-                parts.push(ForeignState::gather(&call, &filled)?.finish(0..filled.len())?);
+                parts.push(ForeignState::finish(&call, &filled)?);
             }
             if filled.len() < sources.len() {
                 parts.push(binding.result_of_nothing()?);
@@ -182,5 +187,5 @@ unsafe extern "C" fn finalize(
 
 unsafe extern "C" fn destroy(targets: *mut ffi::duckdb_aggregate_state, count: u64) {
     // SAFETY: DuckDB is done with these states.
-    unsafe { states(targets, count as usize).iter().for_each(|state| state.destroy()) }
+    unsafe { ForeignState::destroy(states(targets, count as usize)) }
 }

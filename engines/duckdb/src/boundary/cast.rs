@@ -114,7 +114,7 @@ unsafe extern "C" fn run(
         let work = || {
             let target = written_as(&owned(ffi::duckdb_vector_get_column_type(output)));
             let target = target.ok_or_else(|| error!(Plan, "a cast has a nested target"))?;
-            write(output, 0, &convert(&read::column(input, rows as usize)?, &target)?, None)
+            write(output, 0, &convert(&read::column(input, rows as usize, None)?, &target)?, None)
         };
         guard(work, |message| ffi::duckdb_cast_function_set_error(info, message))
     }

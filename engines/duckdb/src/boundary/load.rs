@@ -100,7 +100,7 @@ unsafe fn function_names(connection: ffi::duckdb_connection) -> Result<Vec<Strin
             return Err(error!(Io, "cannot list DuckDB's functions"));
         }
         let chunk = Owned(ffi::duckdb_fetch_chunk(result.0), ffi::duckdb_destroy_data_chunk);
-        let names = read::columns(chunk.0, &[])?
+        let names = read::columns(chunk.0, &[], None)?
             .0
             .pop()
             .ok_or_else(|| error!(Io, "DuckDB lists no functions"))?;

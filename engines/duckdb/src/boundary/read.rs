@@ -1,6 +1,7 @@
-//! DuckDB's vectors as Arrow arrays. They are copied: a vector is small, and is about to be read.
+//! DuckDB's vectors as Arrow arrays. They are copied, except for numbers under a [`Loan`].
 
 use std::ffi::CStr;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use libduckdb_sys as ffi;
@@ -8,12 +9,32 @@ use udaf::__private::types::{DECIMAL_DIGITS, INT128, map_type};
 use udaf::__private::{error, struct_array};
 use udaf::Result;
 use udaf::arrow::array::*;
-use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, i256};
+use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer, i256};
 use udaf::arrow::datatypes::{DataType, Field, Fields};
 
 use super::types::{leaf_type, owned};
 use crate::enums;
 use crate::parameter::Parameter;
+
+/// Lets the leading columns of a chunk point into their vectors. They must be dropped before it
+/// is, and it before the callback returns.
+pub(super) struct Loan {
+    columns: usize,
+    /// Each lent buffer has a count of this.
+    borrowers: Arc<()>,
+}
+
+impl Loan {
+    pub(super) fn of(columns: usize) -> Self {
+        Self { columns, borrowers: Arc::new(()) }
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        debug_assert_eq!(Arc::strong_count(&self.borrowers), 1, "a lent vector was kept");
+    }
+}
 
 /// The columns of a chunk as their parameters take them, and its number of rows.
 ///
@@ -21,6 +42,7 @@ use crate::parameter::Parameter;
 pub(super) unsafe fn columns(
     chunk: ffi::duckdb_data_chunk,
     parameters: &[Parameter],
+    loan: Option<&Loan>,
 ) -> Result<(Vec<ArrayRef>, usize)> {
     // SAFETY: each vector of a chunk has the chunk's rows.
     unsafe {
@@ -28,9 +50,12 @@ pub(super) unsafe fn columns(
         let count = ffi::duckdb_data_chunk_get_column_count(chunk);
         let column = |index| {
             let vector = ffi::duckdb_data_chunk_get_vector(chunk, index);
+            let loan = loan.filter(|loan| (index as usize) < loan.columns);
             match parameters.get(index as usize) {
-                Some(parameter) if !parameter.is_unread() => parameter.take(column(vector, rows)?),
-                _ => Ok(nulls_at_least(vector, rows)),
+                Some(parameter) if !parameter.is_unread() => {
+                    parameter.take(column(vector, rows, loan)?)
+                }
+                _ => Ok(nulls_at_least(vector, rows, loan)),
             }
         };
         Ok(((0..count).map(column).collect::<Result<_>>()?, rows))
@@ -54,20 +79,24 @@ unsafe fn nulls(vector: ffi::duckdb_vector, rows: usize) -> Option<NullBuffer> {
 }
 
 /// A column of any type at all. It keeps its own where it can, since state values record it.
-unsafe fn nulls_at_least(vector: ffi::duckdb_vector, rows: usize) -> ArrayRef {
+unsafe fn nulls_at_least(vector: ffi::duckdb_vector, rows: usize, loan: Option<&Loan>) -> ArrayRef {
     // SAFETY: the vector has this many rows.
     unsafe {
         // A `BIGNUM` is readable or not by its value, and all chunks of a call must agree.
         let own = (type_id(vector) != ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM)
-            .then(|| column(vector, rows).ok());
+            .then(|| column(vector, rows, loan).ok());
         own.flatten().unwrap_or_else(|| {
             Arc::new(BooleanArray::new(BooleanBuffer::new_unset(rows), nulls(vector, rows)))
         })
     }
 }
 
-pub(super) unsafe fn column(vector: ffi::duckdb_vector, rows: usize) -> Result<ArrayRef> {
-    // SAFETY: the vector has this many rows.
+pub(super) unsafe fn column(
+    vector: ffi::duckdb_vector,
+    rows: usize,
+    loan: Option<&Loan>,
+) -> Result<ArrayRef> {
+    // SAFETY: the vector has this many rows, and is unchanged for as long as a loan lasts.
     unsafe {
         let Some((width, leaf)) = leaf_type(type_id(vector))
             .filter(|leaf| *leaf != INT128)
@@ -79,7 +108,15 @@ pub(super) unsafe fn column(vector: ffi::duckdb_vector, rows: usize) -> Result<A
             ffi::duckdb_vector_get_data(vector).cast::<u8>(),
             rows * width,
         );
-        primitives(&leaf, Buffer::from_slice_ref(values), rows, nulls(vector, rows))
+        // A vector may point into another program's memory, which need not be aligned.
+        let values = match loan.filter(|_| values.as_ptr().addr().is_multiple_of(width)) {
+            Some(loan) => {
+                let (start, owner) = (NonNull::from(values).cast(), Arc::clone(&loan.borrowers));
+                Buffer::from_custom_allocation(start, values.len(), owner)
+            }
+            None => Buffer::from_slice_ref(values),
+        };
+        primitives(&leaf, values, rows, nulls(vector, rows))
     }
 }
 
@@ -89,8 +126,16 @@ fn primitives(
     rows: usize,
     nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
-    let data = new_empty_array(data_type).to_data().into_builder();
-    Ok(make_array(data.len(rows).buffers(vec![values]).nulls(nulls).build()?))
+    macro_rules! array {
+        ($type:ty) => {{
+            let array = PrimitiveArray::<$type>::try_new(ScalarBuffer::new(values, 0, rows), nulls);
+            Ok(Arc::new(array?.with_data_type(data_type.clone())))
+        }};
+    }
+    downcast_primitive! {
+        data_type => (array),
+        _ => Err(error!(Plan, "{data_type} is not a type of fixed width")),
+    }
 }
 
 /// Reads these rows alone, since a row that nothing refers to may hold anything. `None` is a null.

@@ -64,7 +64,7 @@ unsafe extern "C" fn evaluate(
     unsafe {
         let (call, parameters): &Call = &*ffi::duckdb_scalar_function_get_extra_info(info).cast();
         let work = || {
-            let (columns, rows) = read::columns(input, parameters)?;
+            let (columns, rows) = read::columns(input, parameters, None)?;
             write(result, 0, &call.evaluate(&columns, rows)?, None)
         };
         guard(work, |message| ffi::duckdb_scalar_function_set_error(info, message));
