@@ -22,7 +22,7 @@ class Query(NamedTuple):
         return f"SELECT {keys}{call or self.theirs} FROM '{source}' GROUP BY ALL"
 
 
-COMMONEST = "list_sort([(-e.value, e.key) FOR e IN map_entries(histogram({0}))])[1][2]"
+COMMONEST = "list_sort([(-e.value::BIGINT, e.key) FOR e IN map_entries(histogram({0}))])[1][2]"
 IN_ORDER = "v3 ORDER BY ts"
 STANDARD = {
     "count_distinct of strings": Query("id4", "count_distinct id3", "count(DISTINCT id3)"),
