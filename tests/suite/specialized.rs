@@ -12,7 +12,7 @@ use udaf::functions::{approx_count_distinct, count, count_distinct, first, max, 
 use udaf::prelude::*;
 use udaf::{AggregateFunction, Aggregation, Any, AnyAs, Registry, Result};
 
-use crate::support::{Folder, column, frame, results};
+use crate::support::{Folder, assert_fails, column, frame, results};
 
 trait Key: Column + Clone + Ord + Hash {}
 
@@ -103,6 +103,23 @@ fn a_specialization_runs_and_gives_the_values_and_the_type_of_any() -> Result<()
 }
 
 #[test]
+fn a_time_past_the_calendar_is_refused_either_way() {
+    let micros = DataType::Timestamp(TimeUnit::Microsecond, None);
+    let times = [
+        cast(&column([0, i32::MAX]), &DataType::Date32),
+        cast(&column([-i32::MAX, 0]), &DataType::Date32),
+        cast(&column([0, i64::MAX]), &micros),
+        cast(&column([-i64::MAX, 0]), &micros),
+    ];
+    for x in times {
+        let rows = frame([("x", x.unwrap())]);
+        for function in [general(), special()] {
+            assert_fails(rows.agg([function.of(["x"])]).collect(), &["out of range"]);
+        }
+    }
+}
+
+#[test]
 fn state_does_not_tell_a_specialization_from_any() -> Result<()> {
     for x in columns_of_every_family() {
         let rows = frame([("x", x.clone())]);
@@ -136,7 +153,7 @@ fn distinct_rows_give_the_sizes_of_sets_with_and_without_spilling() {
             let tuning = Tuning { task_rows: 1000, ..Tuning::default() };
             let run = |query: Aggregation| results(&query.tuned(&tuning).memory_limit(limit));
             assert_eq!(run(rows.group_by(["k"]).agg([count_distinct().of(["x"])])), by_key);
-            assert_eq!(run(rows.agg([count_distinct().of(["x"])])), [in_all.clone()]);
+            assert_eq!(run(rows.agg([count_distinct().of(["x"])])), [in_all.as_str()]);
             assert!(tuning.trace.reached(Path::DistinctRows));
             assert_eq!(tuning.trace.reached(Path::Spill), limit < usize::MAX);
         }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
 
+use arrow_array::cast::AsArray;
 use arrow_array::types::Decimal128Type;
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
@@ -14,6 +15,7 @@ use super::argument::Argument;
 use super::primitive::{native_array, native_values};
 use super::strings::Strings;
 use super::{Column, Heap};
+use crate::types::time::check_calendar;
 use crate::types::{Family, cast_exactly, family_type};
 use crate::value::canonical_float;
 use crate::{Result, passed_by_value};
@@ -64,7 +66,9 @@ impl Storage for i64 {
     const FAMILY: Family = Family::Longs;
 
     fn source(array: &ArrayRef) -> Result<Self::Source> {
-        Self::reader(&cast_exactly(array, &DataType::Int64)?)
+        let longs = cast_exactly(array, &DataType::Int64)?;
+        check_calendar(longs.as_primitive(), array.data_type())?;
+        Self::reader(&longs)
     }
 
     #[inline(always)]

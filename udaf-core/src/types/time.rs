@@ -1,6 +1,7 @@
 //! Dates and instants to and from Arrow's numbers.
 
-use arrow_schema::TimeUnit;
+use arrow_array::Int64Array;
+use arrow_schema::{DataType, TimeUnit};
 use chrono::{DateTime, NaiveDate, Utc};
 
 use crate::{Result, error};
@@ -41,4 +42,18 @@ pub(crate) fn ticks_from_instant(instant: DateTime<Utc>, unit: TimeUnit) -> Resu
 #[inline]
 pub(crate) fn date_from_days(days: i32) -> Result<NaiveDate> {
     NaiveDate::from_epoch_days(days).ok_or_else(|| error!(Data, "the date {days} is out of range"))
+}
+
+/// Refuses the numbers that are no date or instant, if they stand for such a type.
+pub(crate) fn check_calendar(numbers: &Int64Array, data_type: &DataType) -> Result<()> {
+    let check = |number: i64| match data_type {
+        DataType::Timestamp(unit, _) => instant_from_ticks(number, *unit).map(drop),
+        _ => date_from_days(number as i32).map(drop),
+    };
+    if !data_type.is_temporal() {
+        return Ok(());
+    }
+    // This has as many bits as the number that is furthest from zero, of either sign.
+    let reach = numbers.values().iter().fold(0, |bits, number| bits | (number ^ (number >> 63)));
+    check(reach).and(check(!reach)).or_else(|_| numbers.iter().flatten().try_for_each(check))
 }
