@@ -19,7 +19,7 @@ use super::{Need, Task, Tasks, int96};
 use crate::batch::Batch;
 use crate::place::{InFile, parquet_error};
 
-const PARQUET_BATCH_ROWS: usize = 1 << 14;
+pub(super) const BATCH_ROWS: usize = 1 << 14;
 
 pub(super) fn inspect(path: &Path) -> Result<Layout> {
     let (footer, fine) = footers(path)?;
@@ -83,7 +83,7 @@ impl<'a> BinaryScan<'a> {
                     ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, footer)
                         .with_projection(mask.clone())
                         .with_row_groups(vec![row_group])
-                        .with_batch_size(PARQUET_BATCH_ROWS)
+                        .with_batch_size(BATCH_ROWS)
                         .build()
                         .map_err(parquet_error)
                 };

@@ -13,6 +13,7 @@ use super::binary::BinaryScan;
 use super::catalog::Entry;
 use super::files::{Contents, FileSource};
 use super::listing::Format;
+use super::parquet::BATCH_ROWS;
 use super::text::{self, Cell, Reading, Wanted};
 use super::{Authority, Need, Request, Task, Tasks};
 use crate::batch::Batch;
@@ -25,12 +26,13 @@ enum Origin {
     Decoded(usize),
     /// One value for every row.
     Constant(ArrayRef),
+    /// Values that are not null and are never read, enough for a batch.
+    Filler(ArrayRef),
 }
 
-/// An array of one row that is not null.
-fn any_value(data_type: &DataType) -> Option<ArrayRef> {
+fn filler(data_type: &DataType) -> Option<ArrayRef> {
     let is_flat = data_type.is_primitive() || data_type.is_string() || data_type.is_binary();
-    let null = is_flat.then(|| new_null_array(data_type, 1))?;
+    let null = is_flat.then(|| new_null_array(data_type, BATCH_ROWS))?;
     null.into_data().into_builder().nulls(None).build().ok().map(make_array)
 }
 
@@ -61,7 +63,7 @@ impl FileSource {
             let is_spared =
                 need(entry) == Need::Validity && layout.full_columns.contains(&position(entry)?);
             let (_, reading) = readings.iter().find(|(own, _)| is_spared && *own == entry)?;
-            any_value(&reading.data_type)
+            filler(&reading.data_type)
         };
         let place = |entry: usize| {
             let late = (is_json && folder(entry).is_none()).then_some(usize::MAX);
@@ -85,7 +87,7 @@ impl FileSource {
                     Origin::Decoded(arrays.len() - 1)
                 }
                 (Some(array), ..) => Origin::Decoded(array),
-                _ if let Some(value) = stand_in(entry) => Origin::Constant(value),
+                _ if let Some(value) = stand_in(entry) => Origin::Filler(value),
                 (_, Some(folder), _) => {
                     let value = Cell::of_folder(file.listed.partition[folder].1.as_deref());
                     let value = text::convert_one(value, reading, &self.options);
@@ -167,7 +169,8 @@ impl FileSource {
     ) -> Result<Batch> {
         let column = |(origin, (entry, reading)): (&Origin, &(usize, Reading))| match origin {
             Origin::Decoded(index) => self.fitted(&batch.columns[*index], *entry, reading),
-            Origin::Constant(value) => {
+            Origin::Filler(values) if batch.rows <= values.len() => Ok(values.slice(0, batch.rows)),
+            Origin::Constant(value) | Origin::Filler(value) => {
                 Ok(take(value, &UInt32Array::from_value(0, batch.rows), None)?)
             }
         };
