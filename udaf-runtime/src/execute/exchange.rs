@@ -17,6 +17,8 @@ use crate::settings::Path;
 
 /// After a compaction that freed little, this many others are left out.
 const COMPACTIONS_SKIPPED: usize = 64;
+/// Near the golden share of the partitions, so that successive turns start far apart.
+const TURN_STRIDE: usize = 157;
 
 struct Waiting {
     /// The task that made the piece, or zero if order does not matter.
@@ -48,6 +50,7 @@ pub(super) struct Exchange<'a> {
     allowance: usize,
     bytes: AtomicUsize,
     compactions_to_skip: AtomicUsize,
+    turns: AtomicUsize,
     completed: Mutex<Completed>,
 }
 
@@ -60,6 +63,7 @@ impl<'a> Exchange<'a> {
             allowance,
             bytes: AtomicUsize::new(0),
             compactions_to_skip: AtomicUsize::new(0),
+            turns: AtomicUsize::new(0),
             completed: Mutex::default(),
         }
     }
@@ -114,7 +118,11 @@ impl<'a> Exchange<'a> {
                 piece.columns.push(arrow_select::take::take(column, taken, None)?);
             }
         }
-        for (part, piece) in pieces.into_iter().enumerate().filter(|(_, piece)| piece.rows > 0) {
+        // Partitions fall due together. Threads that went through them in step would take turns.
+        let mut pieces: Vec<_> = pieces.into_iter().enumerate().collect();
+        let first = self.turns.fetch_add(1, Relaxed).wrapping_mul(TURN_STRIDE) % pieces.len();
+        pieces.rotate_left(first);
+        for (part, piece) in pieces.into_iter().filter(|(_, piece)| piece.rows > 0) {
             self.add(part, order, Piece::Rows(piece))?;
         }
         self.spill_if_full()
