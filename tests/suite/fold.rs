@@ -241,6 +241,20 @@ fn keys_that_differ_only_in_length_or_zero_bytes_stay_apart() {
 }
 
 #[test]
+fn rows_that_jump_among_many_heaps_go_to_the_partitions_in_order() {
+    const GROUPS: i64 = 90_001;
+    let keys = (0..3 * GROUPS).map(|row| row * row % 1_000_003 % GROUPS);
+    let mut lists = std::collections::BTreeMap::<i64, Vec<i64>>::new();
+    (0..).zip(keys.clone()).for_each(|(row, key)| lists.entry(key).or_default().push(row));
+    let rows = frame([("k", column(keys)), ("x", column(0..3 * GROUPS))]);
+    let tuning = Tuning { task_rows: 1 << 16, step_rows: 1 << 10, ..Tuning::default() };
+    let query = rows.group_by(["k"]).agg([functions::collect_list().of(["x"])]);
+    let expected = lists.iter().map(|(key, list)| format!("{key}|{list:?}"));
+    assert!(results(&query.tuned(&tuning).threads(1)).into_iter().eq(expected));
+    assert!(tuning.trace.reached(Path::Scattered));
+}
+
+#[test]
 fn reproducible_floats_are_identical_at_any_thread_count() {
     let values = (0..20_000).map(|row| f64::from(row).sin() * 10f64.powi(row % 13));
     let keys = column((0..20_000).map(|row| row % 7));

@@ -157,6 +157,7 @@ pub enum Path {
     Spill,
     Repartition,
     DistinctRows,
+    Scattered,
 }
 
 /// A set of [`Path`]s, shared by its clones.

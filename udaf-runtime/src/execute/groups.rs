@@ -156,6 +156,19 @@ impl GroupTable {
         self.key_memory() + self.accumulators.iter_mut().map(Accumulator::memory).sum::<usize>()
     }
 
+    /// Whether the last rows jumped among more heap than a cache holds, by a sample of the groups.
+    pub(super) fn is_scattered(&self) -> bool {
+        const LEAST_GROUPS: usize = 1 << 14;
+        const CACHED_BYTES: usize = 2 << 20;
+        const SAMPLED: usize = 16;
+        let groups = self.group_count();
+        let heap = |own: &Accumulator| own.heap_size(groups / 2..groups / 2 + SAMPLED);
+        let is_far = |near: &&[u32]| near[0].abs_diff(near[1]) as usize > SAMPLED;
+        groups >= LEAST_GROUPS
+            && self.accumulators.iter().map(heap).sum::<usize>() > CACHED_BYTES * SAMPLED / groups
+            && self.ids.windows(2).take(4 * SAMPLED).filter(is_far).count() > 2 * SAMPLED
+    }
+
     pub(crate) fn add_rows(&mut self, batch: &Batch) -> Result<()> {
         let groups = if self.shape.key_types.is_empty() {
             self.ensure_global_group()?;

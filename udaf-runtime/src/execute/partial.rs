@@ -119,7 +119,7 @@ impl<'a> Worker<'a> {
         held > self.run.table_bytes
     }
 
-    /// Gives up the table if it is full, and stops using one if nearly every row made a group.
+    /// Gives up the table if it is full, and stops using one that does not pay.
     fn review(&mut self, exchange: &Exchange<'_>) -> Result<()> {
         let tuning = &self.run.settings.tuning;
         let (groups, rows) = (self.table.group_count(), self.rows);
@@ -133,7 +133,13 @@ impl<'a> Worker<'a> {
             tuning.trace.note(Path::PassThrough);
             self.passing = rows * PASS_THROUGH_FACTOR;
         }
-        if futile || is_full { self.flush(exchange) } else { Ok(()) }
+        // A partition's buffers fit the cache. The size of a heap may vary from run to run.
+        let is_scattered = !self.run.settings.reproducible && self.table.is_scattered();
+        if is_scattered {
+            tuning.trace.note(Path::Scattered);
+            self.passing = usize::MAX;
+        }
+        if futile || is_full || is_scattered { self.flush(exchange) } else { Ok(()) }
     }
 
     /// Hands everything over to the exchange.
