@@ -39,7 +39,7 @@ impl Literal {
     }
 }
 
-/// A named constant of any type. If that is not [`Spelled`], `literal` resolves to [`Opaque`]'s.
+/// A named constant of any type. If that is not `Spelled`, `literal` resolves to `Opaque`'s.
 pub struct Named<'a, T: ?Sized>(pub &'a T);
 
 impl<T: Spelled + ?Sized> Named<'_, T> {
