@@ -9,7 +9,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
-use udaf::arrow::array::ArrayRef;
+use udaf::arrow::array::{ArrayRef, Decimal128Array};
 use udaf::arrow::compute::cast;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
 use udaf::chrono::{DateTime, NaiveDateTime, Timelike, Utc};
@@ -132,5 +132,19 @@ fn a_page_that_fails_its_checksum_is_an_error() -> Result<()> {
     let value = bytes.windows(8).position(|word| word == 1_000_001i64.to_le_bytes()).unwrap();
     bytes[value] ^= 4;
     assert_fails(ask(folder.file("a.parquet", &bytes), "sum v"), &["a.parquet", "checksum"]);
+    Ok(())
+}
+
+#[test]
+fn decimals_of_every_width_keep_their_sign_and_digits() -> Result<()> {
+    for digits in 1..=38 {
+        let most = 10i128.pow(digits.into()) - 1;
+        let units = [Some(-most), None, Some(-1), Some(0), Some(most / 7), Some(most)];
+        let values = Decimal128Array::from(units.to_vec()).with_precision_and_scale(digits, 0)?;
+        let folder = parts([frame([("k", column(0..6)), ("v", Arc::new(values))])]);
+        let text = |units: Option<i128>| units.map_or("NULL".into(), |units| units.to_string());
+        let expected = (0..).zip(units).map(|(key, units)| format!("{key}|{}", text(units)));
+        assert_eq!(ask(folder.path(""), "max v by k")?, expected.collect::<Vec<_>>());
+    }
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod arrow;
 mod binary;
 mod catalog;
+mod decimal_bytes;
 mod files;
 mod folder;
 mod identity;

@@ -15,7 +15,7 @@ use udaf_core::__private::catch_panic;
 use udaf_core::Result;
 
 use super::binary::{BinaryScan, Layout};
-use super::{Need, Task, Tasks, int96};
+use super::{Need, Task, Tasks, decimal_bytes, int96};
 use crate::batch::Batch;
 use crate::place::{InFile, parquet_error};
 
@@ -73,11 +73,15 @@ impl<'a> BinaryScan<'a> {
         };
         let fine = fine.filter(differs);
         let footer = self.with_cheapest_strings(footer);
+        let own_type = |&column: &usize| footer.schema().field(column).data_type().clone();
+        let own_types: Arc<[DataType]> = self.columns.iter().map(own_type).collect();
+        let footer = decimal_bytes::as_bytes(&footer, &self.columns).unwrap_or(footer);
         let mask = ProjectionMask::roots(footer.parquet_schema(), self.columns);
         let Self { path, size, .. } = self;
         let row_groups = footer.metadata().num_row_groups();
         Ok(Box::new((0..row_groups).map(move |row_group| {
             let (footer, fine, mask) = (footer.clone(), fine.clone(), mask.clone());
+            let own_types = Arc::clone(&own_types);
             Ok(Task::new(size.div_ceil(row_groups as u64), move |sink| {
                 let open = |footer| {
                     ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, footer)
@@ -92,6 +96,9 @@ impl<'a> BinaryScan<'a> {
                 let mut next = || {
                     let Some(batch) = reader.next().transpose()? else { return Ok(None) };
                     let mut batch = Batch::from(&batch);
+                    for (column, own) in batch.columns.iter_mut().zip(own_types.iter()) {
+                        *column = decimal_bytes::restored(column, own);
+                    }
                     if let Some(fine) = fine.as_mut().and_then(Iterator::next).transpose()? {
                         for (column, fine) in batch.columns.iter_mut().zip(fine.columns()) {
                             *column = int96::exact(column, fine)?;
