@@ -130,7 +130,7 @@ def draw(ratios: dict[str, float], path: str) -> None:
     figure = Figure(figsize=(7, 2.8), layout="constrained")
     axes = figure.subplots()
     axes.bar_label(axes.bar(list(ratios), list(ratios.values()), color="#3b6ea8"), fmt="%.2f")
-    axes.axhline(1, color="#555555", linestyle="--", label="the fastest of the four peers")
+    axes.axhline(1, color="#555555", linestyle="--", label="the fastest peer")
     axes.set(ylabel="time, as a share of the peer's", ylim=(0, max(1.25, *ratios.values())))
     axes.legend(frameon=False, loc="upper right")
     axes.spines[["top", "right"]].set_visible(False)
