@@ -84,13 +84,13 @@ statistic!(StddevSamp(x) = |spread: Spread| ratio(spread.squares, spread.freedom
 statistic!(StddevPop(x) = |spread: Spread| ratio(spread.squares, spread.count()).map(f64::sqrt));
 
 #[derive(Udaf, Clone, Copy, Default)]
-pub(super) struct Shape {
+pub(super) struct HigherMoments {
     spread: Spread,
     cubes: f64,
     fourths: f64,
 }
 
-impl Shape {
+impl HigherMoments {
     fn count(&self) -> f64 {
         self.spread.count()
     }
@@ -131,10 +131,15 @@ impl Shape {
 }
 
 statistic!(
-    Skewness(x) =
-        |shape: Shape| ratio(shape.count().sqrt() * shape.cubes, shape.spread.squares.powf(1.5))
+    Skewness(x) = |moments: HigherMoments| ratio(
+        moments.count().sqrt() * moments.cubes,
+        moments.spread.squares.powf(1.5)
+    )
 );
 statistic!(
-    Kurtosis(x) = |shape: Shape| ratio(shape.count() * shape.fourths, shape.spread.squares.powi(2))
-        .map(|plain| plain - 3.0)
+    Kurtosis(x) = |moments: HigherMoments| ratio(
+        moments.count() * moments.fourths,
+        moments.spread.squares.powi(2)
+    )
+    .map(|plain| plain - 3.0)
 );

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
-use self::rows::{Grouped, Groups, Mixed, Rows, Targets, has_runs};
+use self::rows::{Groups, Mixed, Rows, RunsOrFiltered, Targets, has_runs};
 use self::slots::Slots;
 use crate::Result;
 use crate::aggregate::Other;
@@ -128,7 +128,7 @@ impl<L: Logic> Kernel for Buffers<L> {
             Rows { groups: Groups::Each(ids), selection: None } if !has_runs(ids) => {
                 self.logic.reduce(arguments, Mixed { buffers, ids })
             }
-            _ => self.logic.reduce(arguments, Grouped { buffers, rows }),
+            _ => self.logic.reduce(arguments, RunsOrFiltered { buffers, rows }),
         }
     }
 

@@ -92,12 +92,12 @@ impl<B> Targets<B> for Mixed<'_, B> {
 }
 
 /// Rows that come in runs of one group, or of which only some count.
-pub(crate) struct Grouped<'a, B> {
+pub(crate) struct RunsOrFiltered<'a, B> {
     pub(crate) buffers: &'a mut [B],
     pub(crate) rows: Rows<'a>,
 }
 
-impl<B> Targets<B> for Grouped<'_, B> {
+impl<B> Targets<B> for RunsOrFiltered<'_, B> {
     #[inline]
     fn row_count(&self) -> usize {
         self.rows.groups.row_count()

@@ -11,8 +11,8 @@ use super::budget::timed;
 use super::inputs::Inputs;
 use super::law::Way;
 use super::leaves::Leaves;
+use super::place::{Line, Place, places};
 use super::seeds::Seeds;
-use super::slot::{Line, Slot, slots};
 use super::trial::{Case, Row, Subject};
 use crate::Value;
 
@@ -57,7 +57,7 @@ pub(super) enum Spread {
     Skewed,
     /// Those of the plain rows, for an aggregate that refuses others.
     Plain,
-    /// All different in this slot, and the same in the others.
+    /// All different in this place, and the same in the others.
     Only(usize),
 }
 
@@ -67,8 +67,8 @@ pub(super) struct Source {
     drawn: Vec<Row>,
     is_given: bool,
     arguments: Arguments,
-    slots: Vec<Slot>,
-    /// The slots by which an ordered aggregate may expect its rows to be sorted, without saying so.
+    places: Vec<Place>,
+    /// The places by which an ordered aggregate may expect its rows to be sorted, without saying so.
     clocks: Vec<usize>,
     /// The row that changed the most in a zero buffer, and how much. Large parts are like it.
     liveliest: Option<((usize, usize), Row)>,
@@ -89,7 +89,7 @@ impl Source {
             drawn: Vec::new(),
             is_given: true,
             arguments: arguments.clone(),
-            slots: Vec::new(),
+            places: Vec::new(),
             clocks: Vec::new(),
             liveliest: None,
             random: Random(seed),
@@ -104,22 +104,22 @@ impl Source {
         seed: u64,
     ) -> Self {
         let inputs = Inputs::generated(&subject.fields, arguments, false);
-        let slots = slots(&subject.fields, &[], arguments, seeds);
-        let likeness = |index: &usize| slots[*index].likeness_to_a_clock();
-        let best = (0..slots.len()).map(|index| likeness(&index)).max().unwrap_or(0).max(1);
+        let places = places(&subject.fields, &[], arguments, seeds);
+        let likeness = |index: &usize| places[*index].likeness_to_a_clock();
+        let best = (0..places.len()).map(|index| likeness(&index)).max().unwrap_or(0).max(1);
         let may_expect_order = subject.signature().ordered && !arguments.has_order();
-        let clocks = (0..slots.len()).filter(|index| may_expect_order && likeness(index) == best);
+        let clocks = (0..places.len()).filter(|index| may_expect_order && likeness(index) == best);
         let mut source = Self {
             is_given: false,
             clocks: clocks.collect(),
-            slots,
+            places,
             ..Self::given(&inputs, arguments, runner, seed)
         };
         source.draw(PLAIN_ROWS);
         for row in source.drawn.clone().into_iter().take(16) {
             source.consider(subject, row);
         }
-        (0..source.slots.len()).for_each(|index| source.avoid_costly_values(subject, index));
+        (0..source.places.len()).for_each(|index| source.avoid_costly_values(subject, index));
         source
     }
 
@@ -149,12 +149,12 @@ impl Source {
 
     /// A value may be a size to allocate or a number of turns, so large ones are neared by steps.
     fn avoid_costly_values(&mut self, subject: &Subject, index: usize) {
-        let (slot, Some((_, row))) = (&self.slots[index], &self.liveliest) else { return };
-        let Some(line) = &slot.line else { return };
+        let (place, Some((_, row))) = (&self.places[index], &self.liveliest) else { return };
+        let Some(line) = &place.line else { return };
         let cost = |distance: i128| {
             let at = |ticks| {
                 let mut row = row.clone();
-                slot.change(&mut row, &mut |value| *value = line.axis.value(ticks));
+                place.change(&mut row, &mut |value| *value = line.axis.value(ticks));
                 row
             };
             let case = Case::whole(vec![at(line.axis.origin()), at(line.axis.origin() + distance)]);
@@ -181,7 +181,7 @@ impl Source {
             .take_while(|near| *near < farthest);
         // Once may be chance.
         let last_cheap = distances.find(|near| is_costly(next(*near)) && is_costly(next(*near)));
-        if let (Some(distance), Some(line)) = (last_cheap, &mut self.slots[index].line) {
+        if let (Some(distance), Some(line)) = (last_cheap, &mut self.places[index].line) {
             line.keep_within(distance);
         }
     }
@@ -189,27 +189,27 @@ impl Source {
     /// How many seeded cases give each seed enough turns; none if there is nothing new to try.
     pub(super) fn seeded_cases(&self) -> usize {
         let is_temporal =
-            |slot: &Slot| slot.line.as_ref().is_some_and(|line| line.axis.is_temporal());
-        let seeds = |slot: &Slot| slot.seed_count().max(usize::from(is_temporal(slot)));
-        self.slots.iter().map(seeds).max().unwrap_or(0) * 16
+            |place: &Place| place.line.as_ref().is_some_and(|line| line.axis.is_temporal());
+        let seeds = |place: &Place| place.seed_count().max(usize::from(is_temporal(place)));
+        self.places.iter().map(seeds).max().unwrap_or(0) * 16
     }
 
     /// Whether the author has vouched for every value that can be drawn.
     pub(super) fn is_declared(&self) -> bool {
-        self.slots.iter().all(|slot| slot.line.as_ref().is_some_and(|line| line.is_declared))
+        self.places.iter().all(|place| place.line.as_ref().is_some_and(|line| line.is_declared))
     }
 
     pub(super) fn seeded(&mut self, turn: usize) -> Case {
-        let Self { random, drawn, slots, .. } = self;
+        let Self { random, drawn, places, .. } = self;
         let mut case =
             Case::of([(); 3].map(|()| {
                 (0..=random.below(3)).filter_map(|_| random.pick(drawn).cloned()).collect()
             }));
-        for slot in slots {
+        for place in places {
             let (style, mut last) = (random.below(4), None);
             for row in &mut case.rows {
-                slot.change(row, &mut |value| {
-                    let seeded = match &slot.line {
+                place.change(row, &mut |value| {
+                    let seeded = match &place.line {
                         Some(line) if style < 2 && !line.gaps.is_empty() => {
                             let start = || line.axis.ticks(value).unwrap_or_default();
                             let next =
@@ -219,7 +219,7 @@ impl Source {
                         }
                         _ if random.below(5) == 0 => None,
                         Some(line) => near_mark(line, turn, random).map(|at| line.axis.value(at)),
-                        None => near_text(&slot.texts, turn, random).map(|text| slot.text(text)),
+                        None => near_text(&place.texts, turn, random).map(|text| place.text(text)),
                     };
                     *value = seeded.unwrap_or_else(|| std::mem::take(value));
                 });
@@ -232,7 +232,7 @@ impl Source {
         if self.is_given {
             return vec![Spread::Ascending, Spread::Skewed];
         }
-        let alone = (0..self.slots.len()).filter(|_| self.slots.len() > 1).map(Spread::Only);
+        let alone = (0..self.places.len()).filter(|_| self.places.len() > 1).map(Spread::Only);
         let mixed = [Spread::Shuffled, Spread::Skewed, Spread::Plain];
         [Spread::Ascending].into_iter().chain(alone.take(6)).chain(mixed).collect()
     }
@@ -265,13 +265,13 @@ impl Source {
             _ => self.random.pick(&self.drawn)?,
         }
         .clone();
-        for (index, slot) in self.slots.iter().enumerate() {
+        for (index, place) in self.places.iter().enumerate() {
             if spread == Spread::Plain || matches!(spread, Spread::Only(only) if only != index) {
                 continue;
             }
-            slot.change(&mut row, &mut |value| {
+            place.change(&mut row, &mut |value| {
                 let is_like_liveliest = matches!(spread, Spread::Ascending | Spread::Only(_));
-                *value = match (&slot.line, &*value) {
+                *value = match (&place.line, &*value) {
                     (Some(Line { axis, .. }), _) => {
                         let lively = axis.ticks(value).filter(|_| is_like_liveliest);
                         let start =
@@ -287,7 +287,7 @@ impl Source {
                     (None, Value::String(text)) if is_like_liveliest => {
                         Value::String(format!("{text}{rank:04}"))
                     }
-                    (None, _) => slot.text(format!("v{rank:04}")),
+                    (None, _) => place.text(format!("v{rank:04}")),
                 };
             });
         }
@@ -296,15 +296,15 @@ impl Source {
 
     /// Makes each clock ascend.
     pub(super) fn in_time(&self, mut case: Case) -> Case {
-        for slot in self.clocks.iter().map(|index| &self.slots[*index]) {
+        for place in self.clocks.iter().map(|index| &self.places[*index]) {
             let mut times = Vec::new();
             for row in &mut case.rows {
-                slot.change(row, &mut |time| times.push(time.clone()));
+                place.change(row, &mut |time| times.push(time.clone()));
             }
             times.sort();
             let mut times = times.into_iter();
             for row in &mut case.rows {
-                slot.change(row, &mut |time| *time = times.next().unwrap_or_default());
+                place.change(row, &mut |time| *time = times.next().unwrap_or_default());
             }
         }
         case
@@ -312,12 +312,12 @@ impl Source {
 
     /// The name of a clock that runs backwards in this case.
     pub(super) fn backward_clock(&self, case: &Case) -> Option<&str> {
-        let is_backward = |slot: &&Slot| {
-            let times = case.rows.iter().map(|row| value_at(row, &slot.path));
+        let is_backward = |place: &&Place| {
+            let times = case.rows.iter().map(|row| value_at(row, &place.path));
             !times.filter(|time| !time.is_null()).is_sorted()
         };
-        let slot = self.clocks.iter().map(|index| &self.slots[*index]).find(is_backward)?;
-        Some(slot.field.name())
+        let place = self.clocks.iter().map(|index| &self.places[*index]).find(is_backward)?;
+        Some(place.field.name())
     }
 }
 

@@ -29,11 +29,11 @@ mod evidence;
 mod inputs;
 mod law;
 mod leaves;
+mod place;
 mod plain;
 mod search;
 mod seeds;
 mod shrink;
-mod slot;
 mod trial;
 
 use std::fmt;

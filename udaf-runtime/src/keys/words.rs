@@ -39,7 +39,7 @@ impl DirectTable {
 
 /// Linear probing, with the key in the slot: a hit costs one cache line.
 pub(super) struct WordTable<const WORDS: usize> {
-    slots: Vec<Slot<WORDS>>,
+    slots: Vec<Bucket<WORDS>>,
     len: usize,
     hasher: RandomState,
     /// The rows of a batch that are not found yet, each with the slot to try next.
@@ -47,12 +47,12 @@ pub(super) struct WordTable<const WORDS: usize> {
 }
 
 #[derive(Clone, Copy)]
-struct Slot<const WORDS: usize> {
+struct Bucket<const WORDS: usize> {
     key: [u64; WORDS],
     id: u32,
 }
 
-impl<const WORDS: usize> Slot<WORDS> {
+impl<const WORDS: usize> Bucket<WORDS> {
     #[inline(always)]
     fn misses(&self, key: [u64; WORDS]) -> bool {
         let pairs = self.key.iter().zip(key);
@@ -67,7 +67,7 @@ pub(super) fn slots_for(keys: usize) -> usize {
 }
 
 impl<const WORDS: usize> WordTable<WORDS> {
-    const VACANT: Slot<WORDS> = Slot { key: [0; WORDS], id: EMPTY };
+    const VACANT: Bucket<WORDS> = Bucket { key: [0; WORDS], id: EMPTY };
 
     pub(super) fn new(expected_keys: usize) -> Self {
         Self {
@@ -163,7 +163,7 @@ impl<const WORDS: usize> WordTable<WORDS> {
     }
 
     #[inline(always)]
-    fn slot_of(&mut self, key: [u64; WORDS]) -> &mut Slot<WORDS> {
+    fn slot_of(&mut self, key: [u64; WORDS]) -> &mut Bucket<WORDS> {
         let mask = self.slots.len() - 1;
         let mut index = Self::hash(&self.hasher, key) & mask;
         while self.slots[index].id != EMPTY && self.slots[index].key != key {
@@ -179,7 +179,7 @@ impl<const WORDS: usize> WordTable<WORDS> {
             return slot.id - 1;
         }
         let id = add();
-        *slot = Slot { key, id: id + 1 };
+        *slot = Bucket { key, id: id + 1 };
         self.len += 1;
         if slots_for(self.len) > self.slots.len() {
             self.grow();

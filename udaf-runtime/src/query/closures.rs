@@ -1,6 +1,6 @@
 //! Finds the closures that some slots are computed with.
 
-use super::scope::{Rule, Scope, Slot};
+use super::scope::{RowValue, Rule, Scope};
 use crate::state::{Closure, Closures, State};
 
 impl Scope {
@@ -10,7 +10,7 @@ impl Scope {
         Closures(each.collect::<Option<Vec<_>>>().map(|each| each.concat()))
     }
 
-    pub(super) fn closures_of(&self, slot: &Slot, model: Option<&State>) -> Closures {
+    pub(super) fn closures_of(&self, slot: &RowValue, model: Option<&State>) -> Closures {
         match (&slot.rule, model) {
             (Rule::Source(key), Some(model)) => model.manifest().keys[*key].closures.clone(),
             (Rule::Source(_) | Rule::Constant(_), _) => Closures(Some(Vec::new())),

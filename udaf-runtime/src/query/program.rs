@@ -13,13 +13,13 @@ use udaf_core::__private::names::quote;
 use udaf_core::__private::types::cast_exactly;
 use udaf_core::{Result, error};
 
-use super::scope::{Rule, Scope, Slot};
+use super::scope::{RowValue, Rule, Scope};
 use crate::batch::Batch;
 use crate::source::{Need, Role};
 use crate::types::{coerce, plain_type};
 
 pub(crate) struct Program {
-    slots: Vec<Slot>,
+    slots: Vec<RowValue>,
     /// The slot of each column that a batch brings.
     given: Vec<usize>,
     /// Where each of those columns is in the input.
@@ -43,7 +43,7 @@ impl Program {
         scope: &Scope,
         outputs: Vec<usize>,
         filters: Vec<usize>,
-        locate: impl Fn(&Slot) -> Result<Option<usize>>,
+        locate: impl Fn(&RowValue) -> Result<Option<usize>>,
     ) -> Result<Self> {
         let mut needed = vec![false; scope.slots.len()];
         outputs.iter().chain(&filters).for_each(|&slot| needed[slot] = true);
@@ -122,7 +122,7 @@ impl Program {
 }
 
 struct Values<'a> {
-    slots: &'a [Slot],
+    slots: &'a [RowValue],
     known: Vec<Option<ArrayRef>>,
     rows: usize,
 }
@@ -132,7 +132,7 @@ impl Values<'_> {
         if let Some(known) = &self.known[slot] {
             return Ok(Arc::clone(known));
         }
-        let Slot { field, rule, .. } = &self.slots[slot];
+        let RowValue { field, rule, .. } = &self.slots[slot];
         let column = match rule {
             Rule::Source(_) => unreachable!("a batch brings the source's columns"),
             Rule::Constant(value) => take(value, &UInt32Array::from_value(0, self.rows), None)?,

@@ -5,7 +5,7 @@ use arrow_schema::{DataType, Field};
 use udaf_core::__private::Operand;
 use udaf_core::{Error, Result, error};
 
-use super::scope::{Rule, Scope, Slot};
+use super::scope::{RowValue, Rule, Scope};
 use crate::source::{Doubt, Refuses, Role};
 use crate::types::plain_type;
 
@@ -16,14 +16,14 @@ impl Scope {
         let Some((_, column)) = own.others.iter().find(|(known, _)| *known == role) else {
             return slot;
         };
-        let is_twin = |other: &Slot| {
+        let is_twin = |other: &RowValue| {
             matches!((&other.rule, &own.rule), (Rule::Source(a), Rule::Source(b)) if a == b)
                 && other.role == role
         };
         if let Some(twin) = self.slots.iter().position(is_twin) {
             return twin;
         }
-        self.slots.push(Slot {
+        self.slots.push(RowValue {
             field: column.field.clone(),
             doubt: column.doubt.clone(),
             role,

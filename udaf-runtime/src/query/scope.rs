@@ -21,7 +21,7 @@ pub(crate) enum Step {
 
 /// One value for each row, which may have no name or several.
 #[derive(Clone)]
-pub(crate) struct Slot {
+pub(crate) struct RowValue {
     pub(super) field: Field,
     /// How it is computed, in words that do not depend on what it is named. Stored state records it.
     pub(super) expression: String,
@@ -45,7 +45,7 @@ pub(super) enum Rule {
 
 #[derive(Clone)]
 pub(crate) struct Scope {
-    pub(super) slots: Vec<Slot>,
+    pub(super) slots: Vec<RowValue>,
     visible: Vec<(String, usize)>,
     pub(super) filters: Vec<usize>,
 }
@@ -74,9 +74,9 @@ impl Scope {
         columns: impl Iterator<Item = (SourceColumn, String)>,
         steps: &[Step],
     ) -> Result<Self> {
-        let slots: Vec<Slot> = columns
+        let slots: Vec<RowValue> = columns
             .enumerate()
-            .map(|(index, (SourceColumn { field, doubt, others }, expression))| Slot {
+            .map(|(index, (SourceColumn { field, doubt, others }, expression))| RowValue {
                 field,
                 expression,
                 rule: Rule::Source(index),
@@ -139,7 +139,7 @@ impl Scope {
     }
 
     pub(super) fn add(&mut self, field: Field, expression: String, rule: Rule) -> usize {
-        self.slots.push(Slot {
+        self.slots.push(RowValue {
             field,
             expression,
             rule,
@@ -196,7 +196,7 @@ impl Scope {
         if !widens_to(self.slots[slot].field.data_type(), to.data_type()) {
             slot = self.in_role(slot, Role::Converted);
         }
-        let Slot { field: from, expression, .. } = &self.slots[slot];
+        let RowValue { field: from, expression, .. } = &self.slots[slot];
         if !widens_to(from.data_type(), to.data_type()) {
             let (wanted, found) = (type_name(to.data_type()), type_name(from.data_type()));
             return Err(self.explain(

@@ -65,7 +65,7 @@ fn by_name(fields: &[FieldRef]) -> impl Iterator<Item = (usize, &FieldRef)> {
 
 /// A field's type, arranged for writing and reading values.
 #[derive(Clone)]
-pub(super) struct Shape {
+pub(super) struct Encoding {
     nullable: bool,
     kind: Kind,
 }
@@ -73,8 +73,8 @@ pub(super) struct Shape {
 #[derive(Clone)]
 enum Kind {
     Leaf(DataType),
-    List(Box<Shape>),
-    Map(Box<(Shape, Shape)>),
+    List(Box<Encoding>),
+    Map(Box<(Encoding, Encoding)>),
     Struct { required: Vec<Member>, tagged: Vec<Member> },
 }
 
@@ -82,10 +82,10 @@ enum Kind {
 struct Member {
     position: usize,
     tag: [u8; 4],
-    shape: Shape,
+    encoding: Encoding,
 }
 
-impl Shape {
+impl Encoding {
     pub(super) fn of(field: &Field) -> Self {
         let inside = children(field.data_type());
         let members = |defaulted: bool| {
@@ -97,7 +97,7 @@ impl Shape {
                 .map(|(position, field)| Member {
                     position,
                     tag: tag(field),
-                    shape: Self::of(field),
+                    encoding: Self::of(field),
                 })
                 .collect()
         };
@@ -130,13 +130,13 @@ impl Shape {
                 })?;
             }
             (Kind::Struct { required, tagged }, Value::Struct(values)) => {
-                required
-                    .iter()
-                    .try_for_each(|member| member.shape.write(&values[member.position], bytes))?;
+                required.iter().try_for_each(|member| {
+                    member.encoding.write(&values[member.position], bytes)
+                })?;
                 write_count(tagged.len() as u128, bytes);
                 for member in tagged {
                     bytes.extend(member.tag);
-                    member.shape.write(&values[member.position], bytes)?;
+                    member.encoding.write(&values[member.position], bytes)?;
                 }
             }
             _ => return Err(unfit(value)),
@@ -162,12 +162,12 @@ impl Shape {
             Kind::Struct { required, tagged } => {
                 let mut values = vec![Value::Null; required.len() + tagged.len()];
                 for member in required {
-                    values[member.position] = member.shape.read(bytes)?;
+                    values[member.position] = member.encoding.read(bytes)?;
                 }
                 for _ in 0..read_count(bytes)? {
                     let tag = take(bytes)?;
                     let member = tagged.iter().find(|member| member.tag == tag)?;
-                    values[member.position] = member.shape.read(bytes)?;
+                    values[member.position] = member.encoding.read(bytes)?;
                 }
                 Value::Struct(values)
             }

@@ -12,7 +12,7 @@ use arrow_array::{Array, ArrayRef, BinaryArray};
 use arrow_schema::{DataType, Field};
 use twox_hash::XxHash64;
 
-use self::body::{Shape, describe};
+use self::body::{Encoding, describe};
 use crate::names::quote;
 use crate::types::nested::Offsets;
 use crate::types::{format_cell, has_default, map_children};
@@ -27,7 +27,7 @@ pub(crate) struct Packer {
     fingerprint: u64,
     /// The name and constants, so that a value that is refused can say whose it is.
     label: String,
-    shape: Shape,
+    encoding: Encoding,
     /// The buffer's type, with a null standing for a default field that a value lacks.
     lenient_type: DataType,
 }
@@ -47,7 +47,7 @@ impl Packer {
         let mut identity = identity.into_bytes();
         for (constant, field) in constants.iter().zip(&signature.constants) {
             identity.extend(describe(field.data_type()).bytes());
-            Shape::of(field).write(&value::read(constant, 0)?, &mut identity)?;
+            Encoding::of(field).write(&value::read(constant, 0)?, &mut identity)?;
         }
         let texts: Vec<String> =
             constants.iter().map(|constant| format_cell(constant, 0)).collect();
@@ -61,7 +61,7 @@ impl Packer {
             fingerprint: XxHash64::oneshot(0, &identity),
             label,
             lenient_type: lenient(&buffer),
-            shape: Shape::of(&Field::new("", buffer, false)),
+            encoding: Encoding::of(&Field::new("", buffer, false)),
         })
     }
 
@@ -79,7 +79,7 @@ impl Packer {
             bytes.extend(self.fingerprint.to_le_bytes());
             bytes.push(self.label.len() as u8);
             bytes.extend(self.label.bytes());
-            self.shape.write(&value::read(buffers, row)?, &mut bytes)?;
+            self.encoding.write(&value::read(buffers, row)?, &mut bytes)?;
             bytes.extend(checksum(&bytes[start..]));
             offsets.push(bytes.len() - start)?;
         }
@@ -119,7 +119,7 @@ impl Packer {
                 false => error!(State, "the state value was made by {theirs}, not by {ours}"),
             });
         }
-        self.shape.read(&mut body).filter(|_| body.is_empty()).ok_or_else(damaged)
+        self.encoding.read(&mut body).filter(|_| body.is_empty()).ok_or_else(damaged)
     }
 }
 

@@ -13,7 +13,7 @@ use udaf_core::Result;
 
 use super::grid::{Cell, GridColumn, Spelling};
 use super::kind::{Kind, Leeway, Number, Parser};
-use super::nested::{self, Shape};
+use super::nested::{self, JsonType};
 use super::numbers::{Amount, styles};
 use super::order::misordered;
 use super::reading::{Check, Reading};
@@ -109,12 +109,12 @@ impl Reading {
             Check::None if !self.data_type.is_nested() => None,
             Check::None => values.find(|(_, cell)| {
                 let rounds = self.leeway == Leeway::Asked;
-                Shape::of(cell.text)
+                JsonType::of(cell.text)
                     .is_some_and(|shape| shape.loses_digits(&self.data_type, rounds))
             }),
             Check::Blank => values.find(|(_, cell)| !is_blank(*cell)),
             Check::Nested(known) => values.find(|(_, cell)| {
-                let own = Shape::of(cell.text).filter(|_| cell.is_nested());
+                let own = JsonType::of(cell.text).filter(|_| cell.is_nested());
                 own.and_then(|own| known.clone().joined(own)).as_ref() != Some(known)
             }),
             Check::Currency(known) => values.find(|(_, cell)| {

@@ -7,7 +7,7 @@ use super::dates::{DateStyle, looks_like_date};
 use super::grid::{Cell, Spelling};
 use super::kind::{Kind, Leeway, Number, Parser};
 use super::looks::Looks;
-use super::nested::Shape;
+use super::nested::JsonType;
 use super::numbers::{
     Amount, Notation, Styles, could_be_thousands, is_code, is_written_as_amount, styles,
 };
@@ -22,7 +22,7 @@ pub(in crate::source) struct Guess {
     /// The kinds that every value has fitted, the narrowest first.
     kinds: Vec<Kind>,
     /// What every value has fitted as nested JSON.
-    pub(super) nested: Option<Shape>,
+    pub(super) nested: Option<JsonType>,
     /// Those in which every number is written.
     pub(super) styles: Styles,
     /// Whether there is a `""`.
@@ -67,7 +67,7 @@ impl Guess {
     pub(in crate::source) fn new(options: &TextOptions) -> Self {
         Self {
             kinds: Kind::all(options),
-            nested: Some(Shape::Null),
+            nested: Some(JsonType::Null),
             styles: Styles::MAX,
             has_blanks: false,
             tally: Tally::default(),
@@ -136,7 +136,7 @@ impl Guess {
         self.first.get_or_insert_with(sight);
         self.kinds.retain(|&kind| parser.accepts(kind, cell));
         let known = self.nested.take().filter(|_| cell.is_nested());
-        self.nested = known.and_then(|known| known.joined(Shape::of(text)?));
+        self.nested = known.and_then(|known| known.joined(JsonType::of(text)?));
         if self.is_text() {
             self.misfit.get_or_insert_with(sight);
         }

@@ -19,7 +19,7 @@ const MOST_MEMBERS: usize = 256;
 
 /// The narrowest type of some JSON values.
 #[derive(Clone, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum JsonType {
     Null,
     Flag,
     Integer(Fits),
@@ -27,9 +27,9 @@ pub(super) enum Shape {
     /// `"NaN"` or an infinity, which is a float among floats and a text among texts.
     NotFinite,
     Text,
-    List(Box<Shape>),
+    List(Box<JsonType>),
     /// In order of first appearance, and by name within one object.
-    Struct(Vec<(String, Shape)>),
+    Struct(Vec<(String, JsonType)>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +39,7 @@ pub(super) enum Fits {
     Decimal,
 }
 
-impl Shape {
+impl JsonType {
     /// `None` if it mixes types, is nested past the limit, or holds a number that no type keeps.
     pub(super) fn of(json: &str) -> Option<Self> {
         Self::within(json.trim_ascii(), MOST_LEVELS)
@@ -66,7 +66,7 @@ impl Shape {
 
     /// The narrowest shape that keeps every value of both.
     pub(super) fn joined(self, other: Self) -> Option<Self> {
-        use Shape::*;
+        use JsonType::*;
         Some(match (self, other) {
             (Null, only) | (only, Null) => only,
             (Integer(own), Integer(other)) => Integer(own.max(other)),
@@ -134,8 +134,8 @@ struct Inside {
 }
 
 impl Inside {
-    fn shape<E: Error>(&self, value: &RawValue) -> Result<Shape, E> {
-        Shape::within(value.get(), self.levels).ok_or_else(no_type)
+    fn shape<E: Error>(&self, value: &RawValue) -> Result<JsonType, E> {
+        JsonType::within(value.get(), self.levels).ok_or_else(no_type)
     }
 }
 
@@ -144,22 +144,22 @@ fn no_type<E: Error>() -> E {
 }
 
 impl<'a> Visitor<'a> for Inside {
-    type Value = Shape;
+    type Value = JsonType;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("an array or an object")
     }
 
-    fn visit_seq<S: SeqAccess<'a>>(self, mut elements: S) -> Result<Shape, S::Error> {
-        let mut all = Shape::Null;
+    fn visit_seq<S: SeqAccess<'a>>(self, mut elements: S) -> Result<JsonType, S::Error> {
+        let mut all = JsonType::Null;
         while let Some(element) = elements.next_element()? {
             all = all.joined(self.shape(element)?).ok_or_else(no_type)?;
         }
-        Ok(Shape::List(Box::new(all)))
+        Ok(JsonType::List(Box::new(all)))
     }
 
-    fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<Shape, M::Error> {
-        let mut members: Vec<(String, Shape)> = Vec::new();
+    fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<JsonType, M::Error> {
+        let mut members: Vec<(String, JsonType)> = Vec::new();
         while let Some((name, value)) = object.next_entry()? {
             members.push((name, self.shape(value)?));
             if members.len() > MOST_MEMBERS {
@@ -168,7 +168,7 @@ impl<'a> Visitor<'a> for Inside {
         }
         members.sort_by(|left, right| left.0.cmp(&right.0));
         let has_twins = members.windows(2).any(|pair| pair[0].0 == pair[1].0);
-        if has_twins { Err(no_type()) } else { Ok(Shape::Struct(members)) }
+        if has_twins { Err(no_type()) } else { Ok(JsonType::Struct(members)) }
     }
 }
 

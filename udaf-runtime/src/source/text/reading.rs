@@ -12,7 +12,7 @@ use super::advice::{advice, spelling_advice};
 use super::dates::DateStyle;
 use super::guess::Guess;
 use super::kind::{Kind, Leeway, Number};
-use super::nested::Shape;
+use super::nested::JsonType;
 use super::numbers::{Notation, Styles};
 use crate::source::options::TextOptions;
 use crate::source::{Authority, Doubt, Refuses, Role};
@@ -34,7 +34,7 @@ pub(super) enum Check {
     None,
     /// There is no value but `""`.
     Blank,
-    Nested(Shape),
+    Nested(JsonType),
     /// No amount has a currency but this.
     Currency(String),
     /// Each number is written in all these styles, so that two spellings are never one key.
@@ -106,10 +106,10 @@ impl Reading {
     fn guessed(guess: &Guess, role: Role, options: &TextOptions) -> Self {
         let wants_number = matches!(role, Role::Converted | Role::Compared);
         match (&guess.nested, guess.kind(), guess.amount()) {
-            (Some(Shape::Null), ..) if guess.has_blanks && role == Role::Converted => {
+            (Some(JsonType::Null), ..) if guess.has_blanks && role == Role::Converted => {
                 Self { data_type: DataType::Null, check: Check::Blank, ..Self::text(None) }
             }
-            (Some(Shape::Null), ..) if guess.has_blanks => {
+            (Some(JsonType::Null), ..) if guess.has_blanks => {
                 Self { check: Check::Blank, ..Self::text(None) }
             }
             (Some(shape), ..) => Self {

@@ -11,7 +11,7 @@ use crate::types::children;
 
 const LONGEST_RUN: f64 = 300.0;
 
-pub(super) struct Slot {
+pub(super) struct Place {
     pub(super) path: Path,
     pub(super) field: FieldRef,
     /// `None` for a text or bytes.
@@ -27,12 +27,12 @@ pub(super) struct Line {
     pub(super) gaps: Vec<i128>,
 }
 
-pub(super) fn slots(
+pub(super) fn places(
     fields: &[FieldRef],
     path: &[usize],
     arguments: &Arguments,
     seeds: &Seeds,
-) -> Vec<Slot> {
+) -> Vec<Place> {
     let inside = |(index, field): (usize, &FieldRef)| {
         let (path, data_type) = ([path, &[index]].concat(), field.data_type());
         let declared = arguments.range(&path).cloned();
@@ -40,9 +40,9 @@ pub(super) fn slots(
         let (line, texts) = match declared.or_else(|| Axis::of(data_type)) {
             Some(axis) => (Some(Line::new(axis, is_declared, seeds)), Vec::new()),
             None if data_type.is_string() || data_type.is_binary() => (None, texts(seeds)),
-            None => return slots(children(data_type), &path, arguments, seeds),
+            None => return places(children(data_type), &path, arguments, seeds),
         };
-        vec![Slot { path, field: field.clone(), line, texts }]
+        vec![Place { path, field: field.clone(), line, texts }]
     };
     fields.iter().enumerate().flat_map(inside).collect()
 }
@@ -114,7 +114,7 @@ impl Line {
     }
 }
 
-impl Slot {
+impl Place {
     pub(super) fn seed_count(&self) -> usize {
         self.line.as_ref().map_or(self.texts.len(), |line| line.marks.len().max(line.gaps.len()))
     }
