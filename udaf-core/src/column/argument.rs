@@ -1,7 +1,6 @@
 //! How a row of a column reaches an author's method: by value, or lent from reused storage.
 
-use arrow_array::{Array, ArrayRef};
-use arrow_buffer::NullBuffer;
+use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field};
 
 use super::Column;
@@ -141,34 +140,6 @@ impl<T: Column> Argument for &'static [T] {
     ) -> Result<&'s [T]> {
         Vec::read_into(cursor, row, scratch)?;
         Ok(scratch)
-    }
-}
-
-impl<A: Argument> Argument for Option<A> {
-    type This = Self;
-    type Cursor = (Option<NullBuffer>, A::Cursor);
-    type Scratch<'a> = A::Scratch<'a>;
-    type Passed<'a> = Option<A::Passed<'a>>;
-    const SEES_NULL: bool = true;
-
-    fn argument_type() -> DataType {
-        super::option::shield_type(A::argument_type(), A::SEES_NULL)
-    }
-
-    fn open(array: &ArrayRef) -> Result<Self::Cursor> {
-        Ok((array.logical_nulls(), A::open(super::option::unshield(array, A::SEES_NULL)?)?))
-    }
-
-    #[inline]
-    fn pass<'s, 'a: 's>(
-        (nulls, cursor): &'a Self::Cursor,
-        row: usize,
-        scratch: &'s mut Self::Scratch<'a>,
-    ) -> Result<Self::Passed<'s>> {
-        if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-            return Ok(None);
-        }
-        A::pass(cursor, row, scratch).map(Some)
     }
 }
 

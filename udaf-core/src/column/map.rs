@@ -12,7 +12,7 @@ use arrow_select::take::take;
 
 use super::argument::Argument;
 use super::list::{Elements, elements_heap, hash_table_bytes, sorted_within_rows, tree_bytes};
-use super::option::{shield_type, shielded_array, unshield};
+use super::shield::{shield_type, shielded_array, unshield};
 use super::{Column, Heap, downcast, unexpected};
 use crate::types::map_type;
 use crate::types::nested::{Offsets, struct_array, struct_fields};

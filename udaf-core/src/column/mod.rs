@@ -13,6 +13,7 @@ mod primitive;
 mod scaled;
 pub(crate) mod serde;
 mod serde_size;
+mod shield;
 pub(crate) mod strings;
 mod text;
 mod time;

@@ -1,40 +1,40 @@
 //! `Option` and `Box`.
-//!
-//! A column has one kind of null. Where two are needed, as in `Option<Option<T>>`, or none is
-//! allowed, as in a map's key, the inner value is shielded by a struct with the one field `value`.
 
-use arrow_array::{Array, ArrayRef, StructArray};
+use arrow_array::{Array, ArrayRef};
 use arrow_buffer::NullBuffer;
-use arrow_schema::{DataType, Field};
+use arrow_schema::DataType;
 
 use super::argument::Argument;
-use super::{Column, Heap, downcast, unexpected};
-use crate::types::nested::{struct_array, struct_fields};
+use super::shield::{shield_type, shielded_array, unshield};
+use super::{Column, Heap};
 use crate::{Result, passed_by_value};
 
-pub(super) fn shield_type(inner: DataType, shielded: bool) -> DataType {
-    if shielded { DataType::Struct(vec![Field::new("value", inner, true)].into()) } else { inner }
-}
+impl<A: Argument> Argument for Option<A> {
+    type This = Self;
+    type Cursor = (Option<NullBuffer>, A::Cursor);
+    type Scratch<'a> = A::Scratch<'a>;
+    type Passed<'a> = Option<A::Passed<'a>>;
+    const SEES_NULL: bool = true;
 
-pub(super) fn unshield(array: &ArrayRef, shielded: bool) -> Result<&ArrayRef> {
-    if !shielded {
-        return Ok(array);
+    fn argument_type() -> DataType {
+        shield_type(A::argument_type(), A::SEES_NULL)
     }
-    downcast::<StructArray>(array)?.columns().first().ok_or_else(|| unexpected(array.data_type()))
-}
 
-pub(super) fn shielded_array<T: Column>(
-    writer: T::Writer,
-    data_type: &DataType,
-    nulls: Option<NullBuffer>,
-) -> Result<ArrayRef> {
-    if !T::NULLABLE {
-        return T::into_array(writer, data_type, nulls);
+    fn open(array: &ArrayRef) -> Result<Self::Cursor> {
+        Ok((array.logical_nulls(), A::open(unshield(array, A::SEES_NULL)?)?))
     }
-    let fields = struct_fields(data_type)?;
-    let inner = T::into_array(writer, fields[0].data_type(), None)?;
-    let length = inner.len();
-    struct_array(fields, vec![inner], nulls, length)
+
+    #[inline]
+    fn pass<'s, 'a: 's>(
+        (nulls, cursor): &'a Self::Cursor,
+        row: usize,
+        scratch: &'s mut Self::Scratch<'a>,
+    ) -> Result<Self::Passed<'s>> {
+        if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+            return Ok(None);
+        }
+        A::pass(cursor, row, scratch).map(Some)
+    }
 }
 
 impl<T: Column> Column for Option<T> {
