@@ -77,14 +77,10 @@ impl<'a> Worker<'a> {
 
     fn add_rows(&mut self, batch: &Batch, exchange: &Exchange<'_>) -> Result<()> {
         let tuning = &self.run.settings.tuning;
-        // Short steps keep group ids in the cache and memory under review. This run has neither.
-        let is_plain_fold =
-            self.run.shape.key_types.is_empty() && self.run.settings.memory_limit.is_none();
-        let step_rows = if is_plain_fold { tuning.task_rows } else { tuning.step_rows };
         let mut done = 0;
         while done < batch.rows && self.passing == 0 {
             self.run.settings.cancel.check()?;
-            let step = batch.slice(done..batch.rows.min(done + step_rows));
+            let step = batch.slice(done..batch.rows.min(done + self.run.step_rows));
             self.table.add_rows(&step)?;
             done += step.rows;
             self.rows += step.rows;

@@ -5,7 +5,7 @@ use udaf_core::{Result, error};
 use super::groups::{GroupTable, Shape};
 use super::spill::SpillFiles;
 use crate::keys::Expected;
-use crate::settings::Settings;
+use crate::settings::{Settings, Tuning};
 
 const MEGABYTE: usize = 1 << 20;
 
@@ -15,6 +15,8 @@ pub(super) struct Run<'a> {
     pub(super) threads: usize,
     /// Whether pieces are folded in task order.
     pub(super) sequenced: bool,
+    /// The rows that a table takes at once.
+    pub(super) step_rows: usize,
     /// For each thread's table. It does not depend on the thread count, so neither do reproducible results.
     pub(super) table_bytes: usize,
     /// For all pieces that wait in memory.
@@ -46,12 +48,16 @@ impl<'a> Run<'a> {
             64 * MEGABYTE
         };
         let threads = settings.thread_count()?.min((limit / 4 / table_bytes).max(1));
+        // Short steps keep group ids in the cache and memory under review. A plain fold has neither.
+        let is_plain_fold = shape.key_types.is_empty() && settings.memory_limit.is_none();
+        let Tuning { task_rows, step_rows, .. } = settings.tuning;
         Ok(Self {
             shape,
             settings,
             threads,
             sequenced: settings.reproducible
                 || shape.calls.iter().any(|call| call.bound.signature().ordered),
+            step_rows: if is_plain_fold { task_rows } else { step_rows },
             table_bytes,
             exchange_bytes: limit / 2,
             merge_bytes: limit / 4 / threads,
