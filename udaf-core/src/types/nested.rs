@@ -1,10 +1,10 @@
-//! The parts from which nested arrays are built.
+//! Structs, lists and maps: their types, and the parts from which their arrays are built.
 
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, Field, FieldRef, Fields};
 
 use super::type_name;
 use crate::{Error, Result, error};
@@ -39,6 +39,58 @@ impl Offsets {
 
     pub(crate) fn finish(self) -> OffsetBuffer<i32> {
         OffsetBuffer::new(self.0.into())
+    }
+}
+
+pub(crate) fn tuple_field_name(index: usize) -> String {
+    format!("_{}", index + 1)
+}
+
+/// The type of a map.
+pub fn map_type(key: Field, value: Field) -> DataType {
+    DataType::Map(
+        Arc::new(Field::new("entries", DataType::Struct(vec![key, value].into()), false)),
+        false,
+    )
+}
+
+/// The element of a list type, in any layout.
+pub fn list_element(data_type: &DataType) -> Option<&FieldRef> {
+    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView};
+    match data_type {
+        List(element)
+        | LargeList(element)
+        | ListView(element)
+        | LargeListView(element)
+        | FixedSizeList(element, _) => Some(element),
+        _ => None,
+    }
+}
+
+/// The fields directly inside a type: a struct's, a list's element, or a map's key and value.
+pub fn children(data_type: &DataType) -> &[FieldRef] {
+    match data_type {
+        DataType::Struct(fields) => fields,
+        DataType::Map(entry, _) => children(entry.data_type()),
+        other => list_element(other).map_or(&[], std::slice::from_ref),
+    }
+}
+
+/// The same kind of type around other [`children`]. Lists of any length become plain lists.
+pub fn map_children(data_type: &DataType, change: impl FnMut(&Field) -> Field) -> DataType {
+    let mut fields = children(data_type).iter().map(AsRef::as_ref).map(change);
+    match data_type {
+        DataType::Struct(_) => DataType::Struct(fields.collect::<Fields>()),
+        _ => match (data_type, fields.next(), fields.next()) {
+            (_, Some(key), Some(value)) => {
+                map_type(key.with_name("key").with_nullable(false), value.with_name("value"))
+            }
+            (DataType::FixedSizeList(_, size), Some(element), _) => {
+                DataType::FixedSizeList(Arc::new(element.with_name("item")), *size)
+            }
+            (_, Some(element), _) => DataType::List(Arc::new(element.with_name("item"))),
+            _ => data_type.clone(),
+        },
     }
 }
 
