@@ -36,7 +36,7 @@
 //! ```
 //!
 //! Start at [`aggregate`](macro@aggregate) for the methods, [`Column`](trait@Column) for the
-//! types, [`Frame`] for running and [`Registry`] for the engines.
+//! types, [`Frame`] for running and [`Registry`] for the engines. [`engine`] is for adding one.
 //!
 //! | feature | adds |
 //! |---|---|
@@ -53,8 +53,6 @@ extern crate self as udaf;
 pub mod functions;
 
 pub use chrono;
-#[doc(inline)]
-pub use udaf_core::collections;
 #[cfg(feature = "laws")]
 #[doc(inline)]
 pub use udaf_core::laws;
@@ -65,6 +63,8 @@ pub use udaf_core::{
     ScalarFunction, ScaledDecimal, Signature, TypedCall, Udaf, UntypedAggregate, Value,
     WithConstants,
 };
+#[doc(inline)]
+pub use udaf_core::{collections, engine};
 #[doc(inline)]
 pub use udaf_derive::{Column, Row, Udaf, aggregate};
 #[cfg(feature = "runtime")]
@@ -88,6 +88,7 @@ pub mod arrow {
     /// Casting, joining and filtering arrays.
     pub mod compute {
         pub use arrow_cast::cast;
+        pub use arrow_schema::SortOptions;
         pub use arrow_select::concat::{concat, concat_batches};
         pub use arrow_select::filter::{filter, filter_record_batch};
         pub use arrow_select::take::{take, take_record_batch};
@@ -125,7 +126,7 @@ pub mod prelude {
     pub use crate::{Csv, Dataset, Frame, Table};
 }
 
-/// What generated code, the engine crates and the tests use. It may change in any release.
+/// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use udaf_core::__private::*;

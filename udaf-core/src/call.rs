@@ -51,6 +51,16 @@ impl<T: crate::Column> IntoConstant for T {
     }
 }
 
+/// An array of one row.
+impl IntoConstant for ArrayRef {
+    fn into_array(self) -> Result<ArrayRef> {
+        match self.len() {
+            1 => Ok(self),
+            rows => Err(crate::error!(Plan, "a constant is an array of one row, and not {rows}")),
+        }
+    }
+}
+
 impl IntoConstant for &str {
     fn into_array(self) -> Result<ArrayRef> {
         encode([&self.to_owned()])

@@ -71,7 +71,6 @@ impl Error {
     }
 
     /// Says where the error arose, ahead of its message.
-    #[doc(hidden)]
     #[cold]
     #[must_use]
     pub fn within(mut self, place: impl fmt::Display) -> Self {
@@ -118,21 +117,26 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// Builds an [`Error`] from a kind and a format string.
+/// Builds an [`Error`] from the name of an [`ErrorKind`] and a format string.
+///
+/// ```
+/// let error = udaf_core::engine::error!(Data, "{} is not a date", 32);
+/// assert_eq!(error.kind(), udaf_core::ErrorKind::Data);
+/// ```
 #[doc(hidden)]
 #[macro_export]
-macro_rules! error {
+macro_rules! __error {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+        $crate::Error::new($crate::ErrorKind::$kind, ::core::format_args!($($message)+))
     };
 }
 
-/// Runs an author's code, and turns its panic into an error.
+/// Turns a panic into an error, as each callback of a foreign engine must.
 pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        let error = error!(Panic, "panicked: {}", text.unwrap_or("no message"));
+        let error = __error!(Panic, "panicked: {}", text.unwrap_or("no message"));
         crate::quiet::drop_quietly(payload);
         Err(error)
     })

@@ -4,6 +4,7 @@ mod aggregate;
 mod call;
 pub mod collections;
 mod column;
+pub mod engine;
 mod error;
 mod function;
 mod kernel;
@@ -17,6 +18,8 @@ mod signature;
 mod types;
 mod value;
 
+#[doc(hidden)]
+pub use self::__error as error;
 pub use self::aggregate::{Aggregate, Udaf};
 pub use self::call::{AggregateExt, Call, IntoConstant, ScalarCall, TypedCall, WithConstants};
 pub use self::column::fields::Row;
@@ -30,7 +33,7 @@ pub use self::registry::Registry;
 pub use self::signature::Signature;
 pub use self::value::{FromValue, Record, Value};
 
-/// What generated code, the runtime and the engine crates use. It may change in any release.
+/// What generated code and the runtime use. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use arrow_array::ArrayRef;
@@ -51,16 +54,13 @@ pub mod __private {
     pub use crate::function::Form;
     pub use crate::function::accumulator::Accumulator;
     pub use crate::function::bound::BoundAggregate;
-    pub use crate::function::foreign::ForeignState;
     pub use crate::function::operand::Operand;
     pub use crate::function::scalar::BoundScalar;
-    pub use crate::function::window::Window;
     pub use crate::kernel::batch::Sliced;
     pub use crate::kernel::rows::Groups;
     pub use crate::literal::{Literal, Named};
-    pub use crate::quiet::drop_quietly;
     pub use crate::types::nested::{struct_array, struct_fields};
-    pub use crate::{error, passed_by_value};
+    pub use crate::{__error as error, passed_by_value};
 
     pub mod names {
         pub use crate::names::*;

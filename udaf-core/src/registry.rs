@@ -78,7 +78,24 @@ impl Registry {
         self.scalars.values()
     }
 
-    #[doc(hidden)]
+    /// Puts a prefix before every name, so that none is one that an engine has already.
+    ///
+    /// Stored state does not depend on these names.
+    pub fn prefixed(self, prefix: &str) -> Result<Self> {
+        let aggregates = self.aggregates.into_iter();
+        let mut aggregates = aggregates.map(|(name, own)| own.renamed(&format!("{prefix}{name}")));
+        let mut scalars =
+            self.scalars.into_iter().map(|(name, own)| own.renamed(&format!("{prefix}{name}")));
+        scalars.try_fold(aggregates.try_fold(Self::new(), Self::with_aggregate)?, Self::with_scalar)
+    }
+
+    /// Every name that an engine is given: of aggregates, their companions, and scalar functions.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let aggregates = self.aggregates_with_companions().map(|own| own.name().to_owned());
+        aggregates.chain(self.scalars.keys().cloned())
+    }
+
+    /// The aggregates by name, and then `f_state` and `f_merge` of each.
     pub fn aggregates_with_companions(&self) -> impl Iterator<Item = AggregateFunction> {
         self.aggregates().cloned().chain(self.aggregates().flat_map(AggregateFunction::companions))
     }

@@ -2,6 +2,7 @@
 
 mod aggregation;
 mod batch;
+mod c_stream;
 mod contribution;
 mod dataset;
 mod execute;

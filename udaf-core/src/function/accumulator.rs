@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray};
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray};
 use arrow_buffer::BooleanBuffer;
 
 use super::bound::{BoundAggregate, named};
@@ -133,6 +133,8 @@ impl Accumulator {
     }
 
     /// Adds a batch of rows to their groups. Only the rows whose filter is true count.
+    ///
+    /// The groups must exist. Each column has the type that the call was bound to, in any layout.
     pub fn reduce(
         &mut self,
         columns: &[ArrayRef],
@@ -176,6 +178,7 @@ impl Accumulator {
     }
 
     /// Takes rows that were added earlier out of group 0.
+    #[doc(hidden)]
     pub fn retract(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
         self.check()?;
         self.bound.guard(Step::Retract, || {
@@ -189,6 +192,7 @@ impl Accumulator {
     }
 
     /// Merges each buffer of `other` into its target. A target one past the last adds that group.
+    #[doc(hidden)]
     pub fn absorb(&mut self, mut other: Self, targets: &[u32]) -> Result<()> {
         self.meter.note_merge(targets.len(), || other.memory());
         self.check().and(other.check())?;
@@ -196,6 +200,7 @@ impl Accumulator {
     }
 
     /// Merges one buffer of `other` into one of these, and leaves it as it is.
+    #[doc(hidden)]
     pub fn merge_shared(&mut self, target: usize, other: &Self, source: usize) -> Result<()> {
         self.check().and(other.check())?;
         self.bound
@@ -203,6 +208,7 @@ impl Accumulator {
     }
 
     /// Moves each buffer to its part, in order. `sizes` has the number of groups in each part.
+    #[doc(hidden)]
     pub fn split(self, parts: &[u32], sizes: &[usize]) -> Vec<Self> {
         let Self { bound, kernel, fault, .. } = self;
         kernel
@@ -214,6 +220,7 @@ impl Accumulator {
 
     /// Clones some buffers.
     #[must_use]
+    #[doc(hidden)]
     pub fn copy(&self, groups: Range<usize>) -> Self {
         let copy = || self.bound.guard(Step::Clone, || Ok(self.kernel.copy(groups)));
         match self.check().and_then(|()| copy()) {
@@ -226,9 +233,7 @@ impl Accumulator {
     pub fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
         self.check()?;
         if self.bound.form.gives_state() {
-            return self
-                .bound
-                .guard(Step::Encode, || self.bound.packer.pack(&self.kernel.encode(groups)?));
+            return Ok(Arc::new(self.state_values(groups)?));
         }
         self.bound.guard(Step::Finish, || self.kernel.finish(groups))
     }
@@ -239,7 +244,54 @@ impl Accumulator {
         self.bound.guard(Step::Encode, || self.kernel.encode(groups))
     }
 
+    /// Merges each buffer that [`encode`](Self::encode) gave into its target, which must exist.
+    pub fn merge(&mut self, encoded: &ArrayRef, targets: &[u32]) -> Result<()> {
+        let others = self.decode(encoded)?;
+        self.absorb_each(others, targets)
+    }
+
+    /// Some buffers, as state values. They open in every later release, and in every engine.
+    pub fn state_values(&self, groups: Range<usize>) -> Result<BinaryArray> {
+        self.check()?;
+        self.bound.guard(Step::Encode, || self.bound.packer.pack(&self.kernel.encode(groups)?))
+    }
+
+    /// Merges each state value into its target, which must exist. One of another call is an error.
+    pub fn merge_state_values<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = &'a [u8]>,
+        targets: &[u32],
+    ) -> Result<()> {
+        let encoded =
+            self.bound.guard(Step::Encode, || self.bound.packer.unpack(values.into_iter()));
+        self.merge(&encoded?, targets)
+    }
+
+    fn absorb_each(&mut self, others: Self, targets: &[u32]) -> Result<()> {
+        if others.group_count() != targets.len() {
+            let error =
+                error!(Plan, "{} buffers have {} targets", others.group_count(), targets.len());
+            return Err(self.bound.blame(error));
+        }
+        self.absorb(others, targets)
+    }
+
+    /// Takes out the first groups, or all if there are fewer. The rest are numbered from zero again.
+    #[must_use]
+    pub fn take_first(&mut self, count: usize) -> Self {
+        let all = std::mem::replace(self, self.bound.accumulator());
+        let total = all.group_count();
+        if count >= total {
+            return all;
+        }
+        let parts: Vec<u32> = (0..total).map(|group| u32::from(group >= count)).collect();
+        let mut halves = all.split(&parts, &[count, total - count]);
+        *self = halves.remove(1);
+        halves.remove(0)
+    }
+
     /// An accumulator of the same call, with one group for each encoded buffer.
+    #[doc(hidden)]
     pub fn decode(&self, encoded: &ArrayRef) -> Result<Self> {
         let kernel = self.bound.guard(Step::Encode, || match encoded.logical_null_count() {
             0 => self.kernel.decode(encoded),
@@ -258,6 +310,7 @@ impl Accumulator {
     }
 
     /// The heap bytes of some buffers, measured now.
+    #[doc(hidden)]
     pub fn heap_size(&self, groups: Range<usize>) -> usize {
         let bytes = self.bound.guard(Step::Measure, || Ok(self.kernel.heap_size(groups)));
         bytes.map_err(|error| self.fault.set(error)).unwrap_or(0)

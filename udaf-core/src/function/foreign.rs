@@ -12,7 +12,9 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::AcqRel;
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
 
 use super::AggregateFunction;
 use super::accumulator::Step;
@@ -22,13 +24,13 @@ use crate::kernel::batch::SHORTEST_RUN;
 use crate::kernel::slots::{OWNER_BYTES, Slot, States};
 use crate::{Result, error};
 
-/// A pointer to one state.
+/// A pointer to one group's state, in memory that an engine owns and may move bytewise.
 ///
 /// # Safety
-/// For each method: the memory has [`bytes`](Self::bytes) of room for the function of every call
-/// that is given, is aligned to eight, and has been through [`initialize`](Self::initialize). A
+/// For each method: every call comes straight from [`AggregateFunction::bind`]. The memory has
+/// [`bytes`](Self::bytes) of room for its function, is aligned to eight, and has been through [`initialize`](Self::initialize). A
 /// state that is changed is in use nowhere else.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct ForeignState(*mut u8);
 
@@ -44,6 +46,11 @@ impl ForeignState {
                 .map(|overload| overload.slot_bytes)
                 .max()
                 .unwrap_or(0)
+    }
+
+    /// The state at this address. A slice of such addresses may be read as one of states.
+    pub fn at(memory: *mut u8) -> Self {
+        Self(memory)
     }
 
     fn slot(self) -> Slot {
@@ -67,13 +74,13 @@ impl ForeignState {
     }
 
     /// Whether no row has reached it.
-    pub unsafe fn is_empty(self) -> bool {
+    unsafe fn is_empty(self) -> bool {
         // SAFETY: the state is initialized.
         unsafe { self.owner().is_none() }
     }
 
     /// The call whose buffer this holds, unless it is empty.
-    pub unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
+    unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
         // SAFETY: the header came from `Arc::as_ptr`, and the state keeps the call alive.
         unsafe {
             let owner = self.header().read();
@@ -174,8 +181,31 @@ impl ForeignState {
         })
     }
 
-    /// The results of states that are not empty. They are only read.
-    pub unsafe fn finish(call: &Arc<BoundAggregate>, states: &[Self]) -> Result<ArrayRef> {
+    /// One result for each of at least one state, which are only read.
+    ///
+    /// A state that no row has reached knows no call, so `of_nothing` gives its result, as one row.
+    pub unsafe fn finish(
+        states: &[Self],
+        of_nothing: impl FnOnce() -> Result<ArrayRef>,
+    ) -> Result<ArrayRef> {
+        // SAFETY: the states are initialized.
+        unsafe {
+            let filled: Vec<Self> = states.iter().copied().filter(|own| !own.is_empty()).collect();
+            let results = filled.first().and_then(|state| state.call());
+            let results = results.map(|call| Self::finish_filled(&call, &filled)).transpose()?;
+            let all = match results {
+                Some(results) if filled.len() == states.len() => return Ok(results),
+                Some(results) => concat(&[&results, &of_nothing()?])?,
+                None => of_nothing()?,
+            };
+            let mut next = 0..;
+            let position =
+                |own: &Self| if own.is_empty() { Some(filled.len() as u32) } else { next.next() };
+            Ok(take(&all, &states.iter().map(position).collect::<UInt32Array>(), None)?)
+        }
+    }
+
+    unsafe fn finish_filled(call: &Arc<BoundAggregate>, states: &[Self]) -> Result<ArrayRef> {
         // SAFETY: the states are initialized, and are read only if their owners are like this call.
         unsafe {
             for state in states {

@@ -13,6 +13,7 @@ mod special;
 pub(crate) mod window;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -24,7 +25,7 @@ use crate::kernel::{Kernel, typed, untyped};
 #[cfg(feature = "laws")]
 use crate::literal::Literal;
 use crate::types::{has_variables, type_name};
-use crate::{Aggregate, Record, Result, Signature, UntypedAggregate, error};
+use crate::{Aggregate, Error, Record, Result, Signature, UntypedAggregate, error};
 
 /// An aggregate with its types erased: a name, and one or more overloads.
 ///
@@ -42,6 +43,7 @@ pub struct AggregateFunction {
 
 /// What a function takes and gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Form {
     /// Rows to the result.
     Plain,
@@ -180,18 +182,32 @@ impl AggregateFunction {
         self.overloads.iter().map(|overload| (overload.literals)())
     }
 
-    #[doc(hidden)]
+    /// Whether it is the aggregate itself, or which of its companions.
     pub fn form(&self) -> Form {
         self.form
     }
 
-    #[doc(hidden)]
+    /// Whether it was made [`exact`](Self::exact).
     pub fn is_exact(&self) -> bool {
         self.is_exact
     }
 
-    /// Whether `f_merge` has to be told the argument types.
-    #[doc(hidden)]
+    /// Whether the result of any overload depends on the order of rows.
+    pub fn is_ordered(&self) -> bool {
+        self.signatures().any(|signature| signature.ordered)
+    }
+
+    /// Whether any overload can give different results for the same rows.
+    pub fn is_volatile(&self) -> bool {
+        self.signatures().any(|signature| signature.volatile)
+    }
+
+    /// Names this aggregate in an error, unless a function is named there already.
+    pub fn blame(&self, error: Error) -> Error {
+        bound::named(&self.name, error)
+    }
+
+    /// Whether it takes more than one list of types, so that `f_merge` has to be told which.
     pub fn is_overloaded(&self) -> bool {
         let first = &self.overloads[0].signature.input;
         self.signatures().any(|signature| signature.input != *first)
@@ -211,7 +227,6 @@ impl AggregateFunction {
     }
 
     /// The partial and the final stage of this function, with state values between them.
-    #[doc(hidden)]
     pub fn stages(&self) -> [Self; 2] {
         let partial = if self.form.takes_states() { Form::Combine } else { Form::State };
         let last = if self.form.gives_state() { Form::Combine } else { Form::Merge };
@@ -249,13 +264,22 @@ impl AggregateFunction {
         }
         Ok(())
     }
+}
 
-    /// Whether both are the very same definitions under the same name.
-    #[doc(hidden)]
-    pub fn is_same(&self, other: &Self) -> bool {
-        let pointers =
-            |function: &Self| function.overloads.iter().map(Arc::as_ptr).collect::<Vec<_>>();
-        self.name == other.name && self.form == other.form && pointers(self) == pointers(other)
+/// Equal functions are the very same definitions, under the same name.
+impl PartialEq for AggregateFunction {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.form == other.form
+            && self.overloads.iter().map(Arc::as_ptr).eq(other.overloads.iter().map(Arc::as_ptr))
+    }
+}
+
+impl Eq for AggregateFunction {}
+
+impl Hash for AggregateFunction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
     }
 }
 

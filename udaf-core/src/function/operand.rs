@@ -23,13 +23,22 @@ impl Operand {
         Self { name: name.into(), data_type, constant: None }
     }
 
-    /// A constant, as an array of one row.
+    /// A constant, as an array of one row. It may also stand for an argument.
     pub fn constant(value: ArrayRef) -> Self {
         Self {
             name: format_cell(&value, 0),
             data_type: value.data_type().clone(),
             constant: Some(value),
         }
+    }
+
+    /// A constant that an engine passes as a column of at least one row. It is an error if it varies.
+    pub fn repeated(column: &ArrayRef) -> Result<Self> {
+        let rows = column.len().saturating_sub(1);
+        if column.is_empty() || column.slice(0, rows).to_data() != column.slice(1, rows).to_data() {
+            return Err(error!(Plan, "its constants must be the same in every row"));
+        }
+        Ok(Self::constant(column.slice(0, 1)))
     }
 
     /// The column's name, or the constant's text.

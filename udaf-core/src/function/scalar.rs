@@ -1,7 +1,7 @@
 //! Scalar functions: one result for each row.
 
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
@@ -180,26 +180,17 @@ impl ScalarFunction {
         &self.doc
     }
 
-    #[doc(hidden)]
+    /// Whether it was made [`volatile`](Self::volatile).
     pub fn is_volatile(&self) -> bool {
         self.volatile
     }
 
-    /// The arguments of each overload.
-    #[doc(hidden)]
+    /// The arguments of each overload. A nullable one sees nulls.
     pub fn argument_lists(&self) -> impl Iterator<Item = &Fields> {
         self.overloads.iter().map(|overload| &overload.arguments)
     }
 
-    /// Whether both are the very same bodies under the same name.
-    #[doc(hidden)]
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.name == other.name
-            && self.overloads.iter().map(Arc::as_ptr).eq(other.overloads.iter().map(Arc::as_ptr))
-    }
-
     /// Chooses the overload for a call.
-    #[doc(hidden)]
     pub fn bind(&self, operands: &[Operand]) -> Result<BoundScalar> {
         let candidates = self
             .overloads
@@ -236,6 +227,22 @@ impl ScalarFunction {
     }
 }
 
+/// Equal functions are the very same bodies, under the same name.
+impl PartialEq for ScalarFunction {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.overloads.iter().map(Arc::as_ptr).eq(other.overloads.iter().map(Arc::as_ptr))
+    }
+}
+
+impl Eq for ScalarFunction {}
+
+impl Hash for ScalarFunction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
 impl fmt::Debug for ScalarFunction {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("ScalarFunction").field(&self.summaries()).finish()
@@ -256,6 +263,12 @@ pub struct BoundScalar {
     overload: Arc<Overload>,
 }
 
+impl fmt::Debug for BoundScalar {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("BoundScalar").field(&self.name).finish()
+    }
+}
+
 impl BoundScalar {
     /// The function's name.
     pub fn name(&self) -> &str {
@@ -263,8 +276,14 @@ impl BoundScalar {
     }
 
     /// What tells it from other functions of its name, if it has captured values.
+    #[doc(hidden)]
     pub fn identity(&self) -> Option<&str> {
         self.identity.as_deref()
+    }
+
+    /// The overload's arguments, with no type variables left.
+    pub fn arguments(&self) -> &Fields {
+        &self.arguments
     }
 
     /// The type of the result, which may be null.

@@ -18,7 +18,9 @@ use crate::column::Heap;
 use crate::kernel::rows::Groups;
 use crate::{Accumulator, Result, error};
 
-/// The rows of one window frame.
+/// The rows of a sliding frame, which leave oldest first.
+///
+/// Without `#[retract]`, it keeps a buffer for each row, and a row costs a constant number of merges.
 #[derive(Debug)]
 pub struct Window {
     /// All rows, if the aggregate retracts; else those of `back`.

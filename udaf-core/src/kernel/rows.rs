@@ -8,6 +8,7 @@ use crate::Result;
 
 /// The group of each row of a batch.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Groups<'a> {
     /// This many rows, all of group 0.
     Single(usize),

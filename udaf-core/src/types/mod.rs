@@ -7,6 +7,7 @@ mod describe;
 mod evolve;
 mod flags;
 mod floats;
+mod lossless;
 pub(crate) mod nested;
 mod size;
 pub(crate) mod time;
@@ -24,13 +25,14 @@ pub use self::evolve::check_readable;
 pub use self::flags::{DEFAULT, flagged, has_default};
 pub(crate) use self::flags::{SERDE, SOURCE_COLUMN};
 pub use self::floats::{exact_floats, may_round};
+pub use self::lossless::convert_losslessly;
 pub(crate) use self::nested::tuple_field_name;
 pub use self::nested::{children, list_element, map_children, map_type};
 pub use self::size::slice_bytes;
 pub(crate) use self::variables::{
     ANY_DECIMAL, UNREAD, Variables, any_type, family_type, is_confined,
 };
-pub use self::variables::{Family, has_variables};
+pub use self::variables::{Family, has_variables, is_unread};
 pub use self::widen::{match_fields, widened, widens_to};
 
 /// The most digits of a decimal.

@@ -52,6 +52,11 @@ pub(super) fn is_variable(data_type: &DataType) -> bool {
     matches!(data_type, DataType::FixedSizeBinary(..0))
 }
 
+/// Whether this is the type of a [`NotNull`](crate::NotNull) argument, which takes any column.
+pub fn is_unread(data_type: &DataType) -> bool {
+    *data_type == UNREAD
+}
+
 /// Whether the type is, or holds, one that is only settled when a query is planned.
 pub fn has_variables(data_type: &DataType) -> bool {
     *data_type == ANY_DECIMAL

@@ -171,6 +171,6 @@ fn sorted(bound: Arc<BoundAggregate>, record: &CallRecord) -> Result<Arc<BoundAg
     if record.order.is_empty() {
         Ok(bound)
     } else {
-        bound.collecting(false, &keys.map(option).collect::<Vec<_>>())
+        bound.with_clauses(false, &keys.map(option).collect::<Vec<_>>())
     }
 }

@@ -40,7 +40,7 @@ pub struct BoundAggregate {
     over_distinct: Option<Arc<Self>>,
 }
 
-pub(super) fn named(name: &str, error: Error) -> Error {
+pub(crate) fn named(name: &str, error: Error) -> Error {
     error.within_function(format_args!("aggregate `{name}`"))
 }
 
@@ -60,18 +60,36 @@ impl BoundAggregate {
         self.argument_types.len()
     }
 
+    /// The types of those columns.
+    pub fn argument_types(&self) -> &[DataType] {
+        &self.argument_types
+    }
+
+    /// Names this aggregate in an error, unless a function is named there already.
+    pub fn blame(&self, error: Error) -> Error {
+        named(&self.name, error)
+    }
+
+    /// Whether a state value says that it is of this call.
+    pub(crate) fn takes_state(&self, value: &[u8]) -> bool {
+        self.packer.has_made(value)
+    }
+
     /// Whether the result depends on how the values of the argument at this position sort.
+    #[doc(hidden)]
     pub fn compares(&self, argument: usize) -> bool {
         !self.form.takes_states() && self.compared.contains(&argument)
     }
 
     /// Whether the values of the argument at this position are read, and not just its nulls.
+    #[doc(hidden)]
     pub fn reads(&self, argument: usize) -> bool {
         !matches!(self.passing, Passing::Directly)
             || *self.kernel_input[argument].data_type() != UNREAD
     }
 
     /// The call that gives the same result if each distinct row comes once.
+    #[doc(hidden)]
     pub fn over_distinct(&self) -> Option<&Arc<Self>> {
         self.over_distinct.as_ref()
     }
@@ -82,6 +100,7 @@ impl BoundAggregate {
     }
 
     /// Tells apart the calls whose buffers cannot be merged.
+    #[doc(hidden)]
     pub fn fingerprint(&self) -> u64 {
         self.packer.fingerprint()
     }

@@ -27,7 +27,10 @@ struct Match<'a> {
 
 impl AggregateFunction {
     /// Chooses the overload for a call, and checks its constants by making one zero.
-    #[doc(hidden)]
+    ///
+    /// The operands are the arguments, then the constants. For `f_merge` they are the state value,
+    /// then one of each argument's type if the function [is overloaded](Self::is_overloaded), then
+    /// the constants.
     pub fn bind(&self, operands: &[Operand]) -> Result<Arc<BoundAggregate>> {
         let bound =
             catch_panic(|| self.resolve(operands)).map_err(|error| named(&self.name, error))?;
@@ -37,7 +40,6 @@ impl AggregateFunction {
     }
 
     /// The signature that a call would have, from its types alone.
-    #[doc(hidden)]
     pub fn signature_for(&self, operands: &[Operand]) -> Result<Signature> {
         let found = self.choose(operands).map_err(|error| named(&self.name, error))?;
         Ok(self.outward(found.signature))

@@ -6,8 +6,6 @@
 
 mod body;
 
-use std::sync::Arc;
-
 use arrow_array::{Array, ArrayRef, BinaryArray};
 use arrow_schema::{DataType, Field};
 use twox_hash::XxHash64;
@@ -69,8 +67,12 @@ impl Packer {
         self.fingerprint
     }
 
+    pub(crate) fn has_made(&self, state: &[u8]) -> bool {
+        state.get(1..).is_some_and(|rest| rest.starts_with(&self.fingerprint.to_le_bytes()))
+    }
+
     /// One state value for each encoded buffer.
-    pub(crate) fn pack(&self, buffers: &ArrayRef) -> Result<ArrayRef> {
+    pub(crate) fn pack(&self, buffers: &ArrayRef) -> Result<BinaryArray> {
         let mut offsets = Offsets::default();
         let mut bytes = Vec::new();
         for row in 0..buffers.len() {
@@ -83,7 +85,7 @@ impl Packer {
             bytes.extend(checksum(&bytes[start..]));
             offsets.push(bytes.len() - start)?;
         }
-        Ok(Arc::new(BinaryArray::try_new(offsets.finish(), bytes.into(), None)?))
+        Ok(BinaryArray::try_new(offsets.finish(), bytes.into(), None)?)
     }
 
     /// The reverse of `pack`.

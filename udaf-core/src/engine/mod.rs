@@ -1,0 +1,101 @@
+//! What an adapter needs to make a [`Registry`] the functions of an engine.
+//!
+//! | to | use |
+//! |---|---|
+//! | list the functions | [`Registry::aggregates_with_companions`], [`Registry::scalars`], [`check_names`] |
+//! | plan a call | [`AggregateFunction::bind`] with [`Operand`]s, or a [`CallCache`] if the engine has no planning step |
+//! | keep many groups, by number | [`Accumulator`] |
+//! | keep one group | [`Single`] |
+//! | keep a sliding frame | [`Window`] |
+//! | take one row at a time | [`RowAccumulator`], or [`RowBuffer`] to make the batches yourself |
+//! | keep a group in the engine's own memory | [`ForeignState`] |
+//! | pass buffers between processes | [`Accumulator::encode`] as a struct column, or [`Accumulator::state_values`] as bytes |
+//! | run a scalar function | [`ScalarFunction::bind`](crate::ScalarFunction::bind) |
+//! | convert types and values | [`types`], [`value`] |
+//! | speak another version of Arrow | [`c`] |
+//!
+//! An `Err` or a panic in an author's code always comes back as an [`Error`](crate::Error) that
+//! names the function.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use udaf_core::engine::{Groups, Operand, value};
+//! use udaf_core::{AggregateFunction, Result, Value};
+//! # use arrow_array::{ArrayRef, Int64Array};
+//!
+//! /// The result for the first and the last of three numbers.
+//! fn outer(function: &AggregateFunction, numbers: [i64; 3]) -> Result<Value> {
+//!     let column: ArrayRef = Arc::new(Int64Array::from(numbers.to_vec()));
+//!     let call = function.bind(&[Operand::column("x", column.data_type().clone())])?;
+//!     let mut groups = call.accumulator();
+//!     groups.grow(2)?;
+//!     groups.reduce(&[column], Groups::Each(&[0, 1, 0]), None)?;
+//!     value::read(&groups.finish(0..2)?, 0)
+//! }
+//! ```
+//!
+//! [`AggregateFunction::bind`]: crate::AggregateFunction::bind
+
+pub mod c;
+mod cache;
+mod gather;
+mod rows;
+mod single;
+
+pub use self::cache::CallCache;
+pub use self::gather::{Cell, RowBuffer};
+pub use self::rows::RowAccumulator;
+pub use self::single::Single;
+#[doc(inline)]
+pub use crate::__error as error;
+pub use crate::error::catch_panic;
+pub use crate::function::Form;
+pub use crate::function::accumulator::Accumulator;
+pub use crate::function::bound::BoundAggregate;
+pub use crate::function::foreign::ForeignState;
+pub use crate::function::operand::Operand;
+pub use crate::function::scalar::BoundScalar;
+pub use crate::function::window::Window;
+pub use crate::kernel::rows::Groups;
+pub use crate::quiet::drop_quietly;
+use crate::{Registry, Result};
+
+/// The Arrow types of signatures, and conversions that change no value.
+///
+/// A signature's type may hold variables, which stand for [`Any`](crate::Any) and its like until a
+/// call is bound.
+pub mod types {
+    pub use crate::types::{
+        DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, cast_exactly, children,
+        convert_losslessly, has_variables, is_unread, list_element, map_children, map_type,
+        parse_decimal, type_name, widened, widens_to,
+    };
+}
+
+/// Single values in and out of arrays.
+pub mod value {
+    pub use crate::types::format_cell;
+    pub use crate::value::{build, read};
+}
+
+/// Refuses a registry if the engine already has one of its names, companions included.
+pub fn check_names(
+    registry: &Registry,
+    engine: &str,
+    is_taken: impl Fn(&str) -> bool,
+) -> Result<()> {
+    registry.names().find(|name| is_taken(name)).map_or(Ok(()), |name| {
+        Err(error!(
+            Plan,
+            "{engine} already has a function named `{name}`; give yours another name, or a prefix \
+             with `Registry::prefixed`"
+        ))
+    })
+}
+
+/// Where the runtime finds a column: by its exact name, or else ignoring case and stray spaces.
+///
+/// It is an error if that is ambiguous.
+pub fn find_column(name: &str, among: &[&str]) -> Result<Option<usize>> {
+    crate::names::position("column", name, among)
+}
