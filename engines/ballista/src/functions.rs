@@ -9,10 +9,10 @@ use std::sync::Arc;
 use datafusion::common::{Result, exec_datafusion_err, exec_err};
 use datafusion::logical_expr::{AggregateUDF, Expr, ScalarUDF, lit};
 use datafusion_proto::bytes::Serializeable;
-use udaf::__private::types::type_name;
 use udaf::arrow::datatypes::DataType;
+use udaf::engine::types::type_name;
 use udaf::{AggregateFunction, Registry, Signature};
-use udaf_datafusion::__private::Aggregate;
+use udaf_datafusion::__support::Aggregate;
 
 #[derive(Debug)]
 pub(crate) struct Functions {

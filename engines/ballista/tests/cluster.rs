@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
-use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch};
+use datafusion::arrow::datatypes::Int64Type;
 use datafusion::prelude::*;
 use tempfile::TempDir;
 use udaf::{Registry, Udaf};
@@ -201,7 +203,7 @@ async fn an_executor_that_differs_fails_the_query() {
 async fn what_a_window_would_lose_on_its_way_is_refused() {
     let cluster =
         Cluster::start("what_a_window_would_lose_on_its_way_is_refused", &["current"]).await;
-    let column = |values: [i64; 4]| udaf::__private::encode(&values).unwrap();
+    let column = |values: [i64; 4]| Arc::new(Int64Array::from(values.to_vec())) as ArrayRef;
     let rows = [("n", column([1, 2, 3, 4])), ("x", column([1, 2, 2, 7]))];
     cluster.table("t", vec![RecordBatch::try_from_iter(rows).unwrap()]).await;
     let query = |call: &str| format!("SELECT {call} OVER (ORDER BY n) FROM t ORDER BY n");
@@ -219,6 +221,6 @@ async fn what_a_window_would_lose_on_its_way_is_refused() {
         assert!(message.contains(reason), "{sql}: {message}");
     }
     let advised = cluster.run(&query("u_sum(CASE WHEN x > 1 THEN x END)")).await.unwrap();
-    let sums = advised.iter().flat_map(|rows| udaf::__private::decode(rows.column(0)).unwrap());
+    let sums = advised.iter().flat_map(|rows| rows.column(0).as_primitive::<Int64Type>());
     assert_eq!(sums.collect::<Vec<Option<i64>>>(), [None, Some(2), Some(4), Some(11)]);
 }

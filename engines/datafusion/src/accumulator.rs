@@ -5,9 +5,9 @@ use std::sync::Arc;
 use datafusion::arrow::array::ArrayRef;
 use datafusion::common::{Result, ScalarValue, internal_err};
 use datafusion::logical_expr::Accumulator;
-use udaf::__private::{self as kernel, BoundAggregate, Groups, Window};
+use udaf::engine::{BoundAggregate, Single, Window};
 
-use crate::error::convert;
+use crate::bridge::{array_in, convert, scalar_out};
 
 #[derive(Debug)]
 pub(crate) struct Call {
@@ -17,53 +17,42 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub(crate) fn pick(&self, values: &[ArrayRef]) -> Vec<ArrayRef> {
-        self.columns.iter().map(|&column| Arc::clone(&values[column])).collect()
+    pub(crate) fn pick(&self, values: &[ArrayRef]) -> Result<Vec<udaf::arrow::array::ArrayRef>> {
+        self.columns.iter().map(|&column| array_in(&values[column])).collect()
     }
 }
 
-fn scalar(array: udaf::Result<ArrayRef>) -> Result<ScalarValue> {
-    ScalarValue::try_from_array(&array.map_err(convert)?, 0)
-}
-
+/// Its bytes are measured after each change, since DataFusion asks without the right to change it.
 #[derive(Debug)]
-pub(crate) struct Single {
-    call: Call,
-    buffer: kernel::Accumulator,
-    bytes: usize,
+pub(crate) struct Measured<T> {
+    pub(crate) call: Call,
+    pub(crate) buffers: T,
+    pub(crate) bytes: usize,
 }
 
-impl Single {
-    pub(crate) fn new(call: Call) -> Result<Self> {
-        let mut buffer = call.bound.accumulator();
-        buffer.grow(1).map_err(convert)?;
-        Ok(Self { call, bytes: buffer.memory(), buffer })
-    }
-
-    fn measured(&mut self, outcome: udaf::Result<()>) -> Result<()> {
-        outcome.map(|()| self.bytes = self.buffer.memory()).map_err(convert)
+impl<T> Measured<T> {
+    pub(crate) fn new(buffers: udaf::Result<T>, call: Call) -> Result<Box<Self>> {
+        Ok(Box::new(Self { call, buffers: buffers.map_err(convert)?, bytes: 0 }))
     }
 }
 
-impl Accumulator for Single {
+impl Accumulator for Measured<Single> {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        let rows = Groups::Single(values[0].len());
-        let outcome = self.buffer.reduce(&self.call.pick(values), rows, None);
-        self.measured(outcome)
+        let outcome = self.buffers.reduce(&self.call.pick(values)?, values[0].len());
+        outcome.map(|()| self.bytes = self.buffers.memory()).map_err(convert)
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
-        let others = self.buffer.decode(&states[0]).map_err(convert)?;
-        let outcome = self.buffer.absorb(others, &vec![0; states[0].len()]);
-        self.measured(outcome)
+        let outcome = self.buffers.merge(&array_in(&states[0])?);
+        outcome.map(|()| self.bytes = self.buffers.memory()).map_err(convert)
     }
 
     fn state(&mut self) -> Result<Vec<ScalarValue>> {
-        Ok(vec![scalar(self.buffer.encode(0..1))?])
+        Ok(vec![scalar_out(self.buffers.encode())?])
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        scalar(self.buffer.finish(0..1))
+        scalar_out(self.buffers.finish())
     }
 
     fn size(&self) -> usize {
@@ -71,24 +60,10 @@ impl Accumulator for Single {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct Sliding {
-    call: Call,
-    window: Window,
-    bytes: usize,
-}
-
-impl Sliding {
-    pub(crate) fn new(call: Call) -> Result<Self> {
-        Ok(Self { window: Window::new(&call.bound).map_err(convert)?, call, bytes: 0 })
-    }
-}
-
-impl Accumulator for Sliding {
+impl Accumulator for Measured<Window> {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        self.window.push(&self.call.pick(values), values[0].len()).map_err(convert)?;
-        self.bytes = self.window.memory();
-        Ok(())
+        let outcome = self.buffers.push(&self.call.pick(values)?, values[0].len());
+        outcome.map(|()| self.bytes = self.buffers.memory()).map_err(convert)
     }
 
     fn supports_retract_batch(&self) -> bool {
@@ -96,11 +71,11 @@ impl Accumulator for Sliding {
     }
 
     fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        self.window.pop(&self.call.pick(values), values[0].len()).map_err(convert)
+        self.buffers.pop(&self.call.pick(values)?, values[0].len()).map_err(convert)
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        scalar(self.window.result())
+        scalar_out(self.buffers.result())
     }
 
     fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {

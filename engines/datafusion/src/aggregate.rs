@@ -1,9 +1,7 @@
 //! An aggregate as DataFusion plans it.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::function::{
@@ -14,19 +12,21 @@ use datafusion::logical_expr::{
     Accumulator, AggregateUDFImpl, Documentation, Expr, GroupsAccumulator, Signature, Volatility,
     aggregate_doc_sections, expr,
 };
-use udaf::__private::Operand;
 use udaf::AggregateFunction;
+use udaf::arrow::compute::SortOptions;
+use udaf::arrow::datatypes::DataType::Struct;
+use udaf::engine::{Operand, Single, Window};
 
-use crate::accumulator::{Call, Single, Sliding};
-use crate::error::convert;
-use crate::groups::Grouped;
+use crate::accumulator::{Call, Measured};
+use crate::bridge::{convert, scalar_out, type_in, type_out};
 use crate::operands::{self, of_physical, of_types};
 
 /// The optimiser takes any function of such a name for the built-in, and rewrites it as one.
 const REWRITTEN_NAMES: [&str; 3] = ["sum", "min", "max"];
+const ORDER_SYNTAX: &str = "(x ORDER BY time)";
 
 /// One of our aggregates, as a function or as one call of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Aggregate {
     /// What it runs.
     pub function: AggregateFunction,
@@ -46,13 +46,12 @@ impl Aggregate {
             true => (format!("udaf_{own}"), vec![own]),
             false => (own, Vec::new()),
         };
-        let is_volatile = function.signatures().any(|signature| signature.volatile);
         let syntax: Vec<String> = function.signatures().map(udaf::Signature::summary).collect();
         let section = aggregate_doc_sections::DOC_SECTION_GENERAL;
         Self {
             name,
             aliases,
-            signature: Signature::user_defined(volatility(is_volatile)),
+            signature: Signature::user_defined(volatility(function.is_volatile())),
             documentation: Documentation::builder(section, function.doc(), syntax.join("\n"))
                 .build(),
             function,
@@ -70,60 +69,35 @@ impl Aggregate {
         has_order: bool,
     ) -> Result<Self> {
         let bound = self.function.bind(operands).map_err(convert)?;
-        if bound.signature().ordered && !has_order {
-            return self.refuse_unordered();
-        }
+        bound.require_order(has_order, ORDER_SYNTAX).map_err(convert)?;
         if arguments.is_empty() {
             arguments.push(operands::placeholder()?);
         }
         // If `finish` refuses no rows, that is an error only where there are none.
-        let nothing = bound.result_of_nothing().ok();
-        Ok(Self { result_of_nothing: nothing.as_ref().map(scalar).transpose()?, ..self.clone() })
-    }
-
-    fn refuse_unordered<T>(&self) -> Result<T> {
-        let name = self.function.name();
-        plan_err!("aggregate `{name}` is ordered, so it needs an ORDER BY: {name}(x ORDER BY time)")
+        Ok(Self { result_of_nothing: scalar_out(bound.result_of_nothing()).ok(), ..self.clone() })
     }
 
     fn bind(&self, call: &AccumulatorArgs<'_>) -> Result<Call> {
-        let mut bound = self.function.bind(&of_physical(call)?).map_err(convert)?;
+        let bound = self.function.bind(&of_physical(call)?).map_err(convert)?;
         let signature = bound.signature();
         if call.ignore_nulls && signature.input.iter().any(|field| field.is_nullable()) {
             let name = self.function.name();
             return plan_err!("aggregate `{name}` sees nulls; use FILTER in place of IGNORE NULLS");
         }
         let keys = call.order_bys.iter().filter(|_| signature.ordered);
-        let order = keys.map(|key| Ok((key.expr.data_type(call.schema)?, key.options)));
+        let order = keys.map(|key| {
+            let options = SortOptions::new(key.options.descending, key.options.nulls_first);
+            Ok((type_in(&key.expr.data_type(call.schema)?)?, options))
+        });
         let order: Vec<_> = order.collect::<Result<_>>()?;
         let columns = (0..bound.argument_count()).chain((call.exprs.len()..).take(order.len()));
-        if call.is_distinct || !order.is_empty() {
-            bound = bound.collecting(call.is_distinct, &order).map_err(convert)?;
-        }
+        let bound = bound.with_clauses(call.is_distinct, &order).map_err(convert)?;
         Ok(Call { bound, columns: columns.collect() })
     }
 }
 
 pub(crate) fn volatility(is_volatile: bool) -> Volatility {
     if is_volatile { Volatility::Volatile } else { Volatility::Immutable }
-}
-
-fn scalar(array: &ArrayRef) -> Result<ScalarValue> {
-    ScalarValue::try_from_array(array, 0)
-}
-
-impl PartialEq for Aggregate {
-    fn eq(&self, other: &Self) -> bool {
-        self.function.is_same(&other.function) && self.result_of_nothing == other.result_of_nothing
-    }
-}
-
-impl Eq for Aggregate {}
-
-impl Hash for Aggregate {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
 }
 
 impl AggregateUDFImpl for Aggregate {
@@ -155,24 +129,21 @@ impl AggregateUDFImpl for Aggregate {
 
     fn return_field(&self, fields: &[FieldRef]) -> Result<FieldRef> {
         let signature = self.function.signature_for(&of_types(fields)?).map_err(convert)?;
-        Ok(Arc::new(Field::new(&self.name, signature.output.data_type().clone(), true)))
+        Ok(Arc::new(Field::new(&self.name, type_out(signature.output.data_type())?, true)))
     }
 
     fn state_fields(&self, call: StateFieldsArgs<'_>) -> Result<Vec<FieldRef>> {
-        let operands = of_types(call.input_fields)?;
-        let signature = self.function.signature_for(&operands).map_err(convert)?;
-        let keys = call.ordering_fields.iter().filter(|_| signature.ordered);
-        let order: Vec<DataType> = keys.map(|key| key.data_type().clone()).collect();
-        let buffer = match call.is_distinct || !order.is_empty() {
-            true => self.function.collected_buffer_for(&operands, &order).map_err(convert)?,
-            false => signature.buffer,
-        };
-        Ok(vec![Arc::new(Field::new_struct(format_state_name(call.name, "buffer"), buffer, true))])
+        let order = call.ordering_fields.iter().map(|key| type_in(key.data_type()));
+        let (operands, order) = (of_types(call.input_fields)?, order.collect::<Result<Vec<_>>>()?);
+        let buffer =
+            self.function.buffer_for(&operands, call.is_distinct, &order).map_err(convert)?;
+        let name = format_state_name(call.name, "buffer");
+        Ok(vec![Arc::new(Field::new(name, type_out(&Struct(buffer))?, true))])
     }
 
     /// The sort keys are asked for, but no sort: the buffer keeps its rows and sorts them itself.
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
-        match self.function.signatures().any(|signature| signature.ordered) {
+        match self.function.is_ordered() {
             true => AggregateOrderSensitivity::Beneficial,
             false => AggregateOrderSensitivity::Insensitive,
         }
@@ -210,19 +181,23 @@ impl AggregateUDFImpl for Aggregate {
                  function is used in a window without `register`"
             );
         };
-        let bound = self.function.bind(&of_types(&signature.input)?).map_err(convert)?;
-        scalar(&bound.result_of_nothing().map_err(convert)?)
+        let columns =
+            signature.input.iter().map(|own| Operand::column("", own.data_type().clone()));
+        let bound = self.function.bind(&columns.collect::<Vec<_>>());
+        scalar_out(bound.and_then(|bound| bound.result_of_nothing()))
     }
 
     fn accumulator(&self, call: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Single::new(self.bind(&call)?)?))
+        let call = self.bind(&call)?;
+        Ok(Measured::new(Single::new(&call.bound), call)?)
     }
 
     fn create_sliding_accumulator(
         &self,
         call: AccumulatorArgs<'_>,
     ) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Sliding::new(self.bind(&call)?)?))
+        let call = self.bind(&call)?;
+        Ok(Measured::new(Window::new(&call.bound), call)?)
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs<'_>) -> bool {
@@ -233,10 +208,8 @@ impl AggregateUDFImpl for Aggregate {
         &self,
         call: AccumulatorArgs<'_>,
     ) -> Result<Box<dyn GroupsAccumulator>> {
-        let bound = self.bind(&call)?;
-        if bound.bound.signature().ordered && call.order_bys.is_empty() {
-            return self.refuse_unordered();
-        }
-        Ok(Box::new(Grouped::new(bound)))
+        let (has_order, call) = (!call.order_bys.is_empty(), self.bind(&call)?);
+        call.bound.require_order(has_order, ORDER_SYNTAX).map_err(convert)?;
+        Ok(Measured::new(Ok(call.bound.accumulator()), call)?)
     }
 }

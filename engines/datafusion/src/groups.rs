@@ -1,62 +1,48 @@
 //! The grouped fast path: one kernel call for each batch.
 
+use std::sync::Arc;
+
 use datafusion::arrow::array::{ArrayRef, BooleanArray};
-use datafusion::common::Result;
+use datafusion::common::{Result, resources_err};
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
-use udaf::__private::{Accumulator, Groups};
-use udaf::{Error, ErrorKind};
+use udaf::arrow::array::AsArray;
+use udaf::engine::{Accumulator, Groups};
 
-use crate::accumulator::Call;
-use crate::error::convert;
+use crate::accumulator::{Call, Measured};
+use crate::bridge::{array_in, array_out, convert};
 
-pub(crate) struct Grouped {
-    call: Call,
-    buffers: Accumulator,
-    ids: Vec<u32>,
-    /// Measured after each change, since DataFusion asks without the right to change anything.
-    bytes: usize,
+fn reduce(
+    call: &Call,
+    buffers: &mut Accumulator,
+    values: &[ArrayRef],
+    ids: &[u32],
+    filter: Option<&BooleanArray>,
+) -> Result<()> {
+    let filter = filter.map(|own| array_in(&(Arc::new(own.clone()) as ArrayRef))).transpose()?;
+    let filter = filter.as_ref().map(AsArray::as_boolean);
+    buffers.reduce(&call.pick(values)?, Groups::Each(ids), filter).map_err(convert)
 }
 
-impl Grouped {
-    pub(crate) fn new(call: Call) -> Self {
-        Self { buffers: call.bound.accumulator(), call, ids: Vec::new(), bytes: 0 }
-    }
-
-    fn change(
-        &mut self,
-        indices: &[usize],
-        groups: usize,
-        work: impl FnOnce(&mut Accumulator, &[u32]) -> udaf::Result<()>,
-    ) -> Result<()> {
+impl Measured<Accumulator> {
+    /// Makes the groups, and gives their ids.
+    fn ids(&mut self, indices: &[usize], groups: usize) -> Result<Vec<u32>> {
         if u32::try_from(groups).is_err() {
-            return Err(convert(Error::new(ErrorKind::Memory, "a partition has over 2^32 groups")));
+            return resources_err!("a partition has over 2^32 groups");
         }
-        self.ids.clear();
-        self.ids.extend(indices.iter().map(|&index| index as u32));
-        self.buffers
-            .grow(groups)
-            .and_then(|()| work(&mut self.buffers, &self.ids))
-            .map_err(convert)?;
-        self.bytes = self.buffers.memory();
-        Ok(())
+        self.buffers.grow(groups).map_err(convert)?;
+        Ok(indices.iter().map(|&index| index as u32).collect())
     }
 
     /// Removes the groups that are emitted.
     fn take(&mut self, emit_to: EmitTo) -> Accumulator {
-        let mut taken = std::mem::replace(&mut self.buffers, self.call.bound.accumulator());
-        if let EmitTo::First(count) = emit_to {
-            let total = taken.group_count();
-            let parts: Vec<u32> = (0..total).map(|group| u32::from(group >= count)).collect();
-            let mut halves = taken.split(&parts, &[count, total - count]);
-            (self.buffers, taken) = (halves.remove(1), halves.remove(0));
-        }
-        self.ids = Vec::new();
+        let count = if let EmitTo::First(count) = emit_to { count } else { usize::MAX };
+        let taken = self.buffers.take_first(count);
         self.bytes = self.buffers.memory();
         taken
     }
 }
 
-impl GroupsAccumulator for Grouped {
+impl GroupsAccumulator for Measured<Accumulator> {
     fn update_batch(
         &mut self,
         values: &[ArrayRef],
@@ -64,26 +50,25 @@ impl GroupsAccumulator for Grouped {
         filter: Option<&BooleanArray>,
         groups: usize,
     ) -> Result<()> {
-        let columns = self.call.pick(values);
-        self.change(indices, groups, |buffers, ids| {
-            buffers.reduce(&columns, Groups::Each(ids), filter)
-        })
+        let ids = self.ids(indices, groups)?;
+        let outcome = reduce(&self.call, &mut self.buffers, values, &ids, filter);
+        outcome.map(|()| self.bytes = self.buffers.memory())
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef], indices: &[usize], groups: usize) -> Result<()> {
-        self.change(indices, groups, |buffers, ids| {
-            buffers.absorb(buffers.decode(&states[0])?, ids)
-        })
+        let ids = self.ids(indices, groups)?;
+        let outcome = self.buffers.merge(&array_in(&states[0])?, &ids);
+        outcome.map(|()| self.bytes = self.buffers.memory()).map_err(convert)
     }
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
         let taken = self.take(emit_to);
-        Ok(vec![taken.encode(0..taken.group_count()).map_err(convert)?])
+        Ok(vec![array_out(taken.encode(0..taken.group_count()))?])
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
         let mut taken = self.take(emit_to);
-        taken.finish(0..taken.group_count()).map_err(convert)
+        array_out(taken.finish(0..taken.group_count()))
     }
 
     fn convert_to_state(
@@ -91,15 +76,13 @@ impl GroupsAccumulator for Grouped {
         values: &[ArrayRef],
         filter: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
-        let rows = values[0].len();
-        let ids: Vec<u32> = (0..).take(rows).collect();
-        let mut buffers = self.call.bound.accumulator();
+        let (rows, mut buffers) = (values[0].len(), self.call.bound.accumulator());
         buffers.grow(rows).map_err(convert)?;
-        buffers.reduce(&self.call.pick(values), Groups::Each(&ids), filter).map_err(convert)?;
-        Ok(vec![buffers.encode(0..rows).map_err(convert)?])
+        reduce(&self.call, &mut buffers, values, &(0..).take(rows).collect::<Vec<_>>(), filter)?;
+        Ok(vec![array_out(buffers.encode(0..rows))?])
     }
 
     fn size(&self) -> usize {
-        self.bytes + self.ids.capacity() * size_of::<u32>()
+        self.bytes
     }
 }

@@ -15,7 +15,7 @@
 
 mod accumulator;
 mod aggregate;
-mod error;
+mod bridge;
 mod groups;
 mod operands;
 mod scalar;
@@ -24,7 +24,7 @@ mod windows;
 use std::sync::Arc;
 
 pub use datafusion;
-use datafusion::common::{Result, plan_err};
+use datafusion::common::{Result, plan_datafusion_err};
 use datafusion::execution::FunctionRegistry;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::prelude::SessionContext;
@@ -34,15 +34,11 @@ use udaf::{AggregateFunction, Registry, ScalarFunction};
 ///
 /// A name that the context already has is an error, and then nothing is registered.
 pub fn register(context: &SessionContext, registry: &Registry) -> Result<()> {
-    let is_taken = |name: &String| {
+    let is_taken = |name: &str| {
         context.udf(name).is_ok() || context.udaf(name).is_ok() || context.udwf(name).is_ok()
     };
-    if let Some(name) = names(registry).find(is_taken) {
-        return plan_err!(
-            "DataFusion already has a function named `{name}`; give yours another name, or use \
-             `register_replacing`"
-        );
-    }
+    udaf::engine::check_names(registry, "DataFusion", is_taken)
+        .map_err(|error| plan_datafusion_err!("{error}, or use `register_replacing`"))?;
     register_replacing(context, registry)
 }
 
@@ -50,7 +46,7 @@ pub fn register(context: &SessionContext, registry: &Registry) -> Result<()> {
 pub fn register_replacing(context: &SessionContext, registry: &Registry) -> Result<()> {
     let state = context.state_ref();
     let mut state = state.write();
-    for name in names(registry) {
+    for name in registry.names() {
         state.deregister_udf(&name)?;
         state.deregister_udwf(&name)?;
     }
@@ -73,14 +69,9 @@ pub fn scalar_udf(function: ScalarFunction) -> ScalarUDF {
     scalar::Scalar::new(function).into()
 }
 
-fn names(registry: &Registry) -> impl Iterator<Item = String> {
-    let aggregates = registry.aggregates_with_companions().map(|f| f.name().to_owned());
-    aggregates.chain(registry.scalars().map(|f| f.name().to_owned()))
-}
-
 /// What `udaf-ballista` uses. It may change in any release.
 #[doc(hidden)]
-pub mod __private {
+pub mod __support {
     pub use crate::aggregate::Aggregate;
 }
 

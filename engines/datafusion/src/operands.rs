@@ -8,7 +8,9 @@ use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr, ExprSchemable, lit};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::expressions::Literal;
-use udaf::__private::Operand;
+use udaf::engine::Operand;
+
+use crate::bridge::{array_in, type_in};
 
 const PLACEHOLDER: &str = "udaf.no_arguments";
 
@@ -29,8 +31,8 @@ fn operands(
 ) -> Result<Vec<Operand>> {
     let given = fields.iter().enumerate().filter(|(_, field)| !is_placeholder(field.data_type()));
     let operand = |(index, field): (usize, &FieldRef)| match constant(index) {
-        Some(value) => value.to_array().map(Operand::constant),
-        None => Ok(Operand::column(field.name(), field.data_type().clone())),
+        Some(value) => array_in(&value.to_array()?).map(Operand::constant),
+        None => Ok(Operand::column(field.name(), type_in(field.data_type())?)),
     };
     given.map(operand).collect()
 }

@@ -1,6 +1,5 @@
 //! A scalar function as DataFusion plans and runs it.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
@@ -9,14 +8,14 @@ use datafusion::logical_expr::{
     ColumnarValue, Documentation, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature,
     scalar_doc_sections,
 };
-use udaf::__private::BoundScalar;
 use udaf::ScalarFunction;
+use udaf::engine::BoundScalar;
 
 use crate::aggregate::volatility;
-use crate::error::convert;
+use crate::bridge::{array_in, array_out, convert, type_out};
 use crate::operands::of_types;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Scalar {
     function: ScalarFunction,
     signature: Signature,
@@ -35,20 +34,6 @@ impl Scalar {
 
     fn bind(&self, fields: &[FieldRef]) -> Result<BoundScalar> {
         self.function.bind(&of_types(fields)?).map_err(convert)
-    }
-}
-
-impl PartialEq for Scalar {
-    fn eq(&self, other: &Self) -> bool {
-        self.function.is_same(&other.function)
-    }
-}
-
-impl Eq for Scalar {}
-
-impl Hash for Scalar {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name().hash(state);
     }
 }
 
@@ -74,17 +59,15 @@ impl ScalarUDFImpl for Scalar {
     }
 
     fn return_field_from_args(&self, call: ReturnFieldArgs<'_>) -> Result<FieldRef> {
-        Ok(Arc::new(Field::new(
-            self.name(),
-            self.bind(call.arg_fields)?.output_type().clone(),
-            true,
-        )))
+        let data_type = type_out(self.bind(call.arg_fields)?.output_type())?;
+        Ok(Arc::new(Field::new(self.name(), data_type, true)))
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let columns = call.args.iter().map(|argument| argument.to_array(call.number_rows));
+        let columns =
+            call.args.iter().map(|argument| array_in(&argument.to_array(call.number_rows)?));
         let columns = columns.collect::<Result<Vec<_>>>()?;
         let results = self.bind(&call.arg_fields)?.evaluate(&columns, call.number_rows);
-        results.map(ColumnarValue::Array).map_err(convert)
+        array_out(results).map(ColumnarValue::Array)
     }
 }
