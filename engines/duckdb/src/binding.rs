@@ -1,43 +1,32 @@
 //! Binds an aggregate to its first rows, since DuckDB has no planning step for it.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use udaf::__private::{BoundAggregate, Operand, error, value};
-use udaf::arrow::array::{Array, ArrayRef, new_null_array};
+use udaf::arrow::array::{ArrayRef, new_null_array};
 use udaf::arrow::datatypes::DataType;
-use udaf::{AggregateFunction, Error, Result, Value};
+use udaf::engine::{BoundAggregate, CallCache, Operand};
+use udaf::{AggregateFunction, Error, Result};
 
 use crate::overloads::Overload;
 use crate::parameter::stand_ins;
 
-/// A call that is forgotten is bound again, and still shares states with its earlier self.
-const MOST_CALLS_KEPT: usize = 32;
-
-type Key = (Vec<DataType>, Vec<Value>);
-
 /// One overload, with the calls that have been made of it.
 pub(crate) struct Binding {
-    pub(crate) function: AggregateFunction,
+    pub(crate) calls: CallCache,
     pub(crate) overload: Overload,
     /// What finishes a state that no row has reached. Without it, the result is NULL.
     for_no_rows: OnceLock<Result<Option<Arc<BoundAggregate>>>>,
-    recent: Mutex<VecDeque<(Key, Arc<BoundAggregate>)>>,
 }
 
 impl Binding {
     pub(crate) fn new(function: AggregateFunction, overload: Overload) -> Self {
-        Self { function, overload, for_no_rows: OnceLock::new(), recent: Mutex::default() }
-    }
-
-    pub(crate) fn named(&self, error: Error) -> Error {
-        error.within(format_args!("aggregate `{}`", self.function.name()))
+        Self { calls: CallCache::new(function), overload, for_no_rows: OnceLock::new() }
     }
 
     /// It is bound on demand, since most overloads are never called.
     fn for_no_rows(&self) -> Result<Option<&Arc<BoundAggregate>>> {
-        let Self { function, overload, .. } = self;
+        let (function, overload) = (self.calls.function(), &self.overload);
         let call = self.for_no_rows.get_or_init(|| {
             // A state value records its argument types, which are not known without a row.
             let is_known = overload.constants == 0
@@ -59,27 +48,9 @@ impl Binding {
             return Ok(Cow::Borrowed(call));
         }
         let (arguments, constants) = columns.split_at(columns.len() - self.overload.constants);
-        let varies = |column: &ArrayRef| {
-            let rows = column.len() - 1;
-            column.slice(0, rows).to_data() != column.slice(1, rows).to_data()
-        };
-        if constants.iter().any(varies) {
-            return Err(self.named(error!(Plan, "its constants must be the same in every row")));
-        }
-        let key: Key = (
-            arguments.iter().map(|column| column.data_type().clone()).collect(),
-            constants.iter().map(|column| value::read(column, 0)).collect::<Result<_>>()?,
-        );
-        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, call)) = recent.iter().find(|(known, _)| *known == key) {
-            return Ok(Cow::Owned(Arc::clone(call)));
-        }
-        let arguments = std::iter::zip(&self.overload.parameters, &key.0)
-            .map(|(parameter, actual)| Operand::column(&parameter.name, actual.clone()));
-        let constants = constants.iter().map(|column| Operand::constant(column.slice(0, 1)));
-        let call = self.function.bind(&arguments.chain(constants).collect::<Vec<_>>())?;
-        recent.truncate(MOST_CALLS_KEPT - 1);
-        recent.push_front((key, Arc::clone(&call)));
-        Ok(Cow::Owned(call))
+        let arguments = std::iter::zip(&self.overload.parameters, arguments)
+            .map(|(parameter, own)| Ok(Operand::column(&parameter.name, own.data_type().clone())));
+        let operands = arguments.chain(constants.iter().map(Operand::repeated));
+        self.calls.bind(&operands.collect::<Result<Vec<_>>>()?).map(Cow::Owned)
     }
 }

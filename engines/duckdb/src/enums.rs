@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use udaf::__private::struct_array;
 use udaf::Result;
-use udaf::arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringBuilder};
+use udaf::arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringBuilder, StructArray};
 use udaf::arrow::datatypes::{DataType, Field, Fields};
 
 fn fields() -> Fields {
@@ -26,8 +25,9 @@ pub(crate) fn column(positions: Int64Array, label_of: impl Fn(i64) -> String) ->
     for position in &positions {
         labels.append_option(position.map(|at| known.entry(at).or_insert_with(|| label_of(at))));
     }
-    let (nulls, rows) = (positions.nulls().cloned(), positions.len());
-    struct_array(&fields(), vec![Arc::new(positions), Arc::new(labels.finish())], nulls, rows)
+    let nulls = positions.nulls().cloned();
+    let columns: Vec<ArrayRef> = vec![Arc::new(positions), Arc::new(labels.finish())];
+    Ok(Arc::new(StructArray::try_new(fields(), columns, nulls)?))
 }
 
 /// The labels, if this is such a column.

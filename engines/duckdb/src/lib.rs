@@ -24,10 +24,10 @@ macro_rules! extension {
             #[allow(unsafe_code)]
             #[unsafe(export_name = ::core::concat!(::core::stringify!($name), "_init_c_api"))]
             extern "C" fn load(
-                info: $crate::__private::LoadInfo,
-                access: $crate::__private::LoadAccess,
+                info: $crate::__support::LoadInfo,
+                access: $crate::__support::LoadAccess,
             ) -> bool {
-                $crate::__private::load(info, access, || $registry, &[$(&$ordered[..])?])
+                $crate::__support::load(info, access, || $registry, &[$(&$ordered[..])?])
             }
         };
     };
@@ -35,7 +35,7 @@ macro_rules! extension {
 
 /// What the macro uses. It may change in any release.
 #[doc(hidden)]
-pub mod __private {
+pub mod __support {
     pub use crate::boundary::load::{LoadAccess, LoadInfo, load};
 }
 

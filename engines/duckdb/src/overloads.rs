@@ -6,11 +6,11 @@
 
 use std::collections::HashSet;
 
-use udaf::__private::Form;
-use udaf::__private::types::{
+use udaf::arrow::datatypes::{DataType, Field, TimeUnit};
+use udaf::engine::Form;
+use udaf::engine::types::{
     DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, children, has_variables, map_children,
 };
-use udaf::arrow::datatypes::{DataType, Field, TimeUnit};
 use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
 
 use crate::parameter::{Declared, Parameter, stand_ins};

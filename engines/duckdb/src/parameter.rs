@@ -3,14 +3,13 @@
 //! DuckDB casts an argument before we see it, and rounds as it sees fit. So where its cast could
 //! round, the parameter gets a type of ours: an alias, which only the casts listed here lead to.
 
-use udaf::__private::types::{
-    DECIMAL_DIGITS, INT128, cast_exactly, exact_floats, format_cell, has_variables, may_round,
-    type_name,
+use udaf::arrow::array::{Array, ArrayRef, AsArray};
+use udaf::arrow::datatypes::{DataType, Int64Type, TimeUnit};
+use udaf::engine::types::{
+    DECIMAL_DIGITS, INT128, cast_exactly, convert_losslessly, has_variables,
 };
-use udaf::__private::{Argument, Operand, decode, error};
-use udaf::arrow::array::{Array, ArrayRef};
-use udaf::arrow::datatypes::{DataType, TimeUnit};
-use udaf::{Error, ErrorKind, NotNull, Result};
+use udaf::engine::{Operand, error};
+use udaf::{Error, ErrorKind, Result};
 
 use crate::enums;
 
@@ -47,10 +46,6 @@ pub(crate) enum Declared {
 }
 
 impl Parameter {
-    pub(crate) fn is_unread(&self) -> bool {
-        self.data_type == NotNull::argument_type()
-    }
-
     /// A column that DuckDB passed, as the function is given it.
     pub(crate) fn take(&self, column: ArrayRef) -> Result<ArrayRef> {
         match self.declared {
@@ -115,29 +110,8 @@ pub(crate) fn stand_ins(parameters: &[Parameter]) -> Vec<Operand> {
 
 /// The same values in another type, or an error that shows one that would change.
 pub(crate) fn convert(column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    if column.data_type() == to {
-        return Ok(column.clone());
-    }
-    if may_round(column.data_type(), to) {
-        let remedy = |cause| error!(Data, "{cause}; cast the argument to a DOUBLE to round it");
-        return exact_floats(column).map_err(remedy);
-    }
-    let attempt = |values: &ArrayRef| {
-        let converted = cast_exactly(values, to).ok()?;
-        let back = cast_exactly(&converted, values.data_type()).ok()?;
-        (back.to_data() == values.to_data()).then_some(converted)
-    };
-    attempt(column).ok_or_else(|| {
-        let row = (0..column.len()).find(|&row| attempt(&column.slice(row, 1)).is_none());
-        let error = error!(
-            Data,
-            "the argument {} does not fit {}, as which the function takes it; round it, or cast it \
-             to another type",
-            format_cell(column, row.unwrap_or(0)),
-            type_name(to)
-        );
-        blame_infinity(error, &[column.slice(row.unwrap_or(0), 1)])
-    })
+    convert_losslessly(column, to)
+        .map_err(|error| blame_infinity(error, std::slice::from_ref(column)))
 }
 
 /// DuckDB keeps 'infinity' as the largest number of its type, which is out of range as a date.
@@ -148,8 +122,10 @@ pub(crate) fn blame_infinity(error: Error, columns: &[ArrayRef]) -> Error {
             DataType::Timestamp(..) => i64::MAX,
             _ => return false,
         };
-        let numbers = cast_exactly(column, &DataType::Int64).and_then(|own| decode(&own));
-        numbers.is_ok_and(|own| own.contains(&Some(largest)) || own.contains(&Some(-largest)))
+        cast_exactly(column, &DataType::Int64).is_ok_and(|numbers| {
+            let mut numbers = numbers.as_primitive::<Int64Type>().iter().flatten();
+            numbers.any(|number| number == largest || number == -largest)
+        })
     };
     if error.kind() == ErrorKind::Data && columns.iter().any(has_infinity) {
         error!(Data, "{error}; it is 'infinity', which WHERE isfinite(x) leaves out")

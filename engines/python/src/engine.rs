@@ -5,10 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use udaf::__private::types::type_name;
-use udaf::__private::{Argument, names};
 use udaf::arrow::datatypes::{DataType, Fields};
-use udaf::{Aggregation, Call, CancelToken, Frame, NotNull, Registry, Running, Signature};
+use udaf::engine::find_column;
+use udaf::engine::types::{is_unread, type_name};
+use udaf::{Aggregation, Call, CancelToken, Frame, Registry, Running, Signature};
 
 use crate::error::raise;
 use crate::stream::{Batches, import, import_all};
@@ -61,7 +61,7 @@ impl Engine {
     /// Where the runtime finds a column among these, if it does.
     fn position(&self, column: &str, among: Vec<String>) -> PyResult<Option<usize>> {
         let among: Vec<&str> = among.iter().map(String::as_str).collect();
-        names::position("column", column, &among).map_err(raise)
+        find_column(column, &among).map_err(raise)
     }
 
     fn overloads(&self, name: &str) -> PyResult<Vec<Overload>> {
@@ -93,7 +93,7 @@ impl Engine {
 }
 
 fn name_if_read(data_type: &DataType) -> Option<String> {
-    (*data_type != NotNull::argument_type()).then(|| type_name(data_type))
+    (!is_unread(data_type)).then(|| type_name(data_type))
 }
 
 impl Engine {
@@ -102,8 +102,11 @@ impl Engine {
         let staged = fields.stage.and_then(|stage| function.stages().into_iter().nth(stage));
         let mut call = staged.unwrap_or(function).of(fields.columns.iter().map(String::as_str));
         let constants = fields.constants.iter().map(import_all).collect::<PyResult<Vec<_>>>()?;
-        call.inputs.constants =
-            Ok(constants.concat().iter().flat_map(|row| row.columns().to_vec()).collect());
+        call = constants
+            .concat()
+            .iter()
+            .flat_map(|row| row.columns().to_vec())
+            .fold(call, Call::constant);
         call = fields.name.as_deref().into_iter().fold(call, Call::name);
         call = fields.conditions.iter().map(String::as_str).fold(call, Call::filter);
         Ok(fields.order.iter().fold(call, |call, (column, descending)| match descending {

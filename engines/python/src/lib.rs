@@ -13,20 +13,20 @@ mod stream;
 #[macro_export]
 macro_rules! module {
     ($name:ident, $registry:expr $(,)?) => {
-        use $crate::__private::pyo3 as __udaf_pyo3;
+        use $crate::__support::pyo3 as __udaf_pyo3;
 
         #[__udaf_pyo3::pymodule(crate = "crate::__udaf_pyo3")]
         fn $name(
             module: &__udaf_pyo3::Bound<'_, __udaf_pyo3::types::PyModule>,
         ) -> __udaf_pyo3::PyResult<()> {
-            $crate::__private::install(module, $registry)
+            $crate::__support::install(module, $registry)
         }
     };
 }
 
 /// What the macro uses. It may change in any release.
 #[doc(hidden)]
-pub mod __private {
+pub mod __support {
     pub use pyo3;
 
     pub use crate::install::install;

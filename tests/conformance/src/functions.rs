@@ -18,12 +18,10 @@ pub fn registry() -> Registry {
         AggregateFunction::untyped("untyped_mean", UntypedMean),
         kind_of,
     ];
-    let standard = udaf::functions::registry();
-    let standard = standard.aggregates().map(|f| f.clone().renamed(&format!("u_{}", f.name())));
+    let standard = udaf::functions::registry().prefixed("u_");
     let words = |text: &str| text.split(' ').map(String::from).collect::<Vec<_>>();
     standard
-        .chain(own)
-        .try_fold(Registry::new(), Registry::with_aggregate)
+        .and_then(|standard| own.into_iter().try_fold(standard, Registry::with_aggregate))
         .and_then(|registry| registry.with_scalar(ScalarFunction::new("words", words)))
         .expect("the names differ")
 }
@@ -204,7 +202,7 @@ impl<T: Column + Clone + Default> KindOf<T> {
 
     #[finish]
     fn kind(&self) -> String {
-        udaf::__private::types::type_name(&T::data_type())
+        udaf::engine::types::type_name(&T::data_type())
     }
 }
 

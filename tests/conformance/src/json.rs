@@ -1,10 +1,10 @@
 //! Rows between JSON and Arrow. Decimals and floats that are not finite are JSON strings.
 
 use serde_json::Value as Json;
-use udaf::__private::{types, value};
 use udaf::Value;
 use udaf::arrow::array::RecordBatch;
 use udaf::arrow::datatypes::{DataType, SchemaRef};
+use udaf::engine::{types, value};
 
 pub(crate) fn to_batch(schema: &SchemaRef, rows: &[Vec<Json>]) -> RecordBatch {
     let columns = schema.fields().iter().enumerate().map(|(index, field)| {
@@ -54,7 +54,7 @@ fn from_value(value: Value, data_type: &DataType) -> Json {
         Value::Struct(values) => std::iter::zip(inside, values)
             .map(|(field, value)| (field.name(), from_value(value, field.data_type())))
             .collect(),
-        other => types::format_cell(&value::build(data_type, &[&other]).unwrap(), 0).into(),
+        other => value::format_cell(&value::build(data_type, &[&other]).unwrap(), 0).into(),
     }
 }
 

@@ -1,11 +1,7 @@
 //! An aggregate's callbacks. DuckDB owns the memory of each group, and passes pointers to it.
 
-use std::sync::Arc;
-
 use libduckdb_sys as ffi;
-use udaf::__private::{ForeignState, error};
-use udaf::arrow::array::UInt32Array;
-use udaf::arrow::compute::take;
+use udaf::engine::{ForeignState, error};
 use udaf::{AggregateFunction, Result};
 
 use super::cast::Casts;
@@ -23,7 +19,7 @@ pub(super) unsafe fn register(
     casts: &mut Casts,
 ) -> Result<()> {
     let name = c_text(function.name());
-    let within = |error: udaf::Error| error.within(format_args!("aggregate `{}`", function.name()));
+    let within = |error| function.blame(error);
     // SAFETY: DuckDB copies what it is given, and keeps the binding for as long as the function.
     unsafe {
         let set = Owned(
@@ -81,7 +77,10 @@ unsafe fn binding<'a>(info: ffi::duckdb_function_info) -> &'a Binding {
 
 unsafe fn run(info: ffi::duckdb_function_info, work: impl FnOnce() -> Result<()>) {
     // SAFETY: `info` is the current callback's.
-    guard(work, |message| unsafe { ffi::duckdb_aggregate_function_set_error(info, message) });
+    unsafe {
+        let work = || work().map_err(|error| binding(info).calls.function().blame(error));
+        guard(work, |message| ffi::duckdb_aggregate_function_set_error(info, message));
+    }
 }
 
 unsafe fn states<'a>(
@@ -97,7 +96,7 @@ unsafe fn states<'a>(
 
 unsafe extern "C" fn size(info: ffi::duckdb_function_info) -> u64 {
     // SAFETY: `info` is this callback's.
-    ForeignState::bytes(unsafe { &binding(info).function }) as u64
+    ForeignState::bytes(unsafe { binding(info).calls.function() }) as u64
 }
 
 unsafe extern "C" fn initialize(
@@ -121,8 +120,7 @@ unsafe extern "C" fn update(
             let binding = binding(info);
             let parameters = &binding.overload.parameters;
             let loan = Loan::of(parameters.len() - binding.overload.constants);
-            let read = read::columns(input, parameters, Some(&loan));
-            let (columns, rows @ 1..) = read.map_err(|error| binding.named(error))? else {
+            let (columns, rows @ 1..) = read::columns(input, parameters, Some(&loan))? else {
                 return Ok(());
             };
             let call = binding.call(&columns)?;
@@ -154,33 +152,12 @@ unsafe extern "C" fn finalize(
 ) {
     // SAFETY: the states are only read, and `result` has room for them.
     unsafe {
-        run(info, || {
-            let (binding, sources) = (binding(info), states(sources, count as usize));
-            // Empty states come last, as one, since their call may not be that of the others.
-            let filled: Vec<ForeignState> =
-                sources.iter().copied().filter(|state| !state.is_empty()).collect();
-            let mut parts = Vec::new();
-            if let Some(call) = filled.first().and_then(|state| state.call()) {
-                parts.push(ForeignState::finish(&call, &filled)?);
+        run(info, || match states(sources, count as usize) {
+            [] => Ok(()),
+            sources => {
+                let results = ForeignState::finish(sources, || binding(info).result_of_nothing())?;
+                write(result, offset as usize, &results, None)
             }
-            if filled.len() < sources.len() {
-                parts.push(binding.result_of_nothing()?);
-            }
-            let results = match parts.as_slice() {
-                [] => return Ok(()),
-                [only] if only.len() == sources.len() => Arc::clone(only),
-                _ => {
-                    let mut next = 0..;
-                    let position = |state: &ForeignState| {
-                        if state.is_empty() { Some(filled.len() as u32) } else { next.next() }
-                    };
-                    let all = udaf::arrow::compute::concat(
-                        &parts.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
-                    )?;
-                    take(&all, &sources.iter().map(position).collect::<UInt32Array>(), None)?
-                }
-            };
-            write(result, offset as usize, &results, None).map_err(|error| binding.named(error))
         });
     }
 }

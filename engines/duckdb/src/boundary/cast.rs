@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use libduckdb_sys as ffi;
-use udaf::__private::error;
-use udaf::__private::types::{INT128, type_name};
 use udaf::Result;
 use udaf::arrow::datatypes::DataType;
+use udaf::engine::error;
+use udaf::engine::types::{INT128, type_name};
 
 use super::types::{LogicalType, logical, owned, written_as};
 use super::write::write;

@@ -3,7 +3,8 @@
 use std::ffi::CStr;
 
 use libduckdb_sys as ffi;
-use udaf::__private::{decode, error};
+use udaf::arrow::array::AsArray;
+use udaf::engine::{check_names, error};
 use udaf::{Registry, Result};
 
 use super::cast::Casts;
@@ -66,27 +67,18 @@ unsafe fn register(
 ) -> Result<()> {
     let requested =
         ordered.iter().map(|name| registry.aggregate(name)).collect::<Result<Vec<_>>>()?;
-    let is_wanted = |function: &udaf::AggregateFunction| {
-        function.signatures().all(|signature| !signature.ordered)
-            || requested.iter().any(|named| named.is_same(function))
-    };
-    let mut wanted = registry.aggregates().filter(|function| is_wanted(function)).cloned();
-    let wanted = wanted.try_fold(Registry::new(), Registry::with_aggregate)?;
-    let aggregates: Vec<_> = wanted.aggregates_with_companions().collect();
+    let wanted = registry.aggregates().filter(|own| !own.is_ordered() || requested.contains(own));
+    let wanted = wanted.cloned().try_fold(Registry::new(), Registry::with_aggregate)?;
+    let wanted = registry.scalars().cloned().try_fold(wanted, Registry::with_scalar)?;
 
     // SAFETY: the connection is open.
     unsafe {
         let taken = function_names(connection)?;
-        let mut names =
-            aggregates.iter().map(|f| f.name()).chain(registry.scalars().map(|f| f.name()));
-        if let Some(name) = names.find(|name| taken.iter().any(|taken| taken == name)) {
-            return Err(error!(
-                Plan,
-                "DuckDB already has a function named `{name}`; give yours another name"
-            ));
-        }
+        check_names(&wanted, "DuckDB", |name| taken.iter().any(|taken| taken == name))?;
         let casts = &mut Casts::default();
-        aggregates.iter().try_for_each(|each| aggregate::register(connection, each, casts))?;
+        for function in wanted.aggregates_with_companions() {
+            aggregate::register(connection, &function, casts)?;
+        }
         registry.scalars().try_for_each(|each| scalar::register(connection, each, casts))
     }
 }
@@ -104,7 +96,8 @@ unsafe fn function_names(connection: ffi::duckdb_connection) -> Result<Vec<Strin
             .0
             .pop()
             .ok_or_else(|| error!(Io, "DuckDB lists no functions"))?;
-        Ok(decode::<Vec<String>>(&names)?.concat())
+        let names = names.as_list::<i32>().values().as_string::<i32>();
+        Ok(names.iter().flatten().map(String::from).collect())
     }
 }
 

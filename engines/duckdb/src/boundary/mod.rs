@@ -16,8 +16,8 @@ mod write;
 
 use std::ffi::{CString, c_char, c_void};
 
-use udaf::__private::{catch_panic, drop_quietly};
 use udaf::Result;
+use udaf::engine::{catch_panic, drop_quietly};
 
 /// A handle of DuckDB's, and the function that frees it.
 struct Owned<T>(T, unsafe fn(*mut T));

@@ -5,12 +5,12 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use libduckdb_sys as ffi;
-use udaf::__private::types::{DECIMAL_DIGITS, INT128, map_type};
-use udaf::__private::{error, struct_array};
 use udaf::Result;
 use udaf::arrow::array::*;
 use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer, i256};
 use udaf::arrow::datatypes::{DataType, Field, Fields};
+use udaf::engine::error;
+use udaf::engine::types::{DECIMAL_DIGITS, INT128, children, is_unread, map_type};
 
 use super::types::{leaf_type, owned};
 use crate::enums;
@@ -52,7 +52,7 @@ pub(super) unsafe fn columns(
             let vector = ffi::duckdb_data_chunk_get_vector(chunk, index);
             let loan = loan.filter(|loan| (index as usize) < loan.columns);
             match parameters.get(index as usize) {
-                Some(parameter) if !parameter.is_unread() => {
+                Some(parameter) if !is_unread(&parameter.data_type) => {
                     parameter.take(column(vector, rows, loan)?)
                 }
                 _ => Ok(nulls_at_least(vector, rows, loan)),
@@ -222,7 +222,12 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                     ffi::duckdb_free(name.cast());
                     columns.push(column);
                 }
-                struct_array(&fields.into(), columns, nulls, rows.len())?
+                Arc::new(StructArray::try_new_with_length(
+                    fields.into(),
+                    columns,
+                    nulls,
+                    rows.len(),
+                )?)
             }
             (ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST | ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP, _) => {
                 let span = |row: usize| *data.cast::<ffi::duckdb_list_entry>().add(row);
@@ -308,7 +313,7 @@ fn map(
     let DataType::Map(entry, _) = map_type(key.with_nullable(false), value) else {
         unreachable!("it is a map")
     };
-    let fields: &Fields = udaf::__private::struct_fields(entry.data_type())?;
-    let entries = StructArray::try_new(fields.clone(), entries.columns().to_vec(), None)?;
+    let fields = Fields::from(children(entry.data_type()));
+    let entries = StructArray::try_new(fields, entries.columns().to_vec(), None)?;
     Ok(Arc::new(MapArray::try_new(entry, offsets, entries, nulls, false)?))
 }

@@ -1,7 +1,7 @@
 //! A scalar function's callback.
 
 use libduckdb_sys as ffi;
-use udaf::__private::{BoundScalar, error};
+use udaf::engine::{BoundScalar, error};
 use udaf::{Result, ScalarFunction};
 
 use super::cast::Casts;

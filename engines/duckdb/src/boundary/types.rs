@@ -1,12 +1,12 @@
 //! Arrow's types as DuckDB's, and back.
 
 use libduckdb_sys as ffi;
-use udaf::__private::error;
-use udaf::__private::types::{
-    DECIMAL_DIGITS, INSTANT_ZONE, INT128, children, has_variables, list_element, type_name, widened,
-};
 use udaf::Result;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
+use udaf::engine::error;
+use udaf::engine::types::{
+    DECIMAL_DIGITS, INSTANT_ZONE, INT128, children, has_variables, list_element, type_name, widened,
+};
 
 use super::{Owned, c_text};
 use crate::enums;

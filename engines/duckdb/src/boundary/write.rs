@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use libduckdb_sys as ffi;
-use udaf::__private::error;
-use udaf::__private::types::{INT128, cast_exactly, list_element, type_name};
 use udaf::Result;
 use udaf::arrow::array::{Array, ArrayRef, AsArray};
 use udaf::arrow::buffer::{NullBuffer, OffsetBuffer};
 use udaf::arrow::datatypes::{DataType, Decimal256Type};
+use udaf::engine::error;
+use udaf::engine::types::{INT128, cast_exactly, list_element, type_name};
 
 use super::types::{LogicalType, owned, storable, written_as};
 use crate::enums;
