@@ -8,7 +8,9 @@ use std::ops::Range;
 
 use super::column::{KeyColumn, Values};
 use super::extent::{Bits, Extent, Spread};
-use super::text::{INSIDE, LONGEST_TEXT, low_bits, text_word};
+use super::sink::{Finder, Packer, Part, Sink};
+use super::text::{INSIDE, LONGEST_TEXT, even_words, low_bits, text_word};
+use super::words::DirectTable;
 
 /// Past this, strings get room for any bytes.
 const MOST_SPARE_BITS: u32 = 8;
@@ -41,13 +43,6 @@ enum Coding {
 struct Window {
     shared: u64,
     low: u32,
-    bits: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Part {
-    word: usize,
-    shift: u32,
     bits: u32,
 }
 
@@ -145,10 +140,29 @@ impl Layout {
             )
         })
     }
+
+    /// Finds each row's group in a direct table as it packs, which saves two passes.
+    ///
+    /// False if a key is null or new, or if the keys take more than one part.
+    pub(super) fn look_up(
+        &self,
+        keys: &[KeyColumn],
+        rows: Range<usize>,
+        table: &DirectTable,
+        ids: &mut [u32],
+    ) -> bool {
+        let parts = self.columns.iter().flat_map(|column| &column.parts);
+        let mut finder = Finder { table, ids, has_found: false };
+        parts.filter(|part| part.bits > 0).count() == 1
+            && keys.iter().all(|key| key.nulls.is_none())
+            && (self.columns.iter().zip(keys))
+                .all(|(column, key)| column.pack(&key.values, rows.clone(), &mut finder))
+            && finder.has_found
+    }
 }
 
 impl Column {
-    fn pack(&self, values: &Values, rows: Range<usize>, packer: &mut Packer<'_>) -> bool {
+    fn pack(&self, values: &Values, rows: Range<usize>, packer: &mut impl Sink) -> bool {
         match (&self.coding, values) {
             (&Coding::Number { base }, Values::Narrow(values)) => packer.put(
                 self.parts[0],
@@ -173,7 +187,7 @@ impl Column {
         windows: &[Window],
         offsets: &[i32],
         bytes: &[u8],
-        packer: &mut Packer<'_>,
+        packer: &mut impl Sink,
     ) -> bool {
         let lengths = || offsets.iter().zip(&offsets[1..]).map(|(start, end)| end - start);
         let first = offsets[1] - offsets[0];
@@ -190,6 +204,9 @@ impl Column {
                 match (index + 1 == windows.len(), differing == 0) {
                     (true, true) if first as u64 == shared => true,
                     (true, _) => packer.put(part, low, lengths().map(|own| own as u64 ^ shared)),
+                    (false, true) if let Some(words) = even_words(bytes, offsets, index) => {
+                        packer.put(part, low, words.map(move |word| word ^ shared))
+                    }
                     (false, true) => {
                         packer.put(part, low, starts.map(move |start| code(start, first)))
                     }
@@ -200,30 +217,5 @@ impl Column {
                     ),
                 }
             })
-    }
-}
-
-struct Packer<'a> {
-    words: &'a mut [u64],
-    rows: usize,
-    /// Zero for a null row and all ones for any other, or empty if there are no nulls.
-    masks: &'a [u64],
-}
-
-impl Packer<'_> {
-    /// Keeps the bits of each code from `low` up. False if one has a bit that its part has no room for.
-    #[inline(never)]
-    fn put(&mut self, part: Part, low: u32, codes: impl Iterator<Item = u64>) -> bool {
-        let words = self.words[part.word * self.rows..][..self.rows].iter_mut();
-        let put = move |seen: u64, (word, code): (&mut u64, u64)| {
-            *word |= code.rotate_left(part.shift.wrapping_sub(low));
-            seen | code
-        };
-        let seen = if self.masks.is_empty() {
-            words.zip(codes).fold(0, put)
-        } else {
-            words.zip(codes.zip(self.masks).map(|(code, mask)| code & mask)).fold(0, put)
-        };
-        seen.rotate_right(low) & !low_bits(part.bits) == 0
     }
 }

@@ -18,6 +18,7 @@ mod extent;
 mod hash;
 mod layout;
 mod runs;
+mod sink;
 mod table;
 mod text;
 mod words;

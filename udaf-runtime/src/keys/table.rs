@@ -109,12 +109,21 @@ impl KeyTable {
         } else {
             Vec::new()
         };
+        let mut groups = new.next;
         for rows in stages {
             let Range { start, .. } = rows;
             let ids = &mut ids[rows.clone()];
             new.offset = start;
             match self {
                 Self::Packed { layout, words, table } => {
+                    // While new keys come, looking up first would be wasted.
+                    let is_settled = std::mem::replace(&mut groups, new.next) == new.next;
+                    if let PackedTable::Direct(direct) = table
+                        && is_settled
+                        && layout.look_up(&columns, rows.clone(), direct, ids)
+                    {
+                        continue;
+                    }
                     if !layout.pack(&columns, rows, words) {
                         return Ok(start);
                     }

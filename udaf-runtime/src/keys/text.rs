@@ -26,6 +26,20 @@ pub(super) fn text_word(bytes: &[u8], start: usize, length: usize, index: usize)
     word_at(bytes, start + 8 * index) & INSIDE[index][length & LONGEST_TEXT]
 }
 
+/// One word of each of some strings of one length, unless the last is too near the end of the bytes.
+#[inline(always)]
+pub(super) fn even_words(
+    bytes: &[u8],
+    offsets: &[i32],
+    index: usize,
+) -> Option<impl Iterator<Item = u64>> {
+    let (rows, length) = (offsets.len() - 1, (offsets[1] - offsets[0]) as usize);
+    let inside = INSIDE[index][length & LONGEST_TEXT];
+    let bytes = bytes.get(offsets[0] as usize + 8 * index..)?.get(..(rows - 1) * length + 8)?;
+    let word = move |row: usize| bytes[row * length..].first_chunk().expect("the bytes are there");
+    Some((0..rows).map(move |row| u64::from_le_bytes(*word(row)) & inside))
+}
+
 /// Eight bytes, whatever strings they belong to, with zeros past the end.
 #[inline(always)]
 fn word_at(bytes: &[u8], start: usize) -> u64 {

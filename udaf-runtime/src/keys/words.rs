@@ -8,6 +8,8 @@ use super::NewGroups;
 
 /// Group ids are stored plus one, so that fresh zeroed memory is an empty table.
 const EMPTY: u32 = 0;
+/// What an empty slot gives. No ids of a direct table have all its bits between them.
+const NO_ID: u32 = EMPTY.wrapping_sub(1);
 /// With this many slots for each key, collisions are rare.
 const SPARSE: usize = 16;
 
@@ -23,13 +25,26 @@ impl DirectTable {
         size_of_val(self.0.as_slice())
     }
 
+    /// Gives each key its id, with no branch. False if a key is new. Bits beyond the table are ignored.
+    #[inline(always)]
+    pub(super) fn find(&self, words: impl Iterator<Item = u64>, ids: &mut [u32]) -> bool {
+        let slots = self.0.as_slice();
+        let mask = slots.len().checked_sub(1).expect("a table has slots");
+        let all = ids.iter_mut().zip(words).fold(0, |all, (id, word)| {
+            *id = slots[word as usize & mask].wrapping_sub(1);
+            all | *id
+        });
+        all != NO_ID
+    }
+
     #[inline(never)]
     pub(super) fn assign(&mut self, words: &[u64], ids: &mut [u32], new: &mut NewGroups) {
-        let slots = self.0.as_mut_slice();
-        for (row, (id, &word)) in ids.iter_mut().zip(words).enumerate() {
-            let slot = &mut slots[word as usize];
+        if self.find(words.iter().copied(), ids) {
+            return;
+        }
+        for (row, id) in ids.iter_mut().enumerate().filter(|(_, id)| **id == NO_ID) {
+            let slot = &mut self.0[words[row] as usize];
             if *slot == EMPTY {
-                std::hint::cold_path();
                 *slot = new.add(row) + 1;
             }
             *id = *slot - 1;
