@@ -1,153 +1,32 @@
-//! The cases in `cases.json`, which the runtime and every engine must pass.
+//! The cases that the runtime and every engine must pass. Run them against your own adapter.
 //!
 //! A case has typed columns, partitions of rows, keys and calls. It expects rows in any order, or
-//! an error that holds some words. `unlike` names an engine that is documented to differ.
+//! an error that holds some words. Load [`registry`] into the engine, and [`check`](Case::check) each:
+//!
+//! ```no_run
+//! # use udaf::arrow::array::RecordBatch;
+//! # fn run(_: &str, _: Vec<RecordBatch>) -> Result<Vec<RecordBatch>, String> { unimplemented!() }
+//! for case in udaf_conformance::cases() {
+//!     // `run` loads each batch as a partition of the table `t`, and runs the query.
+//!     case.check("my engine", run(&case.sql("t"), case.batches()));
+//! }
+//! ```
+//!
+//! An adapter that is tested from another language can read the same cases from [`CASES`].
 
 mod brittle;
+mod case;
 mod functions;
 mod json;
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use serde::Deserialize;
-use serde_json::Value as Json;
-use udaf::arrow::array::RecordBatch;
-use udaf::arrow::datatypes::{DataType, Field, Schema};
-
 pub use self::brittle::brittle;
+pub use self::case::{Case, CaseCall};
 pub use self::functions::registry;
+
+/// Every case, as JSON. Decimals, and floats that are not finite, are strings there.
+pub const CASES: &str = include_str!("../cases.json");
 
 /// Every case.
 pub fn cases() -> Vec<Case> {
-    serde_json::from_str(include_str!("../cases.json")).expect("the cases are valid")
-}
-
-/// One query, with its input and its right result.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
-pub struct Case {
-    pub name: String,
-    columns: Vec<String>,
-    partitions: Vec<Vec<Vec<Json>>>,
-    #[serde(default)]
-    pub by: Vec<String>,
-    pub calls: Vec<CaseCall>,
-    expect: Option<Vec<Vec<Json>>>,
-    pub error: Option<Vec<String>>,
-    #[serde(default)]
-    pub unlike: HashMap<String, String>,
-}
-
-/// One aggregate of a case.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
-pub struct CaseCall {
-    pub function: String,
-    #[serde(default)]
-    pub columns: Vec<String>,
-    #[serde(default)]
-    pub constants: Vec<Json>,
-    pub filter: Option<String>,
-    pub order_by: Option<String>,
-    #[serde(default)]
-    distinct: bool,
-    over: Option<String>,
-}
-
-impl CaseCall {
-    fn sql(&self) -> String {
-        let constants = self.constants.iter().map(|constant| match constant {
-            Json::String(text) => format!("'{}'", text.replace('\'', "''")),
-            other => other.to_string(),
-        });
-        let operands: Vec<String> = self.columns.iter().cloned().chain(constants).collect();
-        let clause = |before: &str, text: &Option<String>, after: &str| {
-            text.as_ref().map(|text| format!("{before}{text}{after}")).unwrap_or_default()
-        };
-        format!(
-            "{}({}{}{}){}{}",
-            self.function,
-            if self.distinct { "DISTINCT " } else { "" },
-            operands.join(", "),
-            clause(" ORDER BY ", &self.order_by, ""),
-            clause(" FILTER (WHERE ", &self.filter, ")"),
-            clause(" OVER (", &self.over, ")"),
-        )
-    }
-}
-
-fn field(column: &str) -> Field {
-    let (name, kind) = column.split_once(' ').expect("a column has a name and a type");
-    let data_type = match kind {
-        "boolean" => DataType::Boolean,
-        "integer" => DataType::Int32,
-        "long" => DataType::Int64,
-        "float" => DataType::Float32,
-        "double" => DataType::Float64,
-        "decimal" => DataType::Decimal128(10, 2),
-        "string" => DataType::Utf8,
-        "struct" => DataType::Struct(["value double", "weight double"].map(field).to_vec().into()),
-        other => panic!("there is no type {other}"),
-    };
-    Field::new(name, data_type, true)
-}
-
-impl Case {
-    /// Whether it has DISTINCT or a window.
-    pub fn needs_sql(&self) -> bool {
-        self.calls.iter().any(|call| call.distinct || call.over.is_some())
-    }
-
-    /// The query, over a table of this name.
-    pub fn sql(&self, table: &str) -> String {
-        let calls = self.calls.iter().enumerate();
-        let calls = calls.map(|(index, call)| format!("{} AS c{index}", call.sql()));
-        let columns: Vec<String> = self.by.iter().cloned().chain(calls).collect();
-        let query = format!("SELECT {} FROM {table}", columns.join(", "));
-        if self.by.is_empty() || self.calls[0].over.is_some() {
-            return query;
-        }
-        format!("{query} GROUP BY {}", self.by.join(", "))
-    }
-
-    /// One batch for each partition.
-    pub fn batches(&self) -> Vec<RecordBatch> {
-        let fields: Vec<Field> = self.columns.iter().map(|column| field(column)).collect();
-        let schema = Arc::new(Schema::new(fields));
-        self.partitions.iter().map(|rows| json::to_batch(&schema, rows)).collect()
-    }
-
-    /// Panics unless this is the right result. `setting` says how the case was run.
-    pub fn check(&self, setting: &str, outcome: Result<Vec<RecordBatch>, String>) {
-        self.check_copies(setting, 1, outcome);
-    }
-
-    /// Like [`check`](Self::check), for a result that has each row this many times.
-    pub fn check_copies(
-        &self,
-        setting: &str,
-        copies: usize,
-        outcome: Result<Vec<RecordBatch>, String>,
-    ) {
-        let place = format!("{} ({setting})", self.name);
-        match (outcome, &self.expect, &self.error) {
-            (Ok(batches), Some(expected), None) => {
-                let rows: Vec<Json> = batches.iter().flat_map(json::from_batch).collect();
-                let is_found = |wanted: &Vec<Json>| {
-                    let wanted = wanted.clone().into();
-                    rows.iter().filter(|row| json::are_close(row, &wanted)).count() == copies
-                };
-                let agree = rows.len() == expected.len() * copies && expected.iter().all(is_found);
-                assert!(agree, "{place}: expected {expected:?}, found {rows:?}");
-            }
-            (Err(message), None, Some(words)) => {
-                let has_words = words.iter().all(|word| message.contains(word));
-                assert!(has_words, "{place}: expected {words:?} in: {message}");
-            }
-            (outcome, ..) => panic!("{place}: did not expect {outcome:?}"),
-        }
-    }
+    serde_json::from_str(CASES).expect("the cases are valid")
 }
