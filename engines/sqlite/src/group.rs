@@ -1,0 +1,187 @@
+//! One group or frame. It is bound at its first row, and again when an argument's type widens.
+
+use std::sync::Arc;
+
+use rusqlite::functions::Context;
+use rusqlite::types::{Value as Stored, ValueRef};
+use udaf::Result;
+use udaf::arrow::datatypes::DataType::{self, Binary, Float64, Int64, Null, Utf8};
+use udaf::engine::{BoundAggregate, CallCache, Cell, Operand, RowAccumulator, error};
+
+use crate::arguments::{LARGEST_EXACT, read, refusal};
+use crate::parameters::Parameter;
+use crate::results::stored;
+
+/// SQLite does not say whether a call is in a window, nor which types later rows have.
+const MOST_HELD_BYTES: usize = 16 << 20;
+
+/// The operands of a call: the arguments, then the constants.
+pub(crate) struct Layout {
+    pub(crate) calls: CallCache,
+    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) arguments: usize,
+}
+
+impl Layout {
+    fn takes_states(&self) -> bool {
+        self.calls.function().form().takes_states()
+    }
+
+    fn bind(&self, types: &[DataType], constants: &[Operand]) -> Result<Arc<BoundAggregate>> {
+        let attempt = |stand_in: &DataType| {
+            let columns = self.parameters.iter().zip(types).map(|(parameter, own)| {
+                Operand::column(&parameter.name, if own.is_null() { stand_in } else { own }.clone())
+            });
+            self.calls.bind(&columns.chain(constants.to_vec()).collect::<Vec<_>>())
+        };
+        // Two arguments may have to be of one type.
+        let known = types.iter().find(|own| !own.is_null());
+        attempt(&Null).or_else(|error| known.and_then(|own| attempt(own).ok()).ok_or(error))
+    }
+
+    /// A call of `f_merge` that has seen no state value.
+    fn bind_stateless(&self, constants: &[Operand]) -> Result<Arc<BoundAggregate>> {
+        let mut signatures = self.calls.function().signatures();
+        let signature = signatures.find(|own| own.constants.len() == constants.len());
+        let nulls = vec![Operand::column("", Null); 1 + signature.map_or(0, |own| own.input.len())];
+        self.calls.bind(&[&nulls, constants].concat())
+    }
+
+    /// Without a row there are no constants, nor the types that a state value records.
+    pub(crate) fn result_of_nothing(&self) -> Result<Stored> {
+        let types: Vec<_> =
+            self.parameters.iter().map(|own| own.type_for(ValueRef::Null)).collect();
+        let is_untyped = self.calls.function().form().gives_state() && types.contains(&Null);
+        if self.arguments < types.len() || is_untyped {
+            return Ok(Stored::Null);
+        }
+        let call =
+            if self.takes_states() { self.bind_stateless(&[]) } else { self.bind(&types, &[]) };
+        stored(&call?.result_of_nothing()?)
+    }
+}
+
+pub(crate) struct Group {
+    layout: Arc<Layout>,
+    rows: RowAccumulator,
+    /// Each constant as the first row had it, and as the function takes it.
+    given: Vec<Stored>,
+    constants: Vec<Operand>,
+}
+
+impl Group {
+    pub(crate) fn new(layout: &Arc<Layout>, row: &Context<'_>) -> Result<Self> {
+        let (parameters, constants) = (&layout.parameters, layout.arguments..row.len());
+        let given =
+            constants.clone().map(|at| row.get(at).map_err(|cause| error!(Data, "{cause}")));
+        let constants = constants.map(|at| parameters[at].constant(row.get_raw(at)));
+        let constants: Vec<_> = constants.collect::<Result<_>>()?;
+        let types = (0..layout.arguments).map(|at| parameters[at].type_for(row.get_raw(at)));
+        let call = match layout.takes_states() {
+            true => layout.bind_stateless(&constants)?,
+            false => layout.bind(&types.collect::<Vec<_>>(), &constants)?,
+        };
+        Ok(Self {
+            layout: Arc::clone(layout),
+            rows: RowAccumulator::new(&call, MOST_HELD_BYTES)?,
+            given: given.collect::<Result<_>>()?,
+            constants,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, row: &Context<'_>) -> Result<()> {
+        self.put(row)?;
+        self.rows.add_row()
+    }
+
+    pub(crate) fn remove(&mut self, row: &Context<'_>) -> Result<()> {
+        self.put(row)?;
+        self.rows.remove_row()
+    }
+
+    #[inline(always)]
+    fn put(&mut self, row: &Context<'_>) -> Result<()> {
+        for at in 0..self.rows.call().argument_count() {
+            match (row.get_raw(at), &self.rows.call().argument_types()[at]) {
+                (ValueRef::Real(number), Float64) => self.rows.put(at, Cell::Double(number))?,
+                (ValueRef::Integer(number), Int64) => self.rows.put(at, Cell::Long(number))?,
+                (ValueRef::Integer(number), Float64) if number.unsigned_abs() <= LARGEST_EXACT => {
+                    self.rows.put(at, Cell::Double(number as f64))?;
+                }
+                (other, _) => self.put_other(at, other)?,
+            }
+        }
+        if self.given.is_empty() { Ok(()) } else { self.check_constants(row) }
+    }
+
+    fn check_constants(&self, row: &Context<'_>) -> Result<()> {
+        let mut given = (self.layout.arguments..).zip(&self.given);
+        match given.all(|(at, first)| row.get_raw(at) == ValueRef::from(first)) {
+            true => Ok(()),
+            false => Err(error!(Plan, "its constants must be the same in every row")),
+        }
+    }
+
+    #[inline(never)]
+    fn put_other(&mut self, at: usize, value: ValueRef<'_>) -> Result<()> {
+        self.widen(at, value)?;
+        let (parameter, to) = (&self.layout.parameters[at], &self.rows.call().argument_types()[at]);
+        let may_round =
+            || parameter.fixed_type().is_some() && !self.layout.calls.function().is_exact();
+        let owned;
+        let cell = match (value, to) {
+            (ValueRef::Null, _) => Cell::Null,
+            (ValueRef::Text(bytes), Utf8) if let Ok(text) = str::from_utf8(bytes) => {
+                Cell::Text(text)
+            }
+            (ValueRef::Blob(bytes), Binary) => Cell::Bytes(bytes),
+            (ValueRef::Integer(number), Float64) if may_round() => Cell::Double(number as f64),
+            // Only its presence matters, so values of any class can share a column.
+            (_, Int64) if parameter.is_unread() => Cell::Long(0),
+            (_, Float64) if parameter.is_unread() => Cell::Double(0.0),
+            (_, Utf8) if parameter.is_unread() => Cell::Text(""),
+            (_, Binary) if parameter.is_unread() => Cell::Bytes(&[]),
+            _ => {
+                owned = read(value, to).ok_or_else(|| refusal(&parameter.name, to, value))?;
+                Cell::Value(&owned)
+            }
+        };
+        self.rows.put(at, cell)
+    }
+
+    /// Binds again at the first value of an argument that was null so far, or the first real among integers.
+    fn widen(&mut self, at: usize, value: ValueRef<'_>) -> Result<()> {
+        let (parameter, types) = (&self.layout.parameters[at], self.rows.call().argument_types());
+        let call = match (&types[at], value) {
+            (_, ValueRef::Null) => return Ok(()),
+            (Null, ValueRef::Blob(state)) if self.layout.takes_states() => {
+                self.layout.calls.bind_to_state(state, &self.constants)?
+            }
+            (Null, _) if self.layout.takes_states() => {
+                return Err(refusal("state", &Binary, value));
+            }
+            (own @ Null, _) | (own @ Int64, ValueRef::Real(_))
+                if parameter.type_for(value) != *own
+                    && (own.is_null() || !parameter.is_unread()) =>
+            {
+                let mut types = types.to_vec();
+                types[at] = parameter.type_for(value);
+                self.layout.bind(&types, &self.constants)?
+            }
+            _ => return Ok(()),
+        };
+        self.rows.rebind(&call)
+    }
+
+    pub(crate) fn result(&mut self) -> Result<Stored> {
+        // A state value records its types, and `f_merge` passes over a NULL as it would a zero.
+        let mut arguments = self.layout.parameters.iter().zip(self.rows.call().argument_types());
+        if self.layout.calls.function().form().gives_state()
+            && arguments.any(|(parameter, own)| own.is_null() && !parameter.sees_nulls)
+        {
+            return Ok(Stored::Null);
+        }
+        stored(&self.rows.finish()?)
+    }
+}
