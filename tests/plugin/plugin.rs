@@ -1,4 +1,4 @@
-//! The conformance aggregates as a DuckDB extension and a Python module, with probes for the tests.
+//! The conformance aggregates as a plugin for each engine, with probes for the tests.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::BTreeMap;
@@ -148,3 +148,5 @@ udaf_duckdb::extension!(
     ordered = ["u_listagg", "u_first", "u_collect_list"]
 );
 udaf_python::module!(conformance, registry());
+#[cfg(feature = "sqlite")]
+udaf_sqlite::extension!(conformance, registry());

@@ -1,4 +1,4 @@
-"""The conformance cases, as `tests/conformance/src/lib.rs` reads them."""
+"""The conformance cases, as `tests/conformance/src/case.rs` reads them."""
 
 import json
 import math
@@ -97,12 +97,13 @@ def agree(found, expected):
 
 
 def check(case, run):
-    """`run` gives a table."""
+    """`run` gives a table, or a list of rows."""
     if "error" in case:
         with pytest.raises(Exception) as failure:  # noqa: PT011
             run()
         assert all(word in str(failure.value) for word in case["error"]), failure.value
     else:
-        rows = rows_of(run())
+        rows = run()
+        rows = rows if isinstance(rows, list) else rows_of(rows)
         assert len(rows) == len(case["expect"]), rows
         assert all(any(agree(row, wanted) for row in rows) for wanted in case["expect"]), rows

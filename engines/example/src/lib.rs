@@ -1,4 +1,4 @@
-//! Aggregates that are defined once, for DuckDB, Python and Spark.
+//! Aggregates that are defined once, for every engine.
 
 use udaf::prelude::*;
 
@@ -51,13 +51,16 @@ impl ShareAbove {
     }
 }
 
-/// Every function that the extension and the wheel have.
+/// Every function that the engines are given.
 pub fn registry() -> udaf::Result<Registry> {
     Registry::new().with::<Average>()?.with::<ShareAbove>()
 }
 
 #[cfg(feature = "duckdb")]
 udaf_duckdb::extension!(my_aggregates, registry());
+
+#[cfg(feature = "sqlite")]
+udaf_sqlite::extension!(my_aggregates, registry());
 
 #[cfg(feature = "python")]
 udaf_python::module!(my_aggregates, registry());
