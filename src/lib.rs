@@ -49,10 +49,13 @@
 // Lets the macros work inside this crate.
 extern crate self as udaf;
 
+pub mod engine;
 #[cfg(feature = "functions")]
 pub mod functions;
 
 pub use chrono;
+#[doc(inline)]
+pub use udaf_core::collections;
 #[cfg(feature = "laws")]
 #[doc(inline)]
 pub use udaf_core::laws;
@@ -63,8 +66,6 @@ pub use udaf_core::{
     ScalarFunction, ScaledDecimal, Signature, TypedCall, Udaf, UntypedAggregate, Value,
     WithConstants,
 };
-#[doc(inline)]
-pub use udaf_core::{collections, engine};
 #[doc(inline)]
 pub use udaf_derive::{Column, Row, Udaf, aggregate};
 #[cfg(feature = "runtime")]

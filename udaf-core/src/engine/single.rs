@@ -37,9 +37,9 @@ impl Single {
         self.0.encode(0..1)
     }
 
-    /// Merges in a state value.
-    pub fn merge_state_value(&mut self, value: &[u8]) -> Result<()> {
-        self.0.merge_state_values([value], &[0])
+    /// Merges in state values, in their order.
+    pub fn merge_state_values(&mut self, values: &[&[u8]]) -> Result<()> {
+        self.0.merge_state_values(values.iter().copied(), &vec![0; values.len()])
     }
 
     /// The buffer, as a state value.
