@@ -1,0 +1,112 @@
+import java.nio.charset.StandardCharsets.UTF_8
+
+import scala.collection.immutable.ArraySeq
+import scala.util.Try
+
+import org.apache.spark.sql.AnalysisException
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.util.toPrettySQL
+import org.apache.spark.sql.types._
+import org.json4s._
+import org.json4s.JsonDSL._
+import org.json4s.jackson.JsonMethods.{compact, parse}
+
+/** A call that cannot be planned. PySpark fails on an exception that has none of Spark's conditions. */
+private class PlanException(reason: String)
+    extends AnalysisException("USER_RAISED_EXCEPTION", Map("errorMessage" -> reason))
+
+/** One function of the registry. No more than its last `constants` operands are constants. */
+private case class Entry(
+    name: String, usage: String, scalar: Boolean, volatile: Boolean, constants: Int)
+
+private object Entry {
+  lazy val all: Seq[Entry] = Call.ask(Native.List, Array.emptyByteArray).children.map { own =>
+    def field[T](name: String): T = (own \ name).values.asInstanceOf[T]
+    Entry(field("name"), field("usage"), field("scalar"), field("volatile"), field[BigInt]("constants").toInt)
+  }
+}
+
+/**
+ * A call as the library has bound it. Its constants are settled here, out of the optimiser's reach.
+ *
+ * @param operands the description of each operand, with its value if it is known
+ * @param unordered for an `ordered` aggregate, what to say if it is given no order
+ */
+private case class Call(
+    entry: Entry,
+    operands: Seq[(String, Option[ArraySeq[Byte]])],
+    description: ArraySeq.ofByte,
+    dataType: DataType,
+    nullable: Boolean,
+    arguments: Int,
+    unordered: Option[String]) {
+
+  /** The result of a buffer's frames, or of a scalar function's row. */
+  def result(data: Array[Byte], length: Int): Any = {
+    val (bytes, row) = (Native(Native.Result, description.unsafeArray, data, length), new UnsafeRow(1))
+    row.pointTo(bytes, bytes.length)
+    row.get(0, dataType)
+  }
+
+  def sortedBy(order: Seq[SortOrder]): Call = Call.bind(entry, operands, order)
+}
+
+private object Call {
+  def apply(entry: Entry, operands: Seq[Expression]): Call = {
+    val described = operands.zipWithIndex.map { case (operand, position) =>
+      val value = if (position >= operands.size - entry.constants) constant(operand) else None
+      (compact(describe(operand) ~ ("known" -> value.isDefined)), value)
+    }
+    bind(entry, described, Nil)
+  }
+
+  private def bind(
+      entry: Entry, operands: Seq[(String, Option[ArraySeq[Byte]])], order: Seq[SortOrder]): Call = {
+    val keys = order.map { key =>
+      ("key" -> describe(key.child)) ~ ("descending" -> (key.direction == Descending)) ~
+        ("nulls_first" -> (key.nullOrdering == NullsFirst))
+    }
+    val frames = new Frames
+    frames.add(("name" -> entry.name) ~ ("operands" -> operands.map(own => parse(own._1))) ~ ("order" -> keys))
+    operands.flatMap(_._2).foreach(row => frames.add(row.toArray, 0))
+    val answer = ask(Native.Describe, frames.toArray)
+    Call(
+      entry,
+      operands,
+      new ArraySeq.ofByte(frames.toArray),
+      DataType.fromJson(compact(answer \ "type")),
+      answer \ "nullable" == JBool.True,
+      (answer \ "arguments").values.asInstanceOf[BigInt].toInt,
+      Some(answer \ "unordered").collect { case JString(refusal) => refusal })
+  }
+
+  def ask(operation: Int, subject: Array[Byte]): JValue =
+    try parse(new String(Native(operation, subject), UTF_8))
+    catch {
+      case error: RuntimeException if error.getClass == classOf[RuntimeException] =>
+        throw new PlanException(error.getMessage)
+    }
+
+  /** Some foldable expressions, such as `current_date()`, have no value until they are optimised. */
+  private def constant(operand: Expression): Option[ArraySeq[Byte]] = {
+    val replaced = operand.transformDown { case own: RuntimeReplaceable => own.replacement }
+    Some(replaced).filter(_.foldable).flatMap(own => Try(own.eval()).toOption).map { value =>
+      val row = InterpretedUnsafeProjection.createProjection(Seq(Literal(value, operand.dataType)))
+      ArraySeq.unsafeWrapArray(row(InternalRow.empty).getBytes)
+    }
+  }
+
+  private def describe(operand: Expression): JObject =
+    ("name" -> toPrettySQL(operand)) ~ ("type" -> parse(operand.dataType.json)) ~
+      ("collation" -> collation(operand.dataType))
+
+  /** The first one inside a type that is not the order of bytes. */
+  def collation(dataType: DataType): Option[String] = dataType match {
+    case text: StringType if text.collationId != 0 => Some(text.typeName.split(' ').last)
+    case ArrayType(element, _) => collation(element)
+    case MapType(key, value, _) => collation(key).orElse(collation(value))
+    case StructType(fields) => fields.flatMap(field => collation(field.dataType)).headOption
+    case _ => None
+  }
+}

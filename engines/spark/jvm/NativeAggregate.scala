@@ -1,0 +1,135 @@
+import java.util.Arrays
+
+import scala.util.Try
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.aggregate._
+import org.apache.spark.sql.types.DataType
+
+/**
+ * One group's buffer: state values and rows that are yet to be folded, in their order.
+ *
+ * It is all in the JVM, since Spark never says when it has done with a buffer.
+ */
+private final class Log extends Frames {
+  /** The bytes of the state value that the last fold gave. */
+  var folded: Int = 0
+  var wasEvaluated: Boolean = false
+
+  def isOneState: Boolean = count == 1 && bytes(4) == Frames.State
+}
+
+/** An aggregate of the registry. Its children are its arguments, then any sort keys. */
+private case class NativeAggregate(
+    call: Call,
+    children: Seq[Expression],
+    constants: Seq[String],
+    mutableAggBufferOffset: Int = 0,
+    inputAggBufferOffset: Int = 0)
+    extends TypedImperativeAggregate[Log] with SupportsOrderingWithinGroup {
+
+  /** The expression of each field of a row. */
+  def fields: Seq[Expression] = children.map {
+    case key: SortOrder => key.child
+    case argument => argument
+  }
+
+  @transient private lazy val project = UnsafeProjection.create(fields)
+  @transient private lazy val needsOrder = call.unordered.isDefined && !orderingFilled
+
+  override def prettyName: String = call.entry.name
+  override def dataType: DataType = call.dataType
+  override def nullable: Boolean = call.nullable
+  override lazy val deterministic: Boolean = !call.entry.volatile && children.forall(_.deterministic)
+
+  // If `finish` refuses no rows, that is an error only where there are none.
+  override def defaultResult: Option[Literal] = Try(Literal(eval(new Log), dataType)).toOption
+
+  override def createAggregationBuffer(): Log = new Log
+
+  override def update(log: Log, input: InternalRow): Log = {
+    log.add(project(input))
+    foldIfLong(log)
+  }
+
+  override def merge(log: Log, other: Log): Log = {
+    requireOrder()
+    log.addAll(other)
+    foldIfLong(log)
+  }
+
+  /** A fold costs as much as the state is long, so it waits until as much again has come. */
+  private def foldIfLong(log: Log): Log = {
+    if (log.length > NativeAggregate.PendingBytes + 2L * log.folded) fold(log)
+    log
+  }
+
+  private def fold(log: Log): Array[Byte] = {
+    val state = Native(Native.Compact, call.description.unsafeArray, log)
+    log.clear()
+    log.add(state, Frames.State)
+    log.folded = state.length
+    state
+  }
+
+  override def eval(log: Log): Any = {
+    // A running frame is evaluated at each row.
+    if (log.wasEvaluated && log.count > NativeAggregate.PendingInFrame) fold(log)
+    log.wasEvaluated = true
+    call.result(log.bytes, log.length)
+  }
+
+  /** A state value, so a checkpoint opens after the buffer has gained a field. */
+  override def serialize(log: Log): Array[Byte] =
+    if (log.isOneState) Arrays.copyOfRange(log.bytes, 8, 8 + Frames.sizeAt(log.bytes, 0)) else fold(log)
+
+  override def deserialize(state: Array[Byte]): Log = {
+    val log = new Log
+    log.add(state, Frames.State)
+    log
+  }
+
+  def requireOrder(): Unit = if (needsOrder) throw new PlanException(call.unordered.get)
+
+  override def orderingFilled: Boolean = children.size > call.arguments
+  override def isOrderingMandatory: Boolean = false
+  override def isDistinctSupported: Boolean = true
+
+  override def withOrderingWithinGroup(order: Seq[SortOrder]): AggregateFunction =
+    if (call.unordered.isEmpty) this else copy(call.sortedBy(order), children ++ order)
+
+  override def toAggregateExpression(
+      isDistinct: Boolean, filter: Option[Expression]): AggregateExpression = {
+    val (arguments, keys) = fields.splitAt(call.arguments)
+    // Spark would take the sort keys for a part of what is distinct.
+    if (isDistinct && !keys.forall(key => arguments.exists(_.semanticEquals(key)))) {
+      throw new PlanException(s"aggregate `$prettyName`: with DISTINCT, it is ordered by its arguments alone")
+    }
+    super.toAggregateExpression(isDistinct, filter)
+  }
+
+  override def sql(isDistinct: Boolean): String = text(isDistinct, _.sql)
+  override def toAggString(isDistinct: Boolean): String = text(isDistinct, _.toString)
+  override def toString: String = toAggString(false)
+
+  private def text(isDistinct: Boolean, spell: Expression => String): String = {
+    val (arguments, keys) = children.map(spell).splitAt(call.arguments)
+    val order = if (keys.isEmpty) "" else keys.mkString(" WITHIN GROUP (ORDER BY ", ", ", ")")
+    (arguments ++ constants).mkString(prettyName + (if (isDistinct) "(DISTINCT " else "("), ", ", ")") + order
+  }
+
+  override def withNewMutableAggBufferOffset(offset: Int): ImperativeAggregate =
+    copy(mutableAggBufferOffset = offset)
+
+  override def withNewInputAggBufferOffset(offset: Int): ImperativeAggregate =
+    copy(inputAggBufferOffset = offset)
+
+  override protected def withNewChildrenInternal(own: IndexedSeq[Expression]): Expression =
+    copy(children = own)
+}
+
+private object NativeAggregate {
+  private final val PendingBytes = 32 << 10
+  private final val PendingInFrame = 32
+}
