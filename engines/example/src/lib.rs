@@ -51,9 +51,33 @@ impl ShareAbove {
     }
 }
 
+/// The middle value, or the mean of the two in the middle.
+#[derive(Udaf, Clone, Default)]
+struct ExactMedian(Vec<f64>);
+
+#[udaf::aggregate]
+impl ExactMedian {
+    #[reduce]
+    fn add(&mut self, x: f64) {
+        self.0.push(x);
+    }
+
+    #[merge]
+    fn combine(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+    }
+
+    #[finish]
+    fn median(&mut self) -> Option<f64> {
+        let count = self.0.len();
+        let mut nth = |index| *self.0.select_nth_unstable_by(index, f64::total_cmp).1;
+        (count > 0).then(|| nth((count - 1) / 2).midpoint(nth(count / 2)))
+    }
+}
+
 /// Every function that the engines are given.
 pub fn registry() -> udaf::Result<Registry> {
-    Registry::new().with::<Average>()?.with::<ShareAbove>()
+    Registry::new().with::<Average>()?.with::<ShareAbove>()?.with::<ExactMedian>()
 }
 
 #[cfg(feature = "duckdb")]
@@ -61,6 +85,9 @@ udaf_duckdb::extension!(my_aggregates, registry());
 
 #[cfg(feature = "sqlite")]
 udaf_sqlite::extension!(my_aggregates, registry());
+
+#[cfg(feature = "spark")]
+udaf_spark::library!(my_aggregates, registry());
 
 #[cfg(feature = "python")]
 udaf_python::module!(my_aggregates, registry());
@@ -74,6 +101,7 @@ mod tests {
     #[test]
     fn the_aggregates_keep_the_laws() {
         check::<Average>();
+        check::<ExactMedian>();
         Laws::with::<ShareAbove>(1.0).check();
     }
 }

@@ -1,0 +1,92 @@
+//! Runs Cargo, and reads what it built.
+
+use std::collections::HashMap;
+use std::env::consts::DLL_EXTENSION;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::{Result, tools};
+
+pub(super) struct Cargo {
+    pub(super) debug: bool,
+    pub(super) arguments: Vec<String>,
+}
+
+pub(super) struct Library {
+    pub(super) name: String,
+    pub(super) path: PathBuf,
+    /// The folder of each crate that went into it.
+    pub(super) sources: HashMap<String, PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    target: Target,
+    filenames: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+    crate_types: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+    target_directory: PathBuf,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Package {
+    manifest_path: PathBuf,
+    pub(super) features: HashMap<String, Vec<String>>,
+}
+
+impl Cargo {
+    /// The package in this folder, and its target folder.
+    pub(super) fn package() -> Result<(Package, PathBuf)> {
+        let ask = |arguments: &[&str]| {
+            tools::output(tools::cargo().args(arguments), "read the crate in this folder")
+        };
+        let manifest = PathBuf::from(ask(&["locate-project", "--message-format=plain"])?);
+        let metadata: Metadata =
+            serde_json::from_str(&ask(&["metadata", "--no-deps", "--format-version=1"])?)?;
+        let package = metadata.packages.into_iter().find(|own| own.manifest_path == manifest);
+        Ok((
+            package.ok_or("this folder is a workspace; go into the crate")?,
+            metadata.target_directory,
+        ))
+    }
+
+    /// The profile, and these features unless the user has given other arguments.
+    pub(super) fn options(&self, features: &str) -> Vec<String> {
+        let own = ["--features".to_owned(), features.to_owned()];
+        let chosen = if self.arguments.is_empty() { &own[..] } else { &self.arguments };
+        (!self.debug).then(|| "--release".to_owned()).into_iter().chain(chosen.to_vec()).collect()
+    }
+
+    pub(super) fn build(&self, feature: &str) -> Result<Library> {
+        let mut command = tools::cargo();
+        command
+            .args(["build", "--message-format=json-render-diagnostics"])
+            .args(self.options(feature));
+        let messages = tools::output(&mut command, "build the crate")?;
+        let artifacts =
+            messages.lines().filter_map(|line| serde_json::from_str::<Artifact>(line).ok());
+        let (mut sources, mut library) = (HashMap::new(), None);
+        for Artifact { manifest_path, target, filenames } in artifacts {
+            let file = filenames
+                .into_iter()
+                .find(|file| file.extension().is_some_and(|own| own == DLL_EXTENSION));
+            if target.crate_types.iter().any(|own| own == "cdylib") {
+                library = file.map(|path| (target.name.clone(), path));
+            }
+            sources.insert(target.name, manifest_path.with_file_name(""));
+        }
+        let (name, path) = library.ok_or(r#"no library was built with crate-type = ["cdylib"]"#)?;
+        Ok(Library { name, path, sources })
+    }
+}

@@ -1,0 +1,62 @@
+//! `udaf build`: from a crate to the file that an engine loads.
+
+mod cargo;
+mod spark;
+mod wheel;
+
+use clap::{Args, ValueEnum};
+
+use self::cargo::Cargo;
+use crate::Result;
+
+/// Builds the crate in this folder for an engine, and prints the path of the result.
+#[derive(Args)]
+pub(crate) struct Build {
+    /// It is also the Cargo feature that is turned on.
+    engine: Engine,
+    /// Compile quickly, without optimising.
+    #[arg(long)]
+    debug: bool,
+    /// Arguments for `cargo build`, in place of that feature.
+    #[arg(last = true)]
+    cargo: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Engine {
+    /// A wheel, with the jar inside if the crate has the feature `spark`.
+    Python,
+    /// A jar.
+    Spark,
+    /// A loadable extension.
+    Sqlite,
+}
+
+impl Build {
+    pub(crate) fn run(self) -> Result<()> {
+        let cargo = Cargo { debug: self.debug, arguments: self.cargo };
+        let (path, advice) = match self.engine {
+            Engine::Python => {
+                let wheel = wheel::build(&cargo)?;
+                let advice = format!("pip install {}", wheel.display());
+                (wheel, advice)
+            }
+            Engine::Spark => {
+                let (jar, name) = spark::Toolchain::find()?.build(&cargo)?;
+                let advice = format!(
+                    "spark-sql --jars {} --conf spark.sql.extensions={name}.Extensions",
+                    jar.display()
+                );
+                (jar, advice)
+            }
+            Engine::Sqlite => {
+                let library = cargo.build("sqlite")?.path;
+                let advice = format!("sqlite3 -cmd '.load {}'", library.display());
+                (library, advice)
+            }
+        };
+        eprintln!("To load it: {advice}");
+        println!("{}", path.display());
+        Ok(())
+    }
+}
