@@ -46,6 +46,10 @@ impl Engine {
         self.0.aggregates_with_companions().map(|function| function.name().to_owned()).collect()
     }
 
+    fn scalars(&self) -> Vec<(String, String)> {
+        self.0.scalars().map(|own| (own.name().to_owned(), own.doc().to_owned())).collect()
+    }
+
     fn doc(&self, name: &str) -> PyResult<String> {
         Ok(self.0.aggregate(name).map_err(raise)?.doc().to_owned())
     }

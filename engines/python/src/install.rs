@@ -9,13 +9,15 @@ use crate::engine::Engine;
 use crate::error::{Error, raise};
 
 /// Each needs only those before it.
-const SOURCES: [(&str, &str); 9] = [
+const SOURCES: [(&str, &str); 11] = [
     ("calls", include_str!("interface/calls.py")),
     ("naming", include_str!("interface/naming.py")),
     ("sources", include_str!("interface/sources.py")),
     ("coded", include_str!("interface/coded.py")),
     ("arrow", include_str!("interface/arrow.py")),
+    ("catalyst", include_str!("interface/catalyst.py")),
     ("spark", include_str!("interface/spark.py")),
+    ("functions", include_str!("interface/functions.py")),
     ("query", include_str!("interface/query.py")),
     ("stubs", include_str!("interface/stubs.py")),
     ("exports", include_str!("interface/exports.py")),
@@ -32,6 +34,7 @@ pub fn install(module: &Bound<'_, PyModule>, registry: udaf::Result<Registry>) -
 
     let native = PyModule::new(py, &format!("{package}.native"))?;
     native.add("engine", Engine(registry.map_err(raise)?))?;
+    native.add("module", module)?;
     native.add("Error", py.get_type::<Error>())?;
     loaded.set_item(native.name()?, native)?;
 

@@ -1,9 +1,8 @@
 """Calls of aggregates on named columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, takewhile
-from typing import Any
+from itertools import chain
 
 import pyarrow as pa
 
@@ -51,30 +50,3 @@ def constant(value: object) -> pa.RecordBatch:
     """One value as Arrow has it. A type stands for its null, as `f_merge` takes them."""
     array = pa.nulls(1, value) if isinstance(value, pa.DataType) else pa.array([value])
     return pa.record_batch([array], names=["constant"])
-
-
-def describe(name: str) -> str:
-    summaries = (overload.summary for overload in engine.overloads(name))
-    return "\n".join([engine.doc(name), "", *summaries]).strip()
-
-
-def caller(name: str) -> Callable[..., Call]:
-    """The function of an aggregate: columns by name, then constants, which may be keywords."""
-
-    def call(*operands: Any, **keywords: Any) -> Call:
-        columns = list(takewhile(lambda operand: isinstance(operand, str), operands))
-        values = [*operands[len(columns) :], *in_declared_order(name, keywords)]
-        return Call(name, columns, [constant(value) for value in values])
-
-    call.__name__ = call.__qualname__ = name
-    call.__doc__ = describe(name)
-    return call
-
-
-def in_declared_order(name: str, keywords: dict[str, Any]) -> list[Any]:
-    for overload in engine.overloads(name):
-        trailing = overload.constants[len(overload.constants) - len(keywords) :]
-        if set(trailing) == set(keywords):
-            return [keywords[key] for key in trailing]
-    summaries = " or ".join(overload.summary for overload in engine.overloads(name))
-    raise TypeError(f"{name} cannot take the constants {sorted(keywords)}; expected {summaries}")

@@ -2,9 +2,10 @@
 
 from types import ModuleType
 
-from .calls import Call, caller
+from .calls import Call
+from .functions import caller, scalar_caller
 from .native import Error, engine
-from .query import aggregate
+from .query import aggregate, register
 from .stubs import type_stubs
 
 
@@ -14,4 +15,8 @@ def export(module: ModuleType) -> None:
         if name in members:
             raise Error(f"the module needs the name `{name}`; give the aggregate another")
         members[name] = caller(name)
+    # A module that has such names already keeps them as they are.
+    for name, doc in engine.scalars():
+        members.setdefault(name, scalar_caller(name, doc))
+    members.setdefault("register", register)
     vars(module).update(members, __all__=list(members))

@@ -1,9 +1,9 @@
-"""The one entry point."""
+"""The entry points."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from . import arrow, spark
+from . import arrow, catalyst, spark
 from .calls import Call
 
 
@@ -29,3 +29,10 @@ def aggregate(
         found = type(data).__name__
         raise TypeError(f"expected Arrow data or a PySpark DataFrame, found a {found}")
     return arrow.aggregate(data, keys, calls, threads, memory_limit)
+
+
+def register(target: Any) -> None:
+    """Makes every function callable in the SQL of a SparkSession."""
+    if not catalyst.is_session(target):
+        raise TypeError(f"expected a SparkSession, found a {type(target).__name__}")
+    catalyst.register(target)

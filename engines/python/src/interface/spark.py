@@ -1,4 +1,4 @@
-"""Runs calls over a PySpark DataFrame.
+"""Runs calls over a PySpark DataFrame: in the JVM if it can, and else in Python workers.
 
     rows -> partial stage on each partition -> shuffle of state values by key -> final stage
 
@@ -13,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from . import catalyst
 from .arrow import collect, in_bounded_memory, result_schema
 from .calls import Call, argument_types, columns_read, constant
 from .naming import distinct_names
@@ -93,8 +94,8 @@ def aggregate(
 
     if frame.isStreaming:
         raise Error(
-            "a streaming DataFrame cannot be aggregated, since each micro-batch would count alone; "
-            "read it with `spark.read`, or keep `f_state` values from `foreachBatch` and merge them"
+            "a streaming DataFrame cannot be given to `aggregate`; "
+            "call the aggregate on Columns, in `groupBy().agg()`"
         )
     if len(set(keys)) < len(keys):
         raise Error("a key is given twice")
@@ -112,6 +113,12 @@ def aggregate(
     schema = pa.schema(zip(names, schema.types if schema else [], strict=True))
     stage = Stage(schema, keys, calls, memory_limit or DEFAULT_MEMORY_LIMIT)
     result_names = distinct_names(stage.results().names, calls)
+    # In the JVM, it is Spark that limits the memory.
+    if (
+        memory_limit is None
+        and (result := catalyst.aggregate(rows, names, keys, calls)) is not None
+    ):
+        return result.toDF(*result_names)
 
     if not keys:
         rows = rows.withColumn("present", functions.lit(True))

@@ -4,9 +4,10 @@ import keyword
 from inspect import getdoc
 from textwrap import indent
 
-from .calls import Call, describe
+from .calls import Call
+from .functions import describe
 from .native import engine
-from .query import aggregate
+from .query import aggregate, register
 
 
 def definition(head: str, doc: str | None) -> str:
@@ -17,7 +18,7 @@ def definition(head: str, doc: str | None) -> str:
 def function(name: str) -> str:
     constants = dict.fromkeys(key for each in engine.overloads(name) for key in each.constants)
     keywords = "".join(f", {key}: Any = ..." for key in constants if not keyword.iskeyword(key))
-    return definition(f"def {name}(*operands: Any{keywords}) -> Call", describe(name))
+    return definition(f"def {name}(*operands: Any{keywords}) -> Any", describe(name))
 
 
 def type_stubs() -> str:
@@ -40,6 +41,7 @@ def type_stubs() -> str:
         definition("class Call", getdoc(Call)),
         *(indent(method, "    ") for method in methods),
         definition(f"def aggregate(data: Any, *calls: Call, {options}) -> Any", getdoc(aggregate)),
+        definition("def register(target: Any) -> None", getdoc(register)),
         definition("def type_stubs() -> str", getdoc(type_stubs)),
         *(function(name) for name in engine.names() if not keyword.iskeyword(name)),
     ]
