@@ -11,11 +11,15 @@ use_python() {
     pip install --quiet --disable-pip-version-check --requirement scripts/requirements.txt "$@"
 }
 
-# Builds the example's extension and installs its wheel. The arguments go to both builds.
+has_java() {
+    command -v java >/dev/null || [ -n "${JAVA_HOME:-}" ]
+}
+
+# Builds the example's extension and installs its wheel. The argument may be `--release`.
 build_example() {
     EXAMPLE_EXTENSION=$(cargo run --quiet -p udaf-duckdb -- -p my_aggregates --features duckdb "$@")
     export EXAMPLE_EXTENSION
-    rm -rf "$target/wheels"
-    maturin build --manifest-path engines/example/Cargo.toml "$@"
-    pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$target"/wheels/*.whl
+    cargo build --quiet -p udaf-cli
+    wheel=$(cd engines/example && "$target/debug/udaf" build python $([ $# -gt 0 ] || echo --debug))
+    pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$wheel"
 }

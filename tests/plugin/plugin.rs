@@ -122,11 +122,76 @@ counter!(OfInteger(_x: i64) -> u8);
 counter!(OfList(_x: Vec<i64>) -> f32);
 counter!(Priced(_x: Decimal<2>, #[param] _least: Decimal<2>) -> i64);
 
+/// The mean of the middle two, if the count is even.
+#[derive(Udaf, Clone, Default)]
+struct UdafMedian {
+    count: usize,
+    values: Vec<f64>,
+}
+
+#[udaf::aggregate(name = "udafMedian")]
+impl UdafMedian {
+    #[reduce]
+    fn add(&mut self, x: f64) {
+        self.count += 1;
+        self.values.push(x);
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.count += other.count;
+        self.values.extend(&other.values);
+    }
+
+    #[finish]
+    fn median(&mut self) -> Option<f64> {
+        self.values.sort_by(f64::total_cmp);
+        let last = self.count.checked_sub(1)?;
+        Some(self.values[last / 2].midpoint(self.values[self.count / 2]))
+    }
+}
+
+/// One aggregate, before and after its buffer has gained a field.
+macro_rules! total {
+    ($name:ident { $($field:ident)? }) => {
+        #[derive(Udaf, Clone, Default)]
+        struct $name {
+            sum: i64,
+            $(#[udaf(default)] $field: i64,)?
+        }
+
+        #[udaf::aggregate(name = "total")]
+        impl $name {
+            #[reduce]
+            fn add(&mut self, x: i64) {
+                self.sum += x;
+                $(self.$field += 1;)?
+            }
+
+            #[merge]
+            fn combine(&mut self, other: &Self) {
+                self.sum += other.sum;
+                $(self.$field += other.$field;)?
+            }
+
+            #[finish]
+            fn sum(&self) -> i64 {
+                self.sum
+            }
+        }
+    };
+}
+total!(Before {});
+total!(After { rows });
+
 fn registry() -> udaf::Result<Registry> {
     let live_bytes = ScalarFunction::new("live_bytes", || LIVE_BYTES.load(Relaxed)).volatile();
     let mixed = AggregateFunction::new::<OfAny>().or::<OfInteger>().or::<OfList>().renamed("mixed");
     let scalars = [
         live_bytes,
+        ScalarFunction::new("splitUDF2", |text: &str| {
+            text.split(',').map(String::from).collect::<Vec<_>>()
+        }),
         ScalarFunction::new("same_price", |x: Decimal<2>| x),
         ScalarFunction::new("same_decimal", |x: AnyDecimal| x),
         ScalarFunction::new("same_time", |x: NaiveDateTime| x),
@@ -137,6 +202,9 @@ fn registry() -> udaf::Result<Registry> {
     let brittle = std::env::var_os("BRITTLE").map(|_| udaf_conformance::brittle());
     let brittle = brittle.unwrap_or_default();
     let own = udaf_conformance::registry().with::<Echo>()?.with::<Tally>()?.with::<Priced>()?;
+    let average = own.aggregate("untyped_mean")?.renamed("average");
+    let own = own.with::<UdafMedian>()?.with_aggregate(average)?;
+    let own = own.with_as::<Before>("total_before")?.with_as::<After>("total_after")?;
     let own =
         brittle.aggregates().cloned().chain([mixed]).try_fold(own, Registry::with_aggregate)?;
     brittle.scalars().cloned().chain(scalars).try_fold(own, Registry::with_scalar)
@@ -147,6 +215,9 @@ udaf_duckdb::extension!(
     registry(),
     ordered = ["u_listagg", "u_first", "u_collect_list"]
 );
+#[cfg(not(feature = "spark"))]
 udaf_python::module!(conformance, registry());
+#[cfg(feature = "spark")]
+udaf_spark::library!(conformance, registry());
 #[cfg(feature = "sqlite")]
 udaf_sqlite::extension!(conformance, registry());

@@ -1,5 +1,6 @@
 """The conformance cases, as `tests/conformance/src/case.rs` reads them."""
 
+import functools
 import json
 import math
 from decimal import Decimal
@@ -46,22 +47,25 @@ def partitions(case):
     ]
 
 
-def sql(case):
-    """As DuckDB takes it, where an aggregate of no arguments needs a stand-in."""
+def sql(case, stand_in="", is_spark=False):
+    """In DuckDB an aggregate of no arguments needs a stand-in. Spark has a dialect of its own."""
+    quote, inner_order, outer_order = "''", " ORDER BY {}", ""
+    if is_spark:
+        quote, inner_order, outer_order = "\\'", "", " WITHIN GROUP (ORDER BY {})"
 
     def text(call):
         constants = [
-            "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
+            "'" + value.replace("'", quote) + "'" if isinstance(value, str) else str(value)
             for value in call.get("constants", [])
         ]
 
         def clause(key, form):
             return form.format(call[key]) if key in call else ""
 
-        operands = ", ".join(call.get("columns", []) + constants) or "1"
-        inside = clause("distinct", "DISTINCT ") + operands + clause("order_by", " ORDER BY {}")
+        operands = ", ".join(call.get("columns", []) + constants) or stand_in
+        inside = clause("distinct", "DISTINCT ") + operands + clause("order_by", inner_order)
         after = clause("filter", " FILTER (WHERE {})") + clause("over", " OVER ({})")
-        return f"{call['function']}({inside}){after}"
+        return f"{call['function']}({inside}){clause('order_by', outer_order)}{after}"
 
     keys = case.get("by", [])
     grouping = f" GROUP BY {', '.join(keys)}" if keys and "over" not in case["calls"][0] else ""
@@ -107,3 +111,28 @@ def check(case, run):
         rows = rows if isinstance(rows, list) else rows_of(rows)
         assert len(rows) == len(case["expect"]), rows
         assert all(any(agree(row, wanted) for row in rows) for wanted in case["expect"]), rows
+
+
+def in_spark(spark, case):
+    """A DataFrame with the case's partitions."""
+    parts = [spark.createDataFrame(part).coalesce(1) for part in partitions(case)]
+    return functools.reduce(lambda left, right: left.union(right), parts)
+
+
+def metric(frame, name):
+    """The sum of one of Spark's own metrics over the plan of a frame that has been collected."""
+
+    def total(node):
+        own = node.metrics().get(name)
+        if node.nodeName() == "AdaptiveSparkPlan":
+            return total(node.executedPlan())
+        if "QueryStage" in node.nodeName():
+            return total(node.plan())
+        below = sum(total(node.children().apply(at)) for at in range(node.children().size()))
+        return below + (own.get().value() if own.isDefined() else 0)
+
+    return total(frame._jdf.queryExecution().executedPlan())
+
+
+def is_fast(frame):
+    return "NativePartialAggregate" in frame._jdf.queryExecution().executedPlan().toString()

@@ -1,4 +1,4 @@
-"""Fixtures for the DuckDB, Python and Spark tests. `scripts/test` builds what they load."""
+"""Fixtures for the engines that Python reaches. `scripts/test` builds what they load."""
 
 import os
 import shutil
@@ -18,12 +18,18 @@ def duck():
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def java():
     if not shutil.which("java") and "JAVA_HOME" not in os.environ:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_JAVA)
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    home = os.environ.get("JAVA_HOME")
+    return os.path.join(home, "bin/java") if home else "java"
+
+
+@pytest.fixture(scope="session")
+def spark(java, tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",
@@ -31,7 +37,8 @@ def spark(tmp_path_factory):
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
-    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    master = os.environ.get("SPARK_MASTER", "local[2]")
+    session = SparkSession.builder.master(master).config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("OFF")
     yield session
     session.stop()

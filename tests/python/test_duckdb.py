@@ -19,7 +19,7 @@ def test_conformance(duck, case, threads):
         duck.from_arrow(part).to_table(f"part{index}")
     union = " UNION ALL ".join(f"FROM part{index}" for index in range(len(parts)))
     duck.execute(f"CREATE VIEW t AS {union}")
-    cases.check(case, lambda: pa.table(duck.sql(cases.sql(case))))
+    cases.check(case, lambda: pa.table(duck.sql(cases.sql(case, stand_in="1"))))
     assert one(duck, "SELECT tally(1) FROM range(3)") == (3,)
 
 

@@ -1,4 +1,4 @@
-import functools
+"""`aggregate` on a PySpark DataFrame. `test_catalyst.py` has the functions in the JVM."""
 
 import cases
 import conformance as udaf
@@ -10,34 +10,28 @@ import pytest
 def shuffled_rows(frame):
     """Runs a frame, and reads from Spark's own metrics how many rows it shuffled."""
     frame.collect()
-
-    def count(node):
-        metric = node.metrics().get("shuffleRecordsWritten")
-        own = metric.get().value() if metric.isDefined() else 0
-        if node.nodeName() == "AdaptiveSparkPlan":
-            return count(node.executedPlan())
-        if "QueryStage" in node.nodeName():
-            return count(node.plan())
-        return own + sum(count(node.children().apply(at)) for at in range(node.children().size()))
-
-    return count(frame._jdf.queryExecution().executedPlan())
+    return cases.metric(frame, "shuffleRecordsWritten")
 
 
 @cases.each([case for case in cases.CASES if not cases.needs_sql(case)])
-def test_conformance(spark, case):
-    parts = [spark.createDataFrame(part).coalesce(1) for part in cases.partitions(case)]
-    rows = functools.reduce(lambda left, right: left.union(right), parts)
-    cases.check(case, lambda: cases.aggregate(case, rows).toArrow())
+def test_conformance_in_python_workers(spark, case):
+    rows = cases.in_spark(spark, case)
+    cases.check(case, lambda: cases.aggregate(case, rows, memory_limit=1 << 28).toArrow())
 
 
-def test_the_three_programs(spark):
-    data = cases.ROOT / "examples/data"
-    employees = spark.read.csv(str(data / "employ.txt"), schema="name string, salary long")
-    assert udaf.aggregate(employees, udaf.mean_salary("name", "salary")).first()[0] == 3750.0
-    iris = spark.read.csv(str(data / "iris.csv"), header=True, inferSchema=True)
-    medians = udaf.aggregate(iris, udaf.u_median("petalWidth"), by="class").sort("class")
-    assert [row[1] for row in medians.collect()] == [0.2, 1.3, 2.0]
-    assert udaf.aggregate(spark.range(1, 6), udaf.untyped_mean("id")).first()[0] == 3.0
+def test_both_routes_give_the_same_frame(spark):
+    rows = spark.range(9).selectExpr("id % 2 AS k", "id AS x", "id > 2 AS late")
+    calls = [
+        udaf.u_top_k("x", 2).filter("late"),
+        udaf.u_first("x").order_by("x", descending=True),
+        udaf.u_percentile("x", 0.25),
+        udaf.u_count(),
+    ]
+    fast, slow = (udaf.aggregate(rows, *calls, by="k", memory_limit=n) for n in (None, 1 << 28))
+    assert (cases.is_fast(fast), cases.is_fast(slow)) == (True, False)
+    assert fast.dtypes == slow.dtypes
+    expected = [[0, [8, 6], 8, 2.0, 5], [1, [7, 5], 7, 2.5, 4]]
+    assert [sorted(map(list, own.collect())) for own in (fast, slow)] == [expected, expected]
 
 
 def test_the_standard_aggregates_have_the_values_of_spark(spark):
