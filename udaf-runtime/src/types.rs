@@ -64,6 +64,12 @@ pub(crate) fn common_type(left: &DataType, right: &DataType) -> Option<DataType>
             {
                 Some(DataType::Timestamp(left.max(right), zone))
             }
+            (DataType::Duration(left), DataType::Duration(right)) => {
+                Some(DataType::Duration(left.max(right)))
+            }
+            (DataType::Time64(left), DataType::Time64(right)) => {
+                Some(DataType::Time64(left.max(right)))
+            }
             (left, right) if widens_to(&left, &right) => Some(right),
             (left, right) => widens_to(&right, &left).then_some(left),
         },

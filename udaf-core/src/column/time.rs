@@ -1,16 +1,21 @@
-//! Dates and timestamps. Timestamps of any unit are read exactly, and written as microseconds.
+//! Dates, timestamps, durations and times of day. Any unit is read exactly, and microseconds are written.
 
-use arrow_array::types::{Date32Type, TimestampMicrosecondType};
+use arrow_array::types::{
+    Date32Type, DurationMicrosecondType, Time64MicrosecondType, TimestampMicrosecondType,
+};
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
 use super::argument::Argument;
 use super::primitive::{native_array, stored_as};
 use super::{Column, unexpected};
+use crate::types::duration::{
+    duration_from_ticks, ticks_from_duration, ticks_from_time, time_from_ticks,
+};
 use crate::types::time::{date_from_days, instant_from_ticks, ticks_from_instant};
-use crate::types::{INSTANT_ZONE, TIMESTAMP};
+use crate::types::{DURATION, INSTANT_ZONE, TIME, TIMESTAMP};
 use crate::{Result, passed_by_value};
 
 impl Argument for NaiveDate {
@@ -31,8 +36,8 @@ impl Column for NaiveDate {
     }
 }
 
-macro_rules! timestamp {
-    ($type:ty, $data_type:expr, $from_instant:expr, $to_instant:expr) => {
+macro_rules! ticking {
+    ($type:ty: $arrow:ty, $data_type:expr, $from_ticks:expr, $to_ticks:expr) => {
         impl Argument for $type {
             passed_by_value!();
         }
@@ -46,7 +51,10 @@ macro_rules! timestamp {
             }
 
             fn reader(array: &ArrayRef) -> Result<Self::Reader> {
-                let DataType::Timestamp(unit, _) = array.data_type() else {
+                let (DataType::Timestamp(unit, _)
+                | DataType::Duration(unit)
+                | DataType::Time64(unit)) = array.data_type()
+                else {
                     return Err(unexpected(array.data_type()));
                 };
                 Ok((i64::reader(&arrow_cast::cast(array, &DataType::Int64)?)?, *unit))
@@ -54,11 +62,11 @@ macro_rules! timestamp {
 
             #[inline]
             fn read((ticks, unit): &Self::Reader, row: usize) -> Result<Self> {
-                instant_from_ticks(ticks[row], *unit).map($from_instant)
+                $from_ticks(ticks[row], *unit)
             }
 
             fn write(value: &Self, writer: &mut Vec<i64>) -> Result<()> {
-                writer.push(ticks_from_instant($to_instant(value), TimeUnit::Microsecond)?);
+                writer.push($to_ticks(*value, TimeUnit::Microsecond)?);
                 Ok(())
             }
 
@@ -71,15 +79,27 @@ macro_rules! timestamp {
                 data_type: &DataType,
                 nulls: Option<NullBuffer>,
             ) -> Result<ArrayRef> {
-                native_array::<TimestampMicrosecondType>(writer, data_type, nulls)
+                native_array::<$arrow>(writer, data_type, nulls)
             }
         }
     };
 }
-timestamp!(NaiveDateTime, TIMESTAMP, |instant| instant.naive_utc(), NaiveDateTime::and_utc);
-timestamp!(
-    DateTime<Utc>,
-    DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
-    std::convert::identity,
-    Clone::clone
+ticking!(
+    NaiveDateTime: TimestampMicrosecondType,
+    TIMESTAMP,
+    |ticks, unit| instant_from_ticks(ticks, unit).map(|instant| instant.naive_utc()),
+    |time: NaiveDateTime, unit| ticks_from_instant(time.and_utc(), unit)
 );
+ticking!(
+    DateTime<Utc>: TimestampMicrosecondType,
+    DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
+    instant_from_ticks,
+    ticks_from_instant
+);
+ticking!(
+    TimeDelta: DurationMicrosecondType,
+    DURATION,
+    |ticks, unit| Ok(duration_from_ticks(ticks, unit)),
+    ticks_from_duration
+);
+ticking!(NaiveTime: Time64MicrosecondType, TIME, time_from_ticks, ticks_from_time);

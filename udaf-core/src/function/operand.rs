@@ -5,9 +5,10 @@ use arrow_schema::{DataType, Field, Fields};
 
 use crate::names::quote;
 use crate::types::{
-    Variables, cast_exactly, children, conform, format_cell, type_name, widened, widens_to,
+    Variables, cast_exactly, children, conform, format_cell, list_element, type_name, widened,
+    widens_to,
 };
-use crate::{Result, error, value};
+use crate::{IntoConstant, Result, Value, error, value};
 
 /// One argument or constant of a call.
 #[derive(Clone, Debug)]
@@ -46,6 +47,31 @@ impl Operand {
         &self.name
     }
 
+    /// The elements of a text such as `[0.5, 0.9]`.
+    fn listed(&self) -> Option<&str> {
+        let text =
+            self.constant.as_ref().filter(|_| self.data_type.is_string()).and(Some(&self.name))?;
+        text.trim().strip_prefix('[')?.strip_suffix(']')
+    }
+
+    /// What such a text gives, if a list is wanted. A list of strings would take it whole.
+    fn listed_as(&self, wanted: &DataType) -> Option<Option<ArrayRef>> {
+        let element = list_element(wanted).filter(|own| !own.data_type().is_string())?;
+        let elements = self.listed()?.trim().split_terminator(',');
+        let parse = |text: &str| {
+            let text = Self::constant(text.trim().into_array().ok()?);
+            value::read(&text.constant_as(element).ok()?, 0).ok()
+        };
+        let list = elements.map(parse).collect::<Option<_>>().map(Value::List);
+        Some(list.and_then(|list| value::build(wanted, &[&list]).ok()))
+    }
+
+    /// Whether both are lists or neither is, which alone tells overloads apart by their constants.
+    pub(crate) fn has_shape_of(&self, declared: &Field) -> bool {
+        let is_list = list_element(&self.data_type).is_some() || self.listed().is_some();
+        is_list == list_element(declared.data_type()).is_some()
+    }
+
     /// The constant in the declared type. A number or a text converts if nothing is lost.
     pub(crate) fn constant_as(&self, declared: &Field) -> Result<ArrayRef> {
         let (name, wanted) = (quote(declared.name()), declared.data_type());
@@ -59,7 +85,9 @@ impl Operand {
         if given.logical_null_count() > 0 && !declared.is_nullable() {
             return Err(error!(Plan, "the constant {name} cannot be null"));
         }
-        let converted = if widens_to(&self.data_type, wanted) {
+        let converted = if let Some(list) = self.listed_as(wanted) {
+            list
+        } else if widens_to(&self.data_type, wanted) {
             conform(given, wanted)
                 .and_then(|array| value::build(wanted, &[&value::read(&array, 0)?]))
                 .ok()
@@ -112,6 +140,21 @@ fn parsed_exactly(text: &str, wanted: &DataType) -> bool {
     }
 }
 
+/// No zone is assumed, since that would move every value.
+fn remedy(given: &DataType, wanted: &DataType) -> &'static str {
+    match (widened(given), wanted) {
+        (DataType::Timestamp(_, None) | DataType::Date32, DataType::Timestamp(_, Some(_))) => {
+            "; it has no time zone, so give it one: with `AT TIME ZONE` or a cast in SQL, or with the \
+             `column_type` option for a text file; or take a `NaiveDateTime`"
+        }
+        (DataType::Timestamp(_, Some(_)), DataType::Timestamp(_, None)) => {
+            "; it has a time zone, so convert it to local times, with `AT TIME ZONE` or a cast in \
+             SQL; or take a `DateTime<Utc>`"
+        }
+        _ => "",
+    }
+}
+
 /// What it costs to pass `operands` as `declared`, or why they do not fit.
 pub(crate) fn match_arguments(
     declared: &Fields,
@@ -123,9 +166,10 @@ pub(crate) fn match_arguments(
             let (wanted, found) = (type_name(field.data_type()), type_name(&operand.data_type));
             error!(
                 Plan,
-                "the argument {} takes {wanted}, but {} is {found}",
+                "the argument {} takes {wanted}, but {} is {found}{}",
                 quote(field.name()),
-                quote(&operand.name)
+                quote(&operand.name),
+                remedy(&operand.data_type, field.data_type())
             )
         })
     };

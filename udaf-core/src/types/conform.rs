@@ -10,6 +10,8 @@ use arrow_buffer::OffsetBuffer;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, Fields};
 
+use super::duration::durations;
+use super::narrow::{narrow, narrows_to};
 use super::variables::{UNREAD, is_variable};
 use super::{SOURCE_COLUMN, children, list_element, match_fields, type_name, widens_to};
 use crate::{Result, error};
@@ -21,6 +23,11 @@ pub fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     }
     if let Some(widened) = widen(array, to) {
         return Ok(widened);
+    }
+    if let DataType::Duration(unit) = to
+        && (array.data_type().is_string() || matches!(array.data_type(), DataType::Interval(_)))
+    {
+        return durations(array, *unit);
     }
     Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?)
 }
@@ -46,7 +53,7 @@ fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
     })
 }
 
-/// Makes `array` readable as `to`, which its type must widen to.
+/// Makes `array` readable as `to`, which its type must widen or narrow to.
 ///
 /// The result need not have that very type: readers take any timestamp unit and any list length,
 /// and report unwanted nulls themselves, for the rows that are really read.
@@ -75,7 +82,11 @@ pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
                 let element = Arc::new(Field::new("item", values.data_type().clone(), true));
                 Ok(Arc::new(ListArray::try_new(element, offsets, values, list.nulls().cloned())?))
             }
+            _ if !widens_to(from, to) && narrows_to(from, to) => narrow(array, to),
             _ if !widens_to(from, to) => Err(refuse()),
+            _ if matches!(to, DataType::Duration(_) | DataType::Time64(_)) => {
+                cast_exactly(array, &super::widened(from))
+            }
             _ if matches!((from, to), (DataType::Timestamp(..), DataType::Timestamp(..))) => {
                 Ok(Arc::clone(array))
             }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use arrow_schema::{DataType, Fields, TimeUnit};
+use arrow_schema::{DataType, Fields, IntervalUnit, TimeUnit};
 
 use super::variables::{ANY_DECIMAL, is_variable};
 use super::{INT128, children, list_element};
@@ -55,6 +55,11 @@ fn outer_name(data_type: &DataType) -> String {
         Timestamp(TimeUnit::Nanosecond, Some(_)) => "timestamp(9)",
         Timestamp(_, None) => "timestamp_ntz",
         Timestamp(_, Some(_)) => "timestamp",
+        Duration(TimeUnit::Nanosecond) => "interval(9)",
+        Duration(_) | Interval(IntervalUnit::DayTime | IntervalUnit::MonthDayNano) => "interval",
+        Interval(IntervalUnit::YearMonth) => "interval of months",
+        Time64(TimeUnit::Nanosecond) => "time(9)",
+        Time32(_) | Time64(_) => "time",
         Struct(_) => "struct",
         Map(..) => "map",
         Dictionary(_, values) => return outer_name(values),

@@ -4,10 +4,12 @@ mod cell;
 mod conform;
 mod decimal;
 mod describe;
+pub(crate) mod duration;
 mod evolve;
 mod flags;
 mod floats;
 mod lossless;
+mod narrow;
 pub(crate) mod nested;
 mod size;
 pub(crate) mod time;
@@ -21,12 +23,14 @@ pub use self::conform::{cast_exactly, conform};
 pub(crate) use self::decimal::checked_units;
 pub use self::decimal::parse_decimal;
 pub use self::describe::{schema_tree, type_name};
+pub use self::duration::interval_microseconds;
 pub use self::evolve::check_readable;
 pub use self::flags::{DEFAULT, flagged, has_default};
 pub(crate) use self::flags::{SERDE, SOURCE_COLUMN};
 pub use self::floats::{exact_floats, may_round};
 pub use self::lossless::convert_losslessly;
 pub(crate) use self::nested::tuple_field_name;
+pub(crate) use self::nested::with_nulls_inside;
 pub use self::nested::{children, list_element, map_children, map_type};
 pub use self::size::slice_bytes;
 pub(crate) use self::variables::{
@@ -41,5 +45,9 @@ pub const DECIMAL_DIGITS: u8 = 38;
 pub const INT128: DataType = DataType::Decimal256(39, 0);
 /// The type of a timestamp without a zone.
 pub const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
+/// The type of a duration.
+pub const DURATION: DataType = DataType::Duration(TimeUnit::Microsecond);
+/// The type of a time of day.
+pub const TIME: DataType = DataType::Time64(TimeUnit::Microsecond);
 /// The zone of an instant's type.
 pub const INSTANT_ZONE: &str = "UTC";

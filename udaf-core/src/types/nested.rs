@@ -94,6 +94,11 @@ pub fn map_children(data_type: &DataType, change: impl FnMut(&Field) -> Field) -
     }
 }
 
+/// The same type, in which anything may be null.
+pub(crate) fn with_nulls_inside(data_type: &DataType) -> DataType {
+    map_children(data_type, |own| Field::new(own.name(), with_nulls_inside(own.data_type()), true))
+}
+
 /// The fields of a struct type.
 pub fn struct_fields(data_type: &DataType) -> Result<&Fields> {
     match data_type {

@@ -66,20 +66,29 @@ pub fn has_variables(data_type: &DataType) -> bool {
 
 /// The types that the variables of one call stand for.
 #[derive(Clone, Default)]
-pub(crate) struct Variables(Vec<(DataType, DataType)>);
+pub(crate) struct Variables {
+    settled: Vec<(DataType, DataType)>,
+    /// Whether a number may be passed as a narrower one, with a check of its range.
+    pub(super) may_narrow: bool,
+}
 
 impl Variables {
+    /// For the arguments of a call.
+    pub(crate) fn narrowing() -> Self {
+        Self { may_narrow: true, ..Self::default() }
+    }
+
     /// Settles a variable. False if it already stands for another type.
     pub(super) fn settle(&mut self, variable: &DataType, actual: DataType) -> bool {
         if let Some(earlier) = self.get(variable) {
             return *earlier == actual;
         }
-        self.0.push((variable.clone(), actual));
+        self.settled.push((variable.clone(), actual));
         true
     }
 
     fn get(&self, variable: &DataType) -> Option<&DataType> {
-        self.0.iter().find(|(known, _)| known == variable).map(|(_, actual)| actual)
+        self.settled.iter().find(|(known, _)| known == variable).map(|(_, actual)| actual)
     }
 
     pub(crate) fn resolve(&self, field: &Field) -> Field {

@@ -1,11 +1,13 @@
 //! Which types an argument accepts, and which overload it prefers.
 
 use arrow_schema::DataType::{self, *};
-use arrow_schema::{Field, Fields, TimeUnit};
+use arrow_schema::{Field, Fields, IntervalUnit, TimeUnit};
 
+use super::narrow::narrows_to;
 use super::variables::{ANY_DECIMAL, UNREAD, Variables, admits, is_variable};
 use super::{
-    DECIMAL_DIGITS, INSTANT_ZONE, INT128, children, has_default, list_element, map_children,
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, children, has_default, list_element,
+    map_children,
 };
 use crate::names;
 
@@ -14,7 +16,8 @@ const LAYOUT: u64 = 1;
 const WIDER: u64 = 1 << 8;
 const TO_DECIMAL: u64 = 1 << 24;
 const TO_VARIABLE: u64 = 1 << 36;
-const TO_FLOAT: u64 = 1 << 48;
+const TO_FLOAT: u64 = 1 << 44;
+const NARROWER: u64 = 1 << 52;
 
 /// The plainest type that holds every value of this one.
 pub fn widened(data_type: &DataType) -> DataType {
@@ -28,6 +31,9 @@ pub fn widened(data_type: &DataType) -> DataType {
             (*unit).max(TimeUnit::Microsecond),
             zone.as_ref().map(|_| INSTANT_ZONE.into()),
         ),
+        Duration(unit) => Duration((*unit).max(TimeUnit::Microsecond)),
+        Interval(IntervalUnit::DayTime | IntervalUnit::MonthDayNano) => DURATION,
+        Time32(_) => TIME,
         Dictionary(_, values) => widened(values),
         RunEndEncoded(_, values) => widened(values.data_type()),
         other => match decimal_shape(other) {
@@ -99,7 +105,10 @@ impl Variables {
             _ if list_element(from).is_some() && list_element(to).is_some() => {
                 self.children_cost(from, to)
             }
-            _ => leaf_cost(from, to),
+            _ => leaf_cost(from, to).or_else(|| {
+                let width = to.primitive_width()? as u64;
+                (self.may_narrow && narrows_to(from, to)).then(|| NARROWER - width)
+            }),
         }
     }
 
@@ -121,6 +130,8 @@ fn leaf_cost(from: &DataType, to: &DataType) -> Option<u64> {
         (Timestamp(_, from_zone), Timestamp(_, to_zone)) => {
             (from_zone.is_some() == to_zone.is_some()).then_some(LAYOUT)
         }
+        (_, Duration(_)) => matches!(widened(from), Duration(_)).then_some(LAYOUT),
+        (Time32(_) | Time64(_), Time64(_)) => Some(LAYOUT),
         (Date32 | Date64, Timestamp(_, None)) => Some(WIDER),
         _ if from.is_integer() && to.is_integer() => {
             let keeps_sign = from.is_unsigned_integer() || to.is_signed_integer();
@@ -156,7 +167,7 @@ pub(super) fn decimal_shape(data_type: &DataType) -> Option<(u8, i8)> {
 fn is_value_type(data_type: &DataType) -> bool {
     match data_type {
         Null | Boolean | Int64 | UInt64 | Float64 | Utf8 | Binary | Date32 | Timestamp(..)
-        | Decimal128(..) => true,
+        | Duration(_) | Time64(_) | Decimal128(..) => true,
         Struct(_) | List(_) | FixedSizeList(..) | Map(..) => {
             children(data_type).iter().all(|child| is_value_type(child.data_type()))
         }

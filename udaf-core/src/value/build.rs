@@ -13,6 +13,7 @@ use arrow_schema::{DataType, Field};
 
 use super::Value;
 use crate::names::quote;
+use crate::types::duration::{ticks_from_duration, ticks_from_time};
 use crate::types::nested::{struct_array, struct_fields};
 use crate::types::time::ticks_from_instant;
 use crate::types::{INT128, cast_exactly, checked_units, type_name, widened};
@@ -83,14 +84,20 @@ impl<'a> Values<'a> {
                 Value::Binary(bytes) => bytes.as_slice().try_into().ok().map(i256::from_le_bytes),
                 _ => None,
             })?,
-            DataType::Timestamp(unit, zone) => {
-                let ticks = self.each(|value| match value {
-                    Value::Instant(instant) if zone.is_some() => {
+            own @ (DataType::Timestamp(unit, _)
+            | DataType::Duration(unit)
+            | DataType::Time64(unit)) => {
+                let ticks = self.each(|value| match (value, own) {
+                    (Value::Instant(instant), DataType::Timestamp(_, Some(_))) => {
                         ticks_from_instant(*instant, *unit).ok()
                     }
-                    Value::Timestamp(time) if zone.is_none() => {
+                    (Value::Timestamp(time), DataType::Timestamp(_, None)) => {
                         ticks_from_instant(time.and_utc(), *unit).ok()
                     }
+                    (Value::Duration(length), DataType::Duration(_)) => {
+                        ticks_from_duration(*length, *unit).ok()
+                    }
+                    (Value::Time(time), DataType::Time64(_)) => ticks_from_time(*time, *unit).ok(),
                     _ => None,
                 })?;
                 cast_exactly(

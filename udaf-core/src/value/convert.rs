@@ -1,6 +1,6 @@
 //! Conversions between values and plain Rust types.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
 use super::Value;
 
@@ -39,6 +39,8 @@ convert! {
     Date(date) for NaiveDate: Some(*date);
     Timestamp(time) for NaiveDateTime: Some(*time);
     Instant(time) for DateTime<Utc>: Some(*time);
+    Duration(length) for TimeDelta: Some(*length);
+    Time(time) for NaiveTime: Some(*time);
 }
 
 impl From<&str> for Value {

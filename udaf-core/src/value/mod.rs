@@ -7,7 +7,7 @@ mod read;
 mod record;
 
 use arrow_buffer::i256;
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
 pub use self::build::build;
 pub use self::convert::FromValue;
@@ -56,6 +56,10 @@ pub enum Value {
     Map(Vec<(Value, Value)>),
     /// A struct's fields, in the order of its type.
     Struct(Vec<Value>),
+    /// A length of time.
+    Duration(TimeDelta),
+    /// A time of day.
+    Time(NaiveTime),
 }
 
 impl Value {

@@ -24,6 +24,8 @@ impl Value {
             Self::List(_) => 10,
             Self::Map(_) => 11,
             Self::Struct(_) => 12,
+            Self::Duration(_) => 13,
+            Self::Time(_) => 14,
         }
     }
 }
@@ -48,6 +50,8 @@ impl Ord for Value {
             (Self::Date(left), Self::Date(right)) => left.cmp(right),
             (Self::Timestamp(left), Self::Timestamp(right)) => left.cmp(right),
             (Self::Instant(left), Self::Instant(right)) => left.cmp(right),
+            (Self::Duration(left), Self::Duration(right)) => left.cmp(right),
+            (Self::Time(left), Self::Time(right)) => left.cmp(right),
             (Self::List(left), Self::List(right)) | (Self::Struct(left), Self::Struct(right)) => {
                 left.cmp(right)
             }
@@ -84,6 +88,8 @@ impl Hash for Value {
             Self::Date(date) => date.hash(state),
             Self::Timestamp(time) => time.hash(state),
             Self::Instant(time) => time.hash(state),
+            Self::Duration(length) => length.hash(state),
+            Self::Time(time) => time.hash(state),
             Self::List(values) | Self::Struct(values) => values.hash(state),
             Self::Map(entries) => entries.hash(state),
         }

@@ -6,6 +6,7 @@ use arrow_array::{Array, downcast_integer_array};
 use arrow_schema::{DataType, TimeUnit};
 
 use super::Value;
+use crate::types::duration::{duration_from_ticks, time_from_ticks};
 use crate::types::time::{date_from_days, instant_from_ticks};
 use crate::types::{INT128, cast_exactly, type_name, widened};
 use crate::{Result, error};
@@ -52,6 +53,21 @@ pub fn read(array: &dyn Array, row: usize) -> Result<Value> {
             } else {
                 Value::Timestamp(instant.naive_utc())
             }
+        }
+        DataType::Duration(unit @ TimeUnit::Microsecond) => {
+            let ticks = array.as_primitive::<DurationMicrosecondType>().value(row);
+            Value::Duration(duration_from_ticks(ticks, *unit))
+        }
+        DataType::Duration(unit @ TimeUnit::Nanosecond) => {
+            let ticks = array.as_primitive::<DurationNanosecondType>().value(row);
+            Value::Duration(duration_from_ticks(ticks, *unit))
+        }
+        DataType::Time64(unit) => {
+            let ticks = match unit {
+                TimeUnit::Nanosecond => array.as_primitive::<Time64NanosecondType>().value(row),
+                _ => array.as_primitive::<Time64MicrosecondType>().value(row),
+            };
+            Value::Time(time_from_ticks(ticks, *unit)?)
         }
         DataType::List(_) => Value::List(all(&array.as_list::<i32>().value(row))?),
         DataType::FixedSizeList(..) => Value::List(all(&array.as_fixed_size_list().value(row))?),

@@ -117,6 +117,8 @@ fn is_of_kind(value: &Value, data_type: &DataType) -> bool {
         Value::Date(_) => matches!(data_type, DataType::Date32 | DataType::Date64),
         Value::Timestamp(_) => matches!(data_type, DataType::Timestamp(_, None)),
         Value::Instant(_) => matches!(data_type, DataType::Timestamp(_, Some(_))),
+        Value::Duration(_) => matches!(data_type, DataType::Duration(_) | DataType::Interval(_)),
+        Value::Time(_) => matches!(data_type, DataType::Time32(_) | DataType::Time64(_)),
         Value::List(_) => list_element(data_type).is_some(),
         Value::Map(_) => matches!(data_type, DataType::Map(..)),
         Value::Struct(_) => matches!(data_type, DataType::Struct(_)),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
 use arrow_schema::{DataType, Field};
+use arrow_select::take::take_arrays;
 
 use super::BoundAggregate;
 use crate::column::strings::Strings;
@@ -33,6 +34,20 @@ impl BoundAggregate {
         }
         exact_floats(column).map_err(|cause| {
             error!(Data, "{cause}; cast the column to a double to round it, or to a narrower type")
+        })
+    }
+
+    /// Like `prepare`. A value that the filter leaves out need not fit its argument.
+    pub(crate) fn prepare_kept(
+        &self,
+        columns: &[ArrayRef],
+        rows: usize,
+        filter: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
+        self.prepare(columns, rows).or_else(|error| {
+            let kept = filter.ok_or(error)?.iter().zip(0..);
+            let kept: UInt32Array = kept.map(|(flag, row)| flag?.then_some(row)).collect();
+            self.prepare(&take_arrays(columns, &kept, None)?, rows)
         })
     }
 

@@ -1,0 +1,25 @@
+//! Numbers for an argument of a narrower type, such as BIGINT for a `u32`.
+
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_schema::DataType;
+
+use super::{cast_exactly, convert_losslessly};
+use crate::{Result, error};
+
+/// Whether the values may be passed once their range is checked.
+pub(super) fn narrows_to(from: &DataType, to: &DataType) -> bool {
+    (from.is_integer() && to.is_integer()) || (from, to) == (&DataType::Float64, &DataType::Float32)
+}
+
+/// A double is rounded to the nearest float, as its author asked. An integer must fit.
+pub(super) fn narrow(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let Some(doubles) = array.as_primitive_opt::<Float64Type>() else {
+        return cast_exactly(array, to).or_else(|_| convert_losslessly(array, to));
+    };
+    match doubles.iter().flatten().find(|x| x.is_finite() && (*x as f32).is_infinite()) {
+        Some(large) => Err(error!(Data, "the argument {large:e} is out of the range of a float")),
+        None => cast_exactly(array, to),
+    }
+}
