@@ -53,6 +53,12 @@ pub trait Aggregate: Sized + 'static {
     }
 
     #[doc(hidden)]
+    #[inline]
+    fn check_constants(_: &Held<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    #[doc(hidden)]
     fn zero_buffer(constants: &Held<Self>) -> Result<Self::Buffer>;
 
     #[doc(hidden)]
@@ -114,6 +120,9 @@ pub struct Description {
     pub methods: Methods,
     pub ordered: bool,
     pub volatile: bool,
+    pub sorted_by: Option<&'static str>,
+    /// Whether each constant is one that no buffer depends on.
+    pub finish_only: &'static [bool],
 }
 
 /// The author's name for each method; empty where there is none.
@@ -181,7 +190,7 @@ fn failure(cause: impl Display) -> Error {
     Error::new(ErrorKind::Function, cause)
 }
 
-/// What `#[zero]`, `#[reduce]`, `#[retract]` and `#[merge]` may return.
+/// What `#[check]`, `#[zero]`, `#[reduce]`, `#[retract]` and `#[merge]` may return.
 #[diagnostic::on_unimplemented(
     message = "this method must return `{T}`, or a `Result` of it whose error is `Display`",
     label = "it returns `{Self}`"
@@ -208,12 +217,7 @@ impl<T, E: Display> Outcome<T> for Result<T, E> {
 }
 
 /// What `#[finish]` and a scalar function may return.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a result",
-    label = "this type has no encoder",
-    note = "return a column type, or a `Result` of one whose error is `Display`; derive `Row` for \
-            a struct or `Column` for a newtype"
-)]
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be a result")]
 pub trait Returned {
     /// The column type of the result.
     type Output: Column;
@@ -262,11 +266,7 @@ impl<T: Default> DefaultZero for T {
 }
 
 /// The type of a `#[param]`, with `'static` standing for its lifetime.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a constant",
-    label = "this type has no encoder",
-    note = "take a column type that is `Clone`, `&str` or a slice"
-)]
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be a constant")]
 pub trait Constant: 'static {
     /// Always `Self`. Generated code names it, so that a bad type is reported where it stands.
     type This: Constant;
@@ -304,6 +304,8 @@ macro_rules! constant {
 constant!([T: Column + Clone] T, T, T, T::clone, std::convert::identity);
 constant!([] &'static str, String, &'a str, String::as_str, str::to_owned);
 constant!([T: Column + Clone] &'static [T], Vec<T>, &'a [T], Vec::as_slice, <[T]>::to_vec);
+constant!([] &'static String, String, &'a String, std::convert::identity, String::clone);
+constant!([T: Column + Clone] &'static Vec<T>, Vec<T>, &'a Vec<T>, std::convert::identity, Vec::clone);
 
 /// All the constants of an aggregate, as a tuple of [`Constant`]s.
 pub trait Constants: 'static {

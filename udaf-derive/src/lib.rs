@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod errors;
+mod gate;
 mod options;
 mod structure;
 mod syntax;
@@ -46,6 +47,7 @@ pub fn derive_column(input: TokenStream) -> TokenStream {
 ///
 /// | marker | method |
 /// |---|---|
+/// | `#[check]` | optional: `fn(#[param] …) -> Result<(), E>`, which refuses bad constants when a query is planned |
 /// | `#[zero]` | optional: `fn() -> Self`; without it, `Default` |
 /// | `#[reduce]` | `fn(&mut self, …)`, with one `&Row` or any number of values |
 /// | `#[reduce(batch)]` | optional: `fn(&mut self, x: &[f64], …)`, with a slice for each number that `#[reduce]` takes; it gets long runs of one group, and must equal `#[reduce]` on each row in turn |
@@ -59,6 +61,7 @@ pub fn derive_column(input: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `name = "…"` | the function's name; by default the struct's, in snake case |
 /// | `ordered` | the result depends on the order of rows |
+/// | `sorted_by = time` | the rows arrive sorted by this argument, and then by the others; callers give no order |
 /// | `volatile` | the same rows can give different results |
 /// | `crate = path` | where `udaf` is, if it is reached through a re-export |
 #[proc_macro_attribute]

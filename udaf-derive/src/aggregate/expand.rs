@@ -1,189 +1,234 @@
 //! The `Aggregate` impl: one thin call for each method.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Ident, Index, Type};
 
 use super::method::{Method, Operand, Role};
 use super::model::Aggregate;
+use crate::gate::{Gate, Use, through};
+
+/// One of the author's types, and how generated code names it.
+struct Judged<'a> {
+    ty: &'a Type,
+    gate: Option<Gate>,
+}
+
+impl Judged<'_> {
+    /// With `'static` for each lifetime.
+    fn name(&self) -> TokenStream {
+        let ty = self.ty;
+        let plain = || quote!(<fn(&'static ()) -> #ty as _udaf::__private::Elided>::Type);
+        self.gate.as_ref().map_or_else(plain, Gate::passed)
+    }
+}
+
+struct Expansion<'a> {
+    aggregate: &'a Aggregate,
+    arguments: Vec<Judged<'a>>,
+    constants: Vec<Judged<'a>>,
+    output: Option<Judged<'a>>,
+}
 
 pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStream {
-    let Aggregate { buffer, name, doc, ordered, volatile, constants, .. } = aggregate;
-    let (parameters, _, bounds) = aggregate.generics.split_for_impl();
-    let arguments = aggregate.method(Role::Reduce).map_or(&[][..], |reduce| &reduce.arguments);
-    let argument_types = arguments.iter().map(|argument| judged(&argument.ty, "Argument", "This"));
-    let argument_names = arguments.iter().map(|argument| &argument.name);
-    let constant_types = constants.iter().map(|constant| judged(&constant.ty, "Constant", "This"));
-    let constant_names = constants.iter().map(|constant| &constant.name);
-    let output = aggregate.method(Role::Finish).map_or_else(
-        || quote!(::core::primitive::bool),
-        |finish| judged(&finish.output, "Returned", "Output"),
-    );
-    let roles = Role::ALL.map(|role| format_ident!("{}", role.field()));
-    let method_names = Role::ALL.map(|role| {
-        aggregate.method(role).map(|method| method.name.unraw().to_string()).unwrap_or_default()
-    });
-    let [zero, reduce, merge, finish, retract, batch] = Role::ALL.map(|role| body(aggregate, role));
-    let argument_tuple = over(types_of(arguments), quote!((#(#argument_types,)*)));
-    let constant_tuple = over(types_of(constants), quote!((#(#constant_types,)*)));
-    let held = over(types_of(constants), quote!(&_udaf::__private::Held<Self>));
-    let held = quote!(constants: #held);
-    let row = over(types_of(arguments), quote!(_udaf::__private::Passed<'_, Self>));
-    let row = quote!(buffer: &mut Self, row: #row, #held);
-    let returned = aggregate.method(Role::Finish).map(|finish| &finish.output);
-    let finished = over(returned, quote!(_udaf::Result<Self::Output>));
-    let finish = if aggregate.method(Role::Finish).is_some_and(|finish| finish.only_reads) {
-        quote! {
-            const FINISH_ONLY_READS: ::core::primitive::bool = true;
-
-            #[inline]
-            fn finish_shared(buffer: &Self, #held) -> #finished { #finish }
-        }
-    } else {
-        quote!(#[inline] fn finish_buffer(buffer: &mut Self, #held) -> #finished { #finish })
+    let judged = |role, position, ty| Judged {
+        ty,
+        gate: Gate::new(role, position, ty, &aggregate.generics),
     };
-    let retract = aggregate
-        .method(Role::Retract)
-        .map(|_| quote!(#[inline] fn retract_row(#row) -> _udaf::Result<()> { #retract }));
-    let batch = aggregate.method(Role::Batch).map(|_| {
-        quote! {
-            #[inline]
-            fn reduce_batch(
-                buffer: &mut Self,
-                columns: &[_udaf::__private::ArrayRef],
-                rows: ::core::ops::Range<::core::primitive::usize>,
-                #held
-            ) -> _udaf::Result<()> { #batch }
-        }
-    });
+    let arguments = aggregate.method(Role::Reduce).into_iter().flat_map(|own| &own.arguments);
+    let constants = aggregate.constants.iter();
+    let expansion = Expansion {
+        aggregate,
+        arguments: arguments
+            .enumerate()
+            .map(|(at, own)| judged(Use::Argument, at, &own.ty))
+            .collect(),
+        constants: constants
+            .enumerate()
+            .map(|(at, own)| judged(Use::Constant, at, &own.ty))
+            .collect(),
+        output: aggregate.method(Role::Finish).map(|finish| judged(Use::Result, 0, &finish.output)),
+    };
+    expansion.items(literals)
+}
 
-    quote! {
-        #[automatically_derived]
-        impl #parameters _udaf::Aggregate for #buffer #bounds {
-            type Buffer = #buffer;
-            type Arguments = #argument_tuple;
-            type Constants = #constant_tuple;
-            type Output = #output;
-            const DESCRIPTION: _udaf::__private::Description = _udaf::__private::Description {
+impl Expansion<'_> {
+    fn items(&self, literals: &TokenStream) -> TokenStream {
+        let Self { aggregate, arguments, constants, output } = self;
+        let (buffer, description) = (&aggregate.buffer, self.description());
+        let (parameters, _, bounds) = aggregate.generics.split_for_impl();
+        let all = arguments.iter().chain(constants).chain(output);
+        let gates = all.flat_map(|own| &own.gate).map(Gate::items);
+        let (arguments, constants) =
+            (arguments.iter().map(Judged::name), constants.iter().map(Judged::name));
+        let output = output.as_ref().map_or_else(|| quote!(::core::primitive::bool), Judged::name);
+
+        let [check, zero, reduce, merge, finish, retract, batch] =
+            Role::ALL.map(|role| self.body(role));
+        let held = quote!(constants: &_udaf::__private::Held<Self>);
+        let row = quote!(buffer: &mut Self, row: _udaf::__private::Passed<'_, Self>, #held);
+        let finished = quote!(_udaf::Result<Self::Output>);
+        let finish = if aggregate.method(Role::Finish).is_some_and(|finish| finish.only_reads) {
+            quote! {
+                const FINISH_ONLY_READS: ::core::primitive::bool = true;
+
+                #[inline]
+                fn finish_shared(buffer: &Self, #held) -> #finished { #finish }
+            }
+        } else {
+            quote!(#[inline] fn finish_buffer(buffer: &mut Self, #held) -> #finished { #finish })
+        };
+        let check = aggregate
+            .method(Role::Check)
+            .map(|_| quote!(fn check_constants(#held) -> _udaf::Result<()> { #check }));
+        let retract = aggregate
+            .method(Role::Retract)
+            .map(|_| quote!(#[inline] fn retract_row(#row) -> _udaf::Result<()> { #retract }));
+        let batch = aggregate.method(Role::Batch).map(|_| {
+            quote! {
+                #[inline]
+                fn reduce_batch(
+                    buffer: &mut Self,
+                    columns: &[_udaf::__private::ArrayRef],
+                    rows: ::core::ops::Range<::core::primitive::usize>,
+                    #held
+                ) -> _udaf::Result<()> { #batch }
+            }
+        });
+
+        quote! {
+            #(#gates)*
+
+            #[automatically_derived]
+            impl #parameters _udaf::Aggregate for #buffer #bounds {
+                type Buffer = #buffer;
+                type Arguments = (#(#arguments,)*);
+                type Constants = (#(#constants,)*);
+                type Output = <#output as _udaf::__private::Returned>::Output;
+                const DESCRIPTION: _udaf::__private::Description = #description;
+
+                #[inline]
+                fn literals() -> _udaf::__private::Literal { #literals }
+
+                #check
+
+                #[inline]
+                fn zero_buffer(#held) -> _udaf::Result<Self> { #zero }
+
+                #[inline]
+                fn reduce_row(#row) -> _udaf::Result<()> { #reduce }
+
+                #retract
+
+                #batch
+
+                #[inline]
+                fn merge_buffer(buffer: &mut Self, other: _udaf::__private::Other<'_, Self>, #held) -> _udaf::Result<()> { #merge }
+
+                #finish
+            }
+        }
+    }
+
+    fn description(&self) -> TokenStream {
+        let aggregate = self.aggregate;
+        let Aggregate { name, doc, ordered, volatile, constants, .. } = aggregate;
+        let arguments = aggregate.method(Role::Reduce).into_iter().flat_map(|own| &own.arguments);
+        let (arguments, constant_names) =
+            (arguments.map(|own| &own.name), constants.iter().map(|own| &own.name));
+        let finish_only = constants.iter().map(|constant| aggregate.is_finish_only(constant));
+        let methods = Role::ALL.into_iter().filter(|role| *role != Role::Check).map(|role| {
+            let field = format_ident!("{}", role.field());
+            let name =
+                aggregate.method(role).map(|own| own.name.unraw().to_string()).unwrap_or_default();
+            quote!(#field: #name)
+        });
+        let sorted_by = match &aggregate.sorted_by {
+            Some(key) => quote!(::core::option::Option::Some(#key)),
+            None => quote!(::core::option::Option::None),
+        };
+        quote! {
+            _udaf::__private::Description {
                 name: #name,
                 doc: #doc,
-                argument_names: &[#(#argument_names),*],
+                argument_names: &[#(#arguments),*],
                 constant_names: &[#(#constant_names),*],
-                methods: _udaf::__private::Methods { #(#roles: #method_names),* },
+                methods: _udaf::__private::Methods { #(#methods),* },
                 ordered: #ordered,
                 volatile: #volatile,
+                sorted_by: #sorted_by,
+                finish_only: &[#(#finish_only),*],
+            }
+        }
+    }
+
+    fn body(&self, role: Role) -> TokenStream {
+        let buffer = &self.aggregate.buffer;
+        let Some(method) = self.aggregate.method(role) else {
+            return match role {
+                Role::Zero if !self.aggregate.is_marked(role) => {
+                    quote!(::core::result::Result::Ok(<#buffer as _udaf::__private::DefaultZero>::default_zero()))
+                }
+                // The mistake is reported, so this never runs.
+                _ => quote!(::core::unreachable!()),
             };
-
-            #[inline]
-            fn literals() -> _udaf::__private::Literal { #literals }
-
-            #[inline]
-            fn zero_buffer(#held) -> _udaf::Result<Self> { #zero }
-
-            #[inline]
-            fn reduce_row(#row) -> _udaf::Result<()> { #reduce }
-
-            #retract
-
-            #batch
-
-            #[inline]
-            fn merge_buffer(buffer: &mut Self, other: _udaf::__private::Other<'_, Self>, #held) -> _udaf::Result<()> { #merge }
-
-            #finish
-        }
-    }
-}
-
-/// An associated type of the user's type, spanned on it so that a failed bound underlines it.
-fn judged(ty: &Type, bound: &str, member: &str) -> TokenStream {
-    let (first, last) = ends(ty);
-    let (bound, member) = (format_ident!("{bound}"), Ident::new(member, last));
-    let open = quote_spanned!(first=> <);
-    let unit = quote!(&'static ());
-    let elided = quote_spanned!(last=> Type);
-    quote!(#open #open fn(#unit) -> #ty as _udaf::__private::Elided>::#elided as _udaf::__private::#bound>::#member)
-}
-
-fn types_of(operands: &[Operand]) -> impl Iterator<Item = &Type> {
-    operands.iter().map(|operand| &operand.ty)
-}
-
-/// Puts code where the user's types stand, so that its errors fold into theirs.
-fn over<'a>(types: impl IntoIterator<Item = &'a Type>, code: TokenStream) -> TokenStream {
-    let spans = types.into_iter().map(ends).reduce(|(first, _), (_, last)| (first, last));
-    let Some((first, last)) = spans else { return code };
-    let place = |(index, mut token): (usize, TokenTree)| {
-        token.set_span(if index == 0 { first } else { last });
-        token
-    };
-    code.into_iter().enumerate().map(place).collect()
-}
-
-/// On stable Rust a span cannot be joined, but code that begins and ends at these two covers the type.
-fn ends(ty: &Type) -> (Span, Span) {
-    let first = ty.span();
-    (first, ty.to_token_stream().into_iter().last().map_or(first, |token| token.span()))
-}
-
-fn body(aggregate: &Aggregate, role: Role) -> TokenStream {
-    let buffer = &aggregate.buffer;
-    let Some(method) = aggregate.method(role) else {
-        return match role {
-            Role::Zero if !aggregate.is_marked(role) => {
-                quote!(::core::result::Result::Ok(<#buffer as _udaf::__private::DefaultZero>::default_zero()))
-            }
-            // The mistake is reported, so this never runs.
-            _ => quote!(::core::unreachable!()),
         };
-    };
-    let Method { name, arguments, output, .. } = method;
-    let constants = method.constants.iter().map(|constant| lend(aggregate, constant));
-    let variables: Vec<Ident> = arguments
-        .iter()
-        .enumerate()
-        .map(|(index, argument)| format_ident!("argument_{index}", span = argument.ty.span()))
-        .collect();
-    let outcome = |value| quote!(<#output as _udaf::__private::Outcome<#value>>::into_result);
-    let (made, done) = (outcome(quote!(Self)), outcome(quote!(())));
-    match role {
-        Role::Zero => quote!(#made(Self::#name(#(#constants),*))),
-        Role::Reduce | Role::Retract => quote! {
-            let (#(#variables,)*) = row;
-            #done(Self::#name(buffer, #(#variables,)* #(#constants),*))
-        },
-        Role::Batch => {
-            let by_row = aggregate.method(Role::Reduce).map_or(&[][..], |reduce| &reduce.arguments);
-            let (types, positions) = (types_of(by_row), 0..by_row.len());
-            quote! {
-                #(let #variables = <#types as _udaf::__private::Sliced>::slice(&columns[#positions], &rows)?;)*
-                #done(Self::#name(buffer, #(#variables,)* #(#constants),*))
+        let Method { name, arguments, output, .. } = method;
+        let constants = method.constants.iter().map(|constant| self.lend(constant));
+        let variables: Vec<Ident> = arguments
+            .iter()
+            .enumerate()
+            .map(|(index, argument)| format_ident!("argument_{index}", span = argument.ty.span()))
+            .collect();
+        let outcome = |value| quote!(<#output as _udaf::__private::Outcome<#value>>::into_result);
+        let (made, done) = (outcome(quote!(Self)), outcome(quote!(())));
+        match role {
+            Role::Check => quote!(#done(Self::#name(#(#constants),*))),
+            Role::Zero => quote!(#made(Self::#name(#(#constants),*))),
+            Role::Reduce | Role::Retract => {
+                let passed = self.arguments.iter().zip(&variables);
+                let passed =
+                    passed.map(|(own, variable)| through(own.gate.as_ref(), "leave", variable));
+                quote! {
+                    let (#(#variables,)*) = row;
+                    #(let #variables = #passed;)*
+                    #done(Self::#name(buffer, #(#variables,)* #(#constants),*))
+                }
+            }
+            Role::Batch => {
+                let (types, positions) =
+                    (self.arguments.iter().map(|own| own.ty), 0..variables.len());
+                quote! {
+                    #(let #variables = <#types as _udaf::__private::Sliced>::slice(&columns[#positions], &rows)?;)*
+                    #done(Self::#name(buffer, #(#variables,)* #(#constants),*))
+                }
+            }
+            Role::Merge => {
+                let operand = &arguments[0].ty;
+                quote!(#done(Self::#name(buffer, <#operand as _udaf::__private::MergeOperand<'_, Self>>::from_other(other), #(#constants),*)))
+            }
+            Role::Finish => {
+                let gate = self.output.as_ref().and_then(|own| own.gate.as_ref());
+                let result = through(gate, "enter", quote!(Self::#name(buffer, #(#constants),*)));
+                quote!(_udaf::__private::Returned::into_output(#result))
             }
         }
-        Role::Merge => {
-            let operand = &arguments[0].ty;
-            quote!(#done(Self::#name(buffer, <#operand as _udaf::__private::MergeOperand<'_, Self>>::from_other(other), #(#constants),*)))
-        }
-        Role::Finish => {
-            quote!(<#output as _udaf::__private::Returned>::into_output(Self::#name(buffer, #(#constants),*)))
-        }
     }
-}
 
-/// A constant out of the call's tuple. A type that differs from its first mention is a mismatch on it.
-fn lend(aggregate: &Aggregate, constant: &Operand) -> TokenStream {
-    let position = aggregate
-        .constants
-        .iter()
-        .position(|known| known.name == constant.name)
-        .unwrap_or_default();
-    let (declared, index) =
-        (judged(&aggregate.constants[position].ty, "Constant", "This"), Index::from(position));
-    let variable = Ident::new("constant", constant.ty.span());
-    quote!({
-        let #variable = <#declared as _udaf::__private::Constant>::lend(&constants.#index);
-        #variable
-    })
+    /// A constant out of the call's tuple, which has the type of its first mention.
+    fn lend(&self, constant: &Operand) -> TokenStream {
+        let mut known = self.aggregate.constants.iter();
+        let position = known.position(|known| known.name == constant.name).unwrap_or_default();
+        let (first, index) = (&self.constants[position], Index::from(position));
+        let declared = first.name();
+        let lent = quote!(<#declared as _udaf::__private::Constant>::lend(&constants.#index));
+        let lent = through(first.gate.as_ref(), "leave", lent);
+        let (own, earlier) = (constant.ty.to_token_stream(), first.ty.to_token_stream());
+        if own.to_string() == earlier.to_string() {
+            return lent;
+        }
+        quote!(<#own as _udaf::__private::SameConstant<#earlier>>::same(#lent))
+    }
 }

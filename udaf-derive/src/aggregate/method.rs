@@ -17,6 +17,7 @@ pub(super) const MOST_OPERANDS: usize = 12;
 /// In the order in which constants are numbered.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
+    Check,
     Zero,
     Reduce,
     Merge,
@@ -26,8 +27,15 @@ pub(super) enum Role {
 }
 
 impl Role {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Zero, Self::Reduce, Self::Merge, Self::Finish, Self::Retract, Self::Batch];
+    pub(super) const ALL: [Self; 7] = [
+        Self::Check,
+        Self::Zero,
+        Self::Reduce,
+        Self::Merge,
+        Self::Finish,
+        Self::Retract,
+        Self::Batch,
+    ];
 
     pub(super) fn of(attribute: &Attribute) -> Option<Self> {
         Self::ALL.into_iter().find(|role| attribute.path().is_ident(role.marker()))
@@ -41,6 +49,7 @@ impl Role {
             Self::Finish => "finish",
             Self::Retract => "retract",
             Self::Batch => "reduce(batch)",
+            Self::Check => "check",
         }
     }
 
@@ -57,6 +66,7 @@ impl Role {
             Self::Finish => "fn result(&self) -> f64",
             Self::Retract => "fn remove(&mut self, x: f64)",
             Self::Batch => "fn add_all(&mut self, x: &[f64])",
+            Self::Check => "fn valid(#[param] k: u32) -> Result<(), String>",
         }
     }
 }
@@ -140,7 +150,7 @@ impl Method {
     fn add_argument(&mut self, role: Role, typed: &PatType, errors: &mut Errors) {
         let position = self.arguments.len();
         match role {
-            Role::Zero | Role::Finish => errors.at(
+            Role::Zero | Role::Finish | Role::Check => errors.at(
                 typed,
                 format!("`#[{}]` takes only constants; mark this `#[param]`", role.marker()),
             ),
@@ -217,6 +227,7 @@ fn check_receiver(role: Role, signature: &Signature, errors: &mut Errors) {
     let (receiver, mutable) = (signature.receiver(), is_mutable(signature));
     let rule = match role {
         Role::Zero if receiver.is_some() => "makes a new buffer, so it takes no `self`",
+        Role::Check if receiver.is_some() => "sees only constants, so it takes no `self`",
         Role::Finish if mutable.is_none() => {
             "may be called again, so it takes `&self` or `&mut self`"
         }

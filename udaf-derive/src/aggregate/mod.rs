@@ -34,7 +34,7 @@ pub(crate) fn expand(option_tokens: &TokenStream, item: TokenStream) -> TokenStr
     options.add(
         option_tokens,
         "`#[udaf::aggregate]`",
-        &["name", "ordered", "volatile", "crate"],
+        &["name", "ordered", "sorted_by", "volatile", "crate"],
         &mut errors,
     );
     let crate_path = options.crate_path(&mut errors);

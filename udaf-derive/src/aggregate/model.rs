@@ -17,6 +17,7 @@ pub(super) struct Aggregate {
     pub(super) doc: TokenStream,
     pub(super) ordered: bool,
     pub(super) volatile: bool,
+    pub(super) sorted_by: Option<String>,
     /// Each role that is marked. Its method is `None` after a mistake.
     marked: Vec<(Role, Option<Method>)>,
     pub(super) constants: Vec<Operand>,
@@ -38,6 +39,7 @@ impl Aggregate {
             doc: doc_comment(&block.attrs),
             ordered: options.flag("ordered", errors),
             volatile: options.flag("volatile", errors),
+            sorted_by: None,
             marked: Vec::new(),
             constants: Vec::new(),
         };
@@ -51,6 +53,7 @@ impl Aggregate {
             aggregate.check_batch(errors);
         }
         aggregate.gather_constants(errors);
+        aggregate.sorted_by = aggregate.sort_key(options, errors);
         aggregate
     }
 
@@ -60,6 +63,31 @@ impl Aggregate {
 
     pub(super) fn method(&self, role: Role) -> Option<&Method> {
         self.marked.iter().find(|(marked, _)| *marked == role)?.1.as_ref()
+    }
+
+    /// Whether no buffer depends on this constant.
+    pub(super) fn is_finish_only(&self, constant: &Operand) -> bool {
+        let roles =
+            Role::ALL.into_iter().filter(|role| !matches!(role, Role::Finish | Role::Check));
+        let mut taken = roles.filter_map(|role| self.method(role)).flat_map(|own| &own.constants);
+        taken.all(|own| own.name != constant.name)
+    }
+
+    /// The only argument may be a row, whose fields are known only when a call is bound.
+    fn sort_key(&self, options: &Options, errors: &mut Errors) -> Option<String> {
+        let path = options.path("sorted_by", "time", errors)?;
+        let name = path.get_ident().map(|name| name.unraw().to_string()).unwrap_or_default();
+        let name = name.trim_start_matches('_');
+        let arguments = &self.method(Role::Reduce)?.arguments;
+        let known: Vec<&str> = arguments.iter().map(|argument| argument.name.as_str()).collect();
+        if known.len() != 1 && !known.contains(&name) {
+            let known = known.join("`, `");
+            errors.at(
+                &path,
+                format!("`sorted_by` names an argument of `#[reduce]`: one of `{known}`"),
+            );
+        }
+        Some(name.to_owned())
     }
 
     fn add_function(&mut self, function: &mut ImplItemFn, errors: &mut Errors) {
@@ -188,8 +216,10 @@ impl Aggregate {
 /// The role of a marker, or of an attribute that looks like a misspelt one.
 fn intended_role(attribute: &Attribute) -> Option<Role> {
     let typed = attribute.path().get_ident()?.to_string();
+    // Other crates have attributes that are nearly `check`.
+    let most_edits = |meant: &str| usize::from(meant != Role::Check.marker());
     let meant = nearest(&typed, &Role::ALL.map(Role::marker))
-        .filter(|meant| strsim::damerau_levenshtein(&typed, meant) <= 1)?;
+        .filter(|meant| strsim::damerau_levenshtein(&typed, meant) <= most_edits(meant))?;
     Role::ALL.into_iter().find(|role| role.marker() == meant)
 }
 

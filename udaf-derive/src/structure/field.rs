@@ -1,13 +1,14 @@
 //! One field of a struct, and the pieces of code that handle it.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Ident, LitStr, Member, Path, Type};
+use syn::{Generics, Ident, LitStr, Member, Path, Type};
 
 use super::Kind;
 use crate::errors::Errors;
+use crate::gate::{Gate, Use, through};
 use crate::options::Options;
 
 pub(super) struct Field {
@@ -19,6 +20,7 @@ pub(super) struct Field {
     pub(super) serde: Option<Ident>,
     pub(super) default: bool,
     heap_size: Option<Path>,
+    pub(super) gate: Option<Gate>,
 }
 
 impl Field {
@@ -26,6 +28,7 @@ impl Field {
         kind: Kind,
         position: usize,
         field: &syn::Field,
+        generics: &Generics,
         errors: &mut Errors,
     ) -> Self {
         let member = field.ident.clone().map_or_else(|| Member::from(position), Member::Named);
@@ -44,7 +47,10 @@ impl Field {
                 LitStr::new(&format!("_{}", index.index + 1), field.ty.span())
             }
         };
+        let role = if serde { Use::Serde } else { Use::Column };
+        let borrows = generics.lifetimes().next().is_some();
         Self {
+            gate: Gate::new(role, position, &field.ty, generics).filter(|_| !borrows),
             name: options.value("rename", "\"name\"", errors).unwrap_or(own_name),
             position,
             member,
@@ -63,12 +69,29 @@ impl Field {
 
     /// What encodes the field: its members are those of `Column`.
     pub(super) fn codec(&self) -> TokenStream {
-        let ty = &self.ty;
+        let ty = self.gate.as_ref().map_or_else(|| self.ty.to_token_stream(), Gate::passed);
         if self.serde.is_some() {
             quote!(<_udaf::__private::Serde<#ty>>)
         } else {
             quote!(<#ty as _udaf::Column>)
         }
+    }
+
+    /// This field of `value`, as its codec takes it.
+    pub(super) fn lent(&self) -> TokenStream {
+        let member = &self.member;
+        through(self.gate.as_ref(), "lend", quote!(&value.#member))
+    }
+
+    /// This field of `target`, as its codec fills it.
+    pub(super) fn lent_mut(&self) -> TokenStream {
+        let member = &self.member;
+        through(self.gate.as_ref(), "lend_mut", quote!(&mut target.#member))
+    }
+
+    /// What the codec has read, as the field holds it.
+    pub(super) fn taken(&self, value: TokenStream) -> TokenStream {
+        through(self.gate.as_ref(), "leave", value)
     }
 
     /// What the field's type must be.
@@ -100,11 +123,10 @@ impl Field {
 
     /// The heap bytes of this field of `value`.
     pub(super) fn heap_size(&self) -> TokenStream {
-        let (codec, member) = (self.codec(), &self.member);
-        self.heap_size.as_ref().map_or_else(
-            || quote!(#codec::heap_size(&value.#member)),
-            |own| quote!(#own(&value.#member)),
-        )
+        let (codec, member, lent) = (self.codec(), &self.member, self.lent());
+        self.heap_size
+            .as_ref()
+            .map_or_else(|| quote!(#codec::heap_size(#lent)), |own| quote!(#own(&value.#member)))
     }
 
     /// The Arrow field.
@@ -138,7 +160,7 @@ impl Field {
     /// The field's value at `row`.
     pub(super) fn read(&self, codec: &TokenStream) -> TokenStream {
         let (variable, ty) = (self.variable(), &self.ty);
-        let read = quote!(#codec::read(#variable.at(row)?, row)?);
+        let read = self.taken(quote!(#codec::read(#variable.at(row)?, row)?));
         if !self.default {
             return read;
         }
@@ -157,7 +179,8 @@ impl Field {
         if self.default {
             quote!(target.#member = #read;)
         } else {
-            quote!(#codec::read_into(#variable.at(row)?, row, &mut target.#member)?;)
+            let target = self.lent_mut();
+            quote!(#codec::read_into(#variable.at(row)?, row, #target)?;)
         }
     }
 }

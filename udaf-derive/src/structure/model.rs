@@ -1,14 +1,14 @@
 //! A struct, parsed and checked.
 
 use proc_macro2::TokenStream;
-use quote::quote;
 use syn::{Data, DeriveInput, Generics, Ident, LitInt, Path, parse_quote};
 
 use super::Kind;
 use super::field::Field;
 use crate::errors::Errors;
+use crate::gate::Gate;
 use crate::options::Options;
-use crate::syntax::{doc_comment, find_ident};
+use crate::syntax::doc_comment;
 
 pub(super) struct Structure {
     pub(super) kind: Kind,
@@ -41,7 +41,7 @@ impl Structure {
             .fields
             .iter()
             .enumerate()
-            .map(|(position, field)| Field::parse(kind, position, field, errors))
+            .map(|(position, field)| Field::parse(kind, position, field, &input.generics, errors))
             .collect();
         check_names(&fields, errors);
         if kind == Kind::Newtype && fields.len() != 1 {
@@ -107,8 +107,7 @@ fn check_lifetimes(
     (errors.count() == before).then_some(())
 }
 
-/// Adds a bound for each field. `for<'__bound>` lets a false one stand, so that a type without an
-/// encoder is reported once, by `checks`, and not by every line that handles it.
+/// Adds a bound for each field that has no gate.
 fn bounded(generics: &Generics, fields: &[Field]) -> Generics {
     let mut bounded = generics.clone();
     let predicates = &mut bounded.make_where_clause().predicates;
@@ -120,7 +119,7 @@ fn bounded(generics: &Generics, fields: &[Field]) -> Generics {
             parse_quote!(#parameter: 'static)
         });
     }
-    for field in fields.iter().filter(|_| !borrows) {
+    for field in fields.iter().filter(|field| !borrows && field.gate.is_none()) {
         let (ty, bound) = (&field.ty, field.bound());
         predicates.push(parse_quote!(for<'__bound> #ty: #bound));
     }
@@ -130,17 +129,6 @@ fn bounded(generics: &Generics, fields: &[Field]) -> Generics {
 impl Structure {
     /// Has rustc judge each field's type where it stands. A generic one is judged where it is used.
     pub(super) fn checks(&self) -> TokenStream {
-        let generics = &self.generics;
-        let is_generic = |ident: &Ident| {
-            generics.type_params().any(|parameter| parameter.ident == *ident)
-                || generics.const_params().any(|constant| constant.ident == *ident)
-        };
-        let concrete =
-            self.fields.iter().filter(|field| find_ident(&field.ty, &is_generic).is_none());
-        let check = |field: &Field| {
-            let (ty, bound) = (&field.ty, field.bound());
-            quote!(const _: () = { const fn field<T: #bound>() {} field::<#ty>() };)
-        };
-        concrete.map(check).collect()
+        self.fields.iter().flat_map(|field| &field.gate).map(Gate::items).collect()
     }
 }

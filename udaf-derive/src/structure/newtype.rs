@@ -11,6 +11,8 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
     let field = &fields[0];
     let (member, inner, codec) = (&field.member, field.variable(), field.codec());
     let (reader, writer, heap_size) = (field.reader_type(), field.writer_type(), field.heap_size());
+    let (lent, target) = (field.lent(), field.lent_mut());
+    let read = field.taken(quote!(#codec::read(#inner, row)?));
     let marker = quote!(::core::marker::PhantomData<fn() -> #name #arguments>);
 
     quote! {
@@ -55,17 +57,17 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
 
             #[inline]
             fn read(__Reader(#inner, _): &Self::Reader, row: ::core::primitive::usize) -> _udaf::Result<Self> {
-                ::core::result::Result::Ok(Self { #member: #codec::read(#inner, row)? })
+                ::core::result::Result::Ok(Self { #member: #read })
             }
 
             #[inline]
             fn read_into(__Reader(#inner, _): &Self::Reader, row: ::core::primitive::usize, target: &mut Self) -> _udaf::Result<()> {
-                #codec::read_into(#inner, row, &mut target.#member)
+                #codec::read_into(#inner, row, #target)
             }
 
             #[inline]
             fn write(value: &Self, __Writer(#inner, _): &mut Self::Writer) -> _udaf::Result<()> {
-                #codec::write(&value.#member, #inner)
+                #codec::write(#lent, #inner)
             }
 
             fn write_filler(__Writer(#inner, _): &mut Self::Writer) {

@@ -22,6 +22,7 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
     let reads = each(&|field| field.read(&field.codec()));
     let reads_into = each(&|field| field.read_into(&field.codec()));
     let heap_sizes = each(&Field::heap_size);
+    let lent = each(&Field::lent);
     let checks = structure.checks();
     let is_row = structure.kind == Kind::Row;
     let marker = quote!(::core::marker::PhantomData<fn() -> #name #arguments>);
@@ -94,7 +95,7 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
 
             fn write(value: &Self, __Writer(#(#variables,)* length, _): &mut Self::Writer) -> _udaf::Result<()> {
                 *length += 1;
-                #(#codecs::write(&value.#members, #variables)?;)*
+                #(#codecs::write(#lent, #variables)?;)*
                 ::core::result::Result::Ok(())
             }
 
