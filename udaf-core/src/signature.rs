@@ -35,6 +35,12 @@ pub struct Signature {
     pub volatile: bool,
     /// Whether the aggregate has a `#[retract]` method.
     pub retracts: bool,
+    /// Where the columns of a [`Variadic`](crate::Variadic) start. Each number of them is an overload.
+    #[serde(default)]
+    pub variadic: Option<usize>,
+    /// The argument by which the aggregate sorts its rows itself.
+    #[serde(default)]
+    pub sorted_by: Option<String>,
 }
 
 impl Signature {
@@ -45,12 +51,12 @@ impl Signature {
                 format!("{prefix}{}: {}", field.name(), type_name(field.data_type()))
             }
         };
-        let operands: Vec<String> = self
-            .input
-            .iter()
-            .map(describe(""))
-            .chain(self.constants.iter().map(describe("constant ")))
-            .collect();
+        let mut operands: Vec<String> = self.input.iter().map(describe("")).collect();
+        if let Some(first) = self.variadic {
+            operands.truncate(first + 1);
+            operands[first].push('…');
+        }
+        operands.extend(self.constants.iter().map(describe("constant ")));
         format!("{}({}) -> {}", self.name, operands.join(", "), type_name(self.output.data_type()))
     }
 

@@ -7,12 +7,7 @@ use super::Column;
 use crate::Result;
 
 /// The type of one argument, with `'static` standing for its lifetimes.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be an argument",
-    label = "this type has no encoder",
-    note = "take a column type, a reference to one, `&str` or a slice; derive `Row` for a struct \
-            or `Column` for a newtype"
-)]
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be an argument")]
 pub trait Argument: 'static {
     /// Always `Self`. Generated code names it, so that a bad type is reported where it stands.
     type This: Argument;
@@ -26,12 +21,20 @@ pub trait Argument: 'static {
     const SEES_NULL: bool = false;
     /// Whether this is a `Row`, whose fields may be given as separate columns.
     const IS_ROW: bool = false;
+    /// Whether it takes all the columns that are left.
+    const IS_VARIADIC: bool = false;
 
     /// The column type that `open` takes.
     fn argument_type() -> DataType;
 
     /// Downcasts a column.
     fn open(array: &ArrayRef) -> Result<Self::Cursor>;
+
+    /// Downcasts as many of the leading columns as it takes.
+    #[inline]
+    fn open_first(arrays: &[ArrayRef]) -> Result<Self::Cursor> {
+        Self::open(&arrays[0])
+    }
 
     /// Reads one row.
     fn pass<'s, 'a: 's>(
@@ -153,6 +156,8 @@ pub trait Arguments: 'static {
     type Passed<'a>;
     /// Whether the only argument is a `Row`.
     const IS_ROW: bool;
+    /// Whether the last argument is a `Variadic`. No other may be.
+    const IS_VARIADIC: bool;
 
     /// One field for each argument; a nullable one sees nulls.
     fn fields(names: &[&str]) -> Vec<Field>;
@@ -184,6 +189,17 @@ macro_rules! for_each_tuple {
 }
 pub(crate) use for_each_tuple;
 
+const fn ends_in_variadic(mut flags: &[bool]) -> bool {
+    while let [first, rest @ ..] = flags {
+        if *first {
+            assert!(rest.is_empty(), "a `Variadic` is the last argument, ahead of any constants");
+            return true;
+        }
+        flags = rest;
+    }
+    false
+}
+
 macro_rules! arguments {
     ($($name:ident $index:tt)*) => {
         #[allow(unused_variables, reason = "the empty tuple reads nothing")]
@@ -192,13 +208,14 @@ macro_rules! arguments {
             type Scratch<'a> = ($($name::Scratch<'a>,)*);
             type Passed<'a> = ($($name::Passed<'a>,)*);
             const IS_ROW: bool = matches!(&[$($name::IS_ROW),*] as &[bool], [true]);
+            const IS_VARIADIC: bool = ends_in_variadic(&[$($name::IS_VARIADIC),*]);
 
             fn fields(names: &[&str]) -> Vec<Field> {
                 vec![$(Field::new(names[$index], $name::argument_type(), $name::SEES_NULL)),*]
             }
 
             fn open(arrays: &[ArrayRef]) -> Result<Self::Cursors> {
-                Ok(($($name::open(&arrays[$index])?,)*))
+                Ok(($($name::open_first(&arrays[$index..])?,)*))
             }
 
             #[inline]

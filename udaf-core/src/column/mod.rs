@@ -18,6 +18,7 @@ pub(crate) mod strings;
 mod text;
 mod time;
 mod tuple;
+mod variadic;
 
 use std::ops::Range;
 
@@ -31,12 +32,13 @@ use self::argument::Argument;
 pub use self::decimal::Decimal;
 use self::fields::FieldReader;
 pub use self::scaled::ScaledDecimal;
+pub use self::variadic::Variadic;
 use crate::types::nested::unexpected;
 use crate::{Result, error};
 
 /// A type that can be an argument, a buffer field or a result.
 ///
-/// It is implemented for numbers, `bool`, `String`, dates, timestamps, [`Decimal`], `Option`,
+/// It is implemented for numbers, `bool`, `String`, dates, times, durations, [`Decimal`], `Option`,
 /// `Vec`, arrays, tuples, and the standard maps and sets. Derive `Row` for a struct of these, and
 /// `Column` for a newtype. Name it as the bound of a generic aggregate; its members are private.
 #[diagnostic::on_unimplemented(

@@ -18,6 +18,8 @@ pub(super) type Path = Vec<usize>;
 pub(super) struct Hints {
     ranges: Vec<(String, Result<[Bound<Value>; 2]>)>,
     order: Vec<String>,
+    /// Whether all the arguments then break ties, in turn.
+    breaks_ties: bool,
 }
 
 /// The hints, for rows of known types.
@@ -30,6 +32,12 @@ pub(super) struct Arguments {
 impl Hints {
     pub(super) fn sort_by(&mut self, name: &str) {
         self.order.push(name.to_owned());
+    }
+
+    /// As a sorted aggregate does for itself.
+    pub(super) fn sort_with_ties(&mut self, name: &str) {
+        self.sort_by(name);
+        self.breaks_ties = true;
     }
 
     pub(super) fn limit<T: IntoConstant + Clone>(
@@ -104,6 +112,7 @@ impl Hints {
                 .order
                 .iter()
                 .map(|name| Ok(find(fields, name)?.0))
+                .chain((0..fields.len()).filter(|_| self.breaks_ties).map(|at| Ok(vec![at])))
                 .collect::<Result<_>>()?,
         })
     }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use arrow_schema::{DataType, Field, Fields};
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 use proptest::collection::{btree_map, vec};
 use proptest::sample::select;
 use proptest::strategy::{BoxedStrategy, Just, Strategy, Union};
@@ -55,7 +55,7 @@ impl Inputs {
     pub(super) fn spread(self, signature: &Signature) -> Self {
         match self.fields[0].data_type() {
             DataType::Struct(fields)
-                if signature.input.len() > 1
+                if (signature.input.len() > 1 || signature.variadic.is_some())
                     && !signature.takes_row
                     && !self.fields[0].is_nullable() =>
             {
@@ -180,6 +180,12 @@ fn values(
             instants().prop_map(|instant| Value::Timestamp(instant.naive_utc())).boxed()
         }
         DataType::Timestamp(..) => instants().prop_map(Value::Instant).boxed(),
+        DataType::Duration(_) => (-4..=40i64)
+            .prop_map(|step| Value::Duration(TimeDelta::seconds(step.pow(3) * 3)))
+            .boxed(),
+        DataType::Time64(_) => (0..48i64)
+            .prop_map(|step| Value::Time(NaiveTime::MIN + TimeDelta::minutes(30 * step)))
+            .boxed(),
         DataType::Struct(fields) => {
             (0..fields.len()).map(inside).collect::<Vec<_>>().prop_map(Value::Struct).boxed()
         }

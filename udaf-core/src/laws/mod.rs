@@ -61,6 +61,8 @@ use crate::{Aggregate, AggregateFunction, Column, Error, ErrorKind, IntoConstant
 
 /// The processor time for seeded rows and large parts, at the default number of cases.
 const SEARCH_TIME: Duration = Duration::from_millis(600);
+/// How many columns are generated for a variadic argument.
+const VARIADIC_COLUMNS: usize = 3;
 const DEFAULT_CASES: u32 = 256;
 
 /// Checks every law on generated rows. Call it in a test.
@@ -103,12 +105,16 @@ impl Laws {
 
     /// For each overload of an erased aggregate that takes as many constants as are given.
     pub fn of_function(function: AggregateFunction) -> Self {
+        let mut hints = Hints::default();
+        if let Some(key) = function.signatures().find_map(|own| own.sorted_by.as_deref()) {
+            hints.sort_with_ties(key);
+        }
         Self {
-            function,
+            function: function.as_written(),
             constants: Ok(Vec::new()),
             inputs: None,
             equality: None,
-            hints: Hints::default(),
+            hints,
             extremes: false,
             cases: DEFAULT_CASES,
             seed: 0,
@@ -230,6 +236,9 @@ impl Laws {
             .function
             .signatures()
             .filter(|signature| signature.constants.len() == constants.len())
+            .filter(|own| {
+                own.variadic.is_none_or(|first| own.input.len() == first + VARIADIC_COLUMNS)
+            })
             .collect();
         let first = signatures.first().ok_or_else(|| {
             error!(Plan, "`{}` does not take {} constants", self.function.name(), constants.len())

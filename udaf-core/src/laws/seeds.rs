@@ -94,7 +94,8 @@ impl Seeds {
                 self.add_value(key);
                 self.add_value(value);
             }),
-            Value::Null | Value::Bool(_) | Value::WideInt(_) => {}
+            Value::Duration(length) => drop(self.add_number(length.as_seconds_f64())),
+            Value::Null | Value::Bool(_) | Value::WideInt(_) | Value::Time(_) => {}
         }
     }
 
