@@ -2,7 +2,7 @@
 //!
 //! | to | use |
 //! |---|---|
-//! | list the functions | [`aggregates_with_companions`](crate::Registry::aggregates_with_companions), [`scalars`](crate::Registry::scalars), [`check_names`] |
+//! | list the functions | [`aggregates_with_companions`](crate::Registry::aggregates_with_companions), [`scalars_with_companions`](crate::Registry::scalars_with_companions), [`claim_names`] |
 //! | plan a call | [`AggregateFunction::bind`] with [`Operand`]s, or a [`CallCache`] if the engine has no planning step |
 //! | keep many groups, by number | [`Accumulator`] |
 //! | keep one group | [`Single`] |

@@ -97,6 +97,8 @@ pub struct Call {
     pub conditions: Vec<ScalarCall>,
     #[doc(hidden)]
     pub order: Vec<SortKey>,
+    #[doc(hidden)]
+    pub is_distinct: bool,
 }
 
 impl Call {
@@ -119,6 +121,12 @@ impl Call {
     /// Given several, a row must pass them all.
     pub fn filter(mut self, condition: impl Into<ScalarCall>) -> Self {
         self.conditions.push(condition.into());
+        self
+    }
+
+    /// Shows the aggregate each different row of its arguments once, as SQL's DISTINCT does.
+    pub fn distinct(mut self) -> Self {
+        self.is_distinct = true;
         self
     }
 
@@ -151,6 +159,7 @@ impl AggregateFunction {
             alias: None,
             conditions: Vec::new(),
             order: Vec::new(),
+            is_distinct: false,
         }
     }
 }
@@ -260,6 +269,11 @@ impl<A> TypedCall<A> {
     /// See [`Call::filter`].
     pub fn filter(self, condition: impl Into<ScalarCall>) -> Self {
         self.map(|call| call.filter(condition))
+    }
+
+    /// See [`Call::distinct`].
+    pub fn distinct(self) -> Self {
+        self.map(Call::distinct)
     }
 
     /// See [`Call::order_by`].

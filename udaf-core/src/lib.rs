@@ -7,6 +7,7 @@ mod column;
 pub mod engine;
 mod error;
 mod function;
+mod gate;
 mod kernel;
 #[cfg(feature = "laws")]
 pub mod laws;
@@ -23,7 +24,7 @@ pub use self::__error as error;
 pub use self::aggregate::{Aggregate, Udaf};
 pub use self::call::{AggregateExt, Call, IntoConstant, ScalarCall, TypedCall, WithConstants};
 pub use self::column::fields::Row;
-pub use self::column::{Any, AnyAs, AnyDecimal, Column, Decimal, NotNull, ScaledDecimal};
+pub use self::column::{Any, AnyAs, AnyDecimal, Column, Decimal, NotNull, ScaledDecimal, Variadic};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::function::AggregateFunction;
 use self::function::accumulator::Accumulator;
@@ -56,6 +57,10 @@ pub mod __private {
     pub use crate::function::bound::BoundAggregate;
     pub use crate::function::operand::Operand;
     pub use crate::function::scalar::BoundScalar;
+    pub use crate::gate::{
+        Gate, IsArgument, IsColumn, IsConstant, IsResult, IsSerde, Otherwise, Probe, SameConstant,
+        Through,
+    };
     pub use crate::kernel::batch::Sliced;
     pub use crate::kernel::rows::Groups;
     pub use crate::literal::{Literal, Named};

@@ -25,6 +25,8 @@ pub(crate) struct Provenance {
     states: BTreeSet<PathBuf>,
     /// Whether it has every row and column of the inputs, and so may take the place of one.
     pub(crate) is_lossless: bool,
+    /// Whether an earlier query, whose result this one reads, has dropped some.
+    pub(crate) has_lost: bool,
 }
 
 /// Whether two resolved paths are one file, or would be.
@@ -66,6 +68,11 @@ impl Provenance {
 
     pub(crate) fn of_state(path: &Path) -> Result<Self> {
         Ok(Self { states: [resolve(path)?].into(), ..Self::default() })
+    }
+
+    /// That of a frame over a result.
+    pub(crate) fn as_input(&self) -> Self {
+        Self { has_lost: !self.is_lossless, is_lossless: false, ..self.clone() }
     }
 
     pub(crate) fn add(&mut self, other: &Self) {

@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use arrow_schema::{DataType, Fields, TimeUnit};
 
 use super::{BoundAggregate, Operand};
-use crate::types::{DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, children, has_variables};
+use crate::types::{
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, TIMESTAMP, children, has_variables,
+};
 use crate::{AggregateFunction, Result, Value, value};
 
 /// A call that is forgotten is bound again, and still shares states with its earlier self.
@@ -116,6 +118,8 @@ fn leaves() -> Vec<DataType> {
     let times = [
         Date32,
         TIMESTAMP,
+        DURATION,
+        TIME,
         Timestamp(TimeUnit::Microsecond, zone()),
         Timestamp(TimeUnit::Nanosecond, None),
         Timestamp(TimeUnit::Nanosecond, zone()),

@@ -30,9 +30,9 @@ use crate::{Registry, Result};
 /// call is bound.
 pub mod types {
     pub use crate::types::{
-        DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, cast_exactly, children,
-        convert_losslessly, has_variables, is_unread, list_element, map_children, map_type,
-        parse_decimal, type_name, widened, widens_to,
+        DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, TIMESTAMP, cast_exactly, children,
+        convert_losslessly, has_variables, interval_microseconds, is_unread, list_element,
+        map_children, map_type, parse_decimal, type_name, widened, widens_to,
     };
 }
 
@@ -42,19 +42,28 @@ pub mod value {
     pub use crate::value::{build, read};
 }
 
-/// Refuses a registry if the engine already has one of its names, companions included.
-pub fn check_names(
+/// The registry to give an engine: without the companions whose names it has, where they give way.
+///
+/// It is an error if the engine has any other of the names.
+pub fn claim_names(
     registry: &Registry,
     engine: &str,
     is_taken: impl Fn(&str) -> bool,
-) -> Result<()> {
-    registry.names().find(|name| is_taken(name)).map_or(Ok(()), |name| {
+) -> Result<Registry> {
+    let rest = give_way(registry, &is_taken);
+    let taken = rest.names().find(|name| is_taken(name));
+    taken.map_or(Ok(rest), |name| {
         Err(error!(
             Plan,
             "{engine} already has a function named `{name}`; give yours another name, or a prefix \
              with `Registry::prefixed`"
         ))
     })
+}
+
+/// The registry without each `f_merge_state`, `f_each` and `f_finish` whose name is taken.
+pub fn give_way(registry: &Registry, is_taken: impl Fn(&str) -> bool) -> Registry {
+    registry.giving_way(is_taken)
 }
 
 /// Where the runtime finds a column: by its exact name, or else ignoring case and stray spaces.

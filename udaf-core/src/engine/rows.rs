@@ -68,6 +68,11 @@ impl RowAccumulator {
         })
     }
 
+    /// A frame that is known to slide, and so need hold no rows.
+    pub fn sliding(call: &Arc<BoundAggregate>) -> Result<Self> {
+        Ok(Self { frame: Frame::new(call, true)?, holds_all: false, ..Self::new(call, 0)? })
+    }
+
     /// The call that this accumulates.
     pub fn call(&self) -> &Arc<BoundAggregate> {
         &self.call

@@ -157,7 +157,7 @@ impl Accumulator {
         let step = if bound.form.takes_states() { Step::Merge } else { Step::Reduce };
         self.meter.note_rows(groups.row_count(), columns);
         bound.guard(step, || {
-            let arguments = bound.prepare(columns, groups.row_count())?;
+            let arguments = bound.prepare_kept(columns, groups.row_count(), filter)?;
             let selection = bound.selection(&arguments, filter);
             if !bound.form.takes_states() {
                 let rows = Rows { groups, selection: selection.as_ref() };
@@ -233,7 +233,7 @@ impl Accumulator {
     pub fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
         self.check()?;
         if self.bound.form.gives_state() {
-            return Ok(Arc::new(self.state_values(groups)?));
+            return Ok(Arc::new(self.pack(groups, !self.bound.is_partial)?));
         }
         self.bound.guard(Step::Finish, || self.kernel.finish(groups))
     }
@@ -241,7 +241,7 @@ impl Accumulator {
     /// Some buffers, as a struct column.
     pub fn encode(&self, groups: Range<usize>) -> Result<ArrayRef> {
         self.check()?;
-        self.bound.guard(Step::Encode, || self.kernel.encode(groups))
+        self.bound.guard(Step::Encode, || self.kernel.encode(groups, false))
     }
 
     /// Merges each buffer that [`encode`](Self::encode) gave into its target, which must exist.
@@ -251,9 +251,16 @@ impl Accumulator {
     }
 
     /// Some buffers, as state values. They open in every later release, and in every engine.
+    ///
+    /// Unlike those of `f_state`, a sorted aggregate's keep their rows, and so merge with any other.
     pub fn state_values(&self, groups: Range<usize>) -> Result<BinaryArray> {
+        self.pack(groups, false)
+    }
+
+    fn pack(&self, groups: Range<usize>, is_folded: bool) -> Result<BinaryArray> {
         self.check()?;
-        self.bound.guard(Step::Encode, || self.bound.packer.pack(&self.kernel.encode(groups)?))
+        let Self { bound, kernel, .. } = self;
+        bound.guard(Step::Encode, || bound.packer.pack(&kernel.encode(groups, is_folded)?))
     }
 
     /// Merges each state value into its target, which must exist. One of another call is an error.
@@ -307,6 +314,11 @@ impl Accumulator {
         let heap_bytes = meter.read(heap, groups, || self.heap_size(0..groups));
         self.meter = meter;
         self.kernel.inline_size() + heap_bytes
+    }
+
+    /// All the bytes of one that is inside another's buffer.
+    pub(super) fn total_size(&self) -> usize {
+        size_of::<Self>() + self.kernel.inline_size() + self.heap_size(0..self.group_count())
     }
 
     /// The heap bytes of some buffers, measured now.

@@ -27,5 +27,7 @@ pub(super) fn compared_arguments(signature: &Signature) -> Vec<usize> {
     let (given_back, hidden): (Vec<_>, Vec<_>) = (0..signature.input.len())
         .filter(is_kept)
         .partition(|index| holds(signature.output.data_type(), argument(index)));
-    if hidden.is_empty() { given_back } else { hidden }
+    let key = signature.sorted_by.as_ref().and_then(|name| signature.input.find(name));
+    let chosen = if hidden.is_empty() { given_back } else { hidden };
+    chosen.into_iter().chain(key.map(|(position, _)| position)).collect()
 }

@@ -12,12 +12,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::AcqRel;
 
-use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_array::{Array, ArrayRef, BinaryArray, UInt32Array};
 use arrow_select::concat::concat;
 use arrow_select::take::take;
 
 use super::AggregateFunction;
-use super::accumulator::Step;
+use super::accumulator::{Accumulator, Step};
 use super::bound::{BoundAggregate, named};
 use crate::error::catch_panic;
 use crate::kernel::batch::SHORTEST_RUN;
@@ -218,13 +218,42 @@ impl ForeignState {
             {
                 return Ok(results);
             }
-            let mut clones = call.accumulator();
-            call.guard(Step::Clone, || {
-                clones.kernel.copy_in(&slots);
-                Ok(())
-            })?;
-            clones.finish(0..states.len())
+            Self::clones(call, &slots)?.finish(0..states.len())
         }
+    }
+
+    /// The buffer as a state value, for another process to merge; none if no row has reached it.
+    pub unsafe fn state_value(self) -> Result<Option<Vec<u8>>> {
+        // SAFETY: the state is initialized, and holds a buffer of its own call.
+        unsafe {
+            let Some(call) = self.call() else { return Ok(None) };
+            let values = Self::clones(&call, &[self.slot()])?.state_values(0..1)?;
+            Ok(Some(values.value(0).to_vec()))
+        }
+    }
+
+    /// Merges in a value that [`state_value`](Self::state_value) gave for this call.
+    pub unsafe fn merge_state_value(self, call: &Arc<BoundAggregate>, value: &[u8]) -> Result<()> {
+        let (values, mut adopted) = (BinaryArray::from_vec(vec![value]), Adopted::NONE);
+        // SAFETY: the state is initialized, and holds this call's type of buffer once it is claimed.
+        call.guard(Step::Merge, || unsafe {
+            match self.owner() {
+                Some(own) => check_alike(own, call)?,
+                None => self.adopt(Arc::as_ptr(call), None, &mut adopted)?,
+            }
+            call.unpack(&(Arc::new(values) as ArrayRef), &[0])?.merge_out(self.slot(), 0)
+        })
+    }
+
+    /// Each slot holds a buffer of this call.
+    unsafe fn clones(call: &Arc<BoundAggregate>, slots: &[Slot]) -> Result<Accumulator> {
+        let mut clones = call.accumulator();
+        call.guard(Step::Clone, || {
+            // SAFETY: by the contract above.
+            unsafe { clones.kernel.copy_in(slots) };
+            Ok(())
+        })?;
+        Ok(clones)
     }
 
     /// Frees what the states hold, and leaves them empty.

@@ -3,13 +3,18 @@
 pub(crate) mod accumulator;
 pub(crate) mod bound;
 mod collected;
+pub(crate) mod companion;
 mod compared;
+mod each;
+mod finisher;
 pub(crate) mod foreign;
 mod meter;
 pub(crate) mod operand;
 mod packed;
 pub(crate) mod scalar;
+mod sorted;
 mod special;
+mod variadic;
 pub(crate) mod window;
 
 use std::fmt;
@@ -24,7 +29,7 @@ use crate::kernel::slots::Slot;
 use crate::kernel::{Kernel, typed, untyped};
 #[cfg(feature = "laws")]
 use crate::literal::Literal;
-use crate::types::{has_variables, type_name};
+use crate::types::{has_variables, list_element, type_name};
 use crate::{Aggregate, Error, Record, Result, Signature, UntypedAggregate, error};
 
 /// An aggregate with its types erased: a name, and one or more overloads.
@@ -39,6 +44,10 @@ pub struct AggregateFunction {
     over_distinct: Option<Arc<Self>>,
     form: Form,
     is_exact: bool,
+    /// Whether its state values go on to another stage of the same query.
+    is_partial: bool,
+    /// Whether a registry drops it for another function of its name.
+    pub(crate) is_replaceable: bool,
 }
 
 /// What a function takes and gives.
@@ -51,7 +60,7 @@ pub enum Form {
     State,
     /// `f_merge`: state values to the result.
     Merge,
-    /// State values to a state value: a stage of a companion.
+    /// `f_merge_state`: state values to a state value.
     Combine,
 }
 
@@ -69,12 +78,17 @@ impl Form {
 
 type KernelFactory = dyn Fn(&Signature, &[ArrayRef]) -> Result<Box<dyn Kernel>> + Send + Sync;
 
+#[derive(Clone)]
 struct Overload {
     signature: Signature,
     methods: Methods,
     /// The Rust type without its generic arguments.
     family: Option<&'static str>,
-    kernel: Box<KernelFactory>,
+    kernel: Arc<KernelFactory>,
+    /// Whether each constant is one that no buffer depends on.
+    finish_only: &'static [bool],
+    /// For a sorted aggregate, the one that its author wrote.
+    unsorted: Option<Arc<Self>>,
     /// The room that a buffer takes in an engine's memory.
     slot_bytes: usize,
     #[cfg(feature = "laws")]
@@ -84,11 +98,13 @@ struct Overload {
 impl AggregateFunction {
     /// The function of a derived aggregate.
     pub fn new<A: Aggregate>() -> Self {
-        Self::single(Overload {
+        Self::declared(Overload {
             signature: typed::signature::<A>(),
             methods: A::DESCRIPTION.methods,
             family: std::any::type_name::<A>().split('<').next(),
-            kernel: Box::new(typed::kernel::<A>),
+            kernel: Arc::new(typed::kernel::<A>),
+            finish_only: A::DESCRIPTION.finish_only,
+            unsorted: None,
             slot_bytes: Slot::bytes::<A::Buffer>(),
             #[cfg(feature = "laws")]
             literals: A::literals,
@@ -98,7 +114,7 @@ impl AggregateFunction {
     /// The function of an aggregate whose types are known only at run time.
     pub fn untyped(name: &str, aggregate: impl UntypedAggregate) -> Self {
         let aggregate = crate::quiet::Quiet::new(Arc::new(aggregate));
-        Self::single(Overload {
+        Self::declared(Overload {
             signature: untyped::signature(name, aggregate.as_ref()),
             methods: Methods {
                 zero: "initialize",
@@ -112,19 +128,27 @@ impl AggregateFunction {
             slot_bytes: Slot::bytes::<Record>(),
             #[cfg(feature = "laws")]
             literals: || Literal::several([]),
-            kernel: Box::new(move |signature, _| Ok(untyped::kernel(aggregate.clone(), signature))),
+            finish_only: &[],
+            unsorted: None,
+            kernel: Arc::new(move |signature, _| Ok(untyped::kernel(aggregate.clone(), signature))),
         })
     }
 
-    fn single(overload: Overload) -> Self {
+    fn declared(overload: Overload) -> Self {
+        Self::of_overloads(overload.for_each_arity().map(Overload::sorting).map(Arc::new).collect())
+    }
+
+    fn of_overloads(overloads: Vec<Arc<Overload>>) -> Self {
         Self {
-            name: overload.signature.name.clone(),
+            name: overloads[0].signature.name.clone(),
             doc: None,
-            overloads: vec![Arc::new(overload)],
+            overloads,
             specializations: Vec::new(),
             over_distinct: None,
             form: Form::Plain,
             is_exact: false,
+            is_partial: false,
+            is_replaceable: false,
         }
     }
 
@@ -160,6 +184,15 @@ impl AggregateFunction {
         self
     }
 
+    /// Lets a registry drop it for another function of its name, as a standard one that is newer
+    /// than its user's program must.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn replaceable(mut self) -> Self {
+        self.is_replaceable = true;
+        self
+    }
+
     /// The name, in lower case.
     pub fn name(&self) -> &str {
         &self.name
@@ -174,6 +207,13 @@ impl AggregateFunction {
     /// The schemas of each overload.
     pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Signature> {
         self.overloads.iter().map(|overload| &overload.signature)
+    }
+
+    /// The [summary](Signature::summary) of each overload, without repeats.
+    pub fn summaries(&self) -> Vec<String> {
+        let mut summaries: Vec<String> = self.signatures().map(Signature::summary).collect();
+        summaries.dedup();
+        summaries
     }
 
     /// What the authors of the overloads wrote in their methods.
@@ -214,25 +254,6 @@ impl AggregateFunction {
             || first.iter().any(|field| has_variables(field.data_type()))
     }
 
-    /// `f_state` and `f_merge`, unless this is one of them.
-    pub(crate) fn companions(&self) -> impl Iterator<Item = Self> {
-        let name = &self.name;
-        let forms = [
-            ("state", Form::State, format!("The buffer of `{name}`, as a binary state value.")),
-            ("merge", Form::Merge, format!("Merges and finishes the values of `{name}_state`.")),
-        ];
-        forms.into_iter().filter(|_| self.form == Form::Plain).map(move |(suffix, form, doc)| {
-            Self { name: format!("{name}_{suffix}"), doc: Some(doc), form, ..self.clone() }
-        })
-    }
-
-    /// The partial and the final stage of this function, with state values between them.
-    pub fn stages(&self) -> [Self; 2] {
-        let partial = if self.form.takes_states() { Form::Combine } else { Form::State };
-        let last = if self.form.gives_state() { Form::Combine } else { Form::Merge };
-        [partial, last].map(|form| Self { form, ..self.clone() })
-    }
-
     /// Whether both are instances of one generic aggregate, which may share a name.
     pub(crate) fn is_sibling_of(&self, other: &Self) -> bool {
         let family = self.overloads[0].family;
@@ -253,7 +274,10 @@ impl AggregateFunction {
         for signature in self.signatures() {
             let types: Vec<String> =
                 signature.input.iter().map(|field| type_name(field.data_type())).collect();
-            if !seen.insert((types, signature.constants.len())) {
+            let constants = signature.constants.iter();
+            let lists: Vec<bool> =
+                constants.map(|own| list_element(own.data_type()).is_some()).collect();
+            if !seen.insert((types, lists)) {
                 return Err(error!(
                     Plan,
                     "`{}` is already registered for these types: {}",
@@ -285,7 +309,10 @@ impl Hash for AggregateFunction {
 
 impl fmt::Debug for AggregateFunction {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let overloads: Vec<String> = self.signatures().map(Signature::summary).collect();
-        formatter.debug_tuple("AggregateFunction").field(&self.name).field(&overloads).finish()
+        formatter
+            .debug_tuple("AggregateFunction")
+            .field(&self.name)
+            .field(&self.summaries())
+            .finish()
     }
 }

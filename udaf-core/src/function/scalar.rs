@@ -9,8 +9,10 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field, Fields};
 
 use super::operand::{Operand, cheapest, match_arguments};
+use super::{AggregateFunction, finisher};
 use crate::aggregate::Returned;
 use crate::column::argument::{Argument, Arguments, for_each_tuple};
+use crate::engine::CallCache;
 use crate::error::catch_panic;
 use crate::types::{Variables, conform, type_name};
 use crate::{Column, Error, Result, error};
@@ -31,17 +33,18 @@ pub struct ScalarFunction {
     volatile: bool,
     overloads: Vec<Arc<Overload>>,
     stated_identity: Option<String>,
+    finishes: Option<Arc<CallCache>>,
 }
 
-type RowLoop =
+pub(super) type RowLoop =
     dyn Fn(&[ArrayRef], usize, Option<NullBuffer>, &DataType) -> Result<ArrayRef> + Send + Sync;
 
-struct Overload {
-    arguments: Fields,
-    output: Field,
-    run: Box<RowLoop>,
+pub(super) struct Overload {
+    pub(super) arguments: Fields,
+    pub(super) output: Field,
+    pub(super) run: Box<RowLoop>,
     /// Random, for a body that holds values: they cannot be seen, so it is like no other.
-    identity: Option<String>,
+    pub(super) identity: Option<String>,
 }
 
 /// A function that can be a [`ScalarFunction`].
@@ -129,6 +132,19 @@ impl ScalarFunction {
             volatile: false,
             overloads: vec![overload(body)],
             stated_identity: None,
+            finishes: None,
+        }
+    }
+
+    pub(super) fn finishing(calls: Arc<CallCache>, overloads: Vec<Arc<Overload>>) -> Self {
+        let merge = calls.function();
+        Self {
+            name: merge.name().to_owned(),
+            doc: merge.doc().to_owned(),
+            volatile: merge.is_volatile(),
+            overloads,
+            stated_identity: None,
+            finishes: Some(calls),
         }
     }
 
@@ -190,14 +206,30 @@ impl ScalarFunction {
         self.overloads.iter().map(|overload| &overload.arguments)
     }
 
+    /// The type of each overload's result.
+    pub fn result_types(&self) -> impl Iterator<Item = &DataType> {
+        self.overloads.iter().map(|overload| overload.output.data_type())
+    }
+
+    /// If this is an `f_finish`, the `f_merge` whose operands it takes.
+    pub fn finishes(&self) -> Option<&AggregateFunction> {
+        self.finishes.as_deref().map(CallCache::function)
+    }
+
     /// Chooses the overload for a call.
     pub fn bind(&self, operands: &[Operand]) -> Result<BoundScalar> {
+        if let Some(calls) = &self.finishes {
+            let overload = finisher::for_operands(calls, operands)?;
+            let (arguments, output) = (overload.arguments.clone(), overload.output.clone());
+            let name = self.name.clone();
+            return Ok(BoundScalar { name, identity: None, arguments, output, overload });
+        }
         let candidates = self
             .overloads
             .iter()
             .filter(|overload| overload.arguments.len() == operands.len())
             .map(|overload| {
-                let mut variables = Variables::default();
+                let mut variables = Variables::narrowing();
                 let cost = match_arguments(&overload.arguments, operands, &mut variables)?;
                 let arguments =
                     overload.arguments.iter().map(|field| variables.resolve(field)).collect();

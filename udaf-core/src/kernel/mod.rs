@@ -60,6 +60,11 @@ pub(crate) trait Logic: Send + Sync + 'static {
 
     fn encode(&self, buffers: &[Self::Buffer]) -> Result<ArrayRef>;
 
+    /// For a state value that is a query's result, and so meets no more rows.
+    fn encode_folded(&self, buffers: &[Self::Buffer]) -> Result<ArrayRef> {
+        self.encode(buffers)
+    }
+
     fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Self::Buffer>>;
 
     fn heap_size(buffer: &Self::Buffer) -> usize;
@@ -83,7 +88,7 @@ pub(crate) trait Kernel: Slots + Any + Send + Sync {
     fn split(self: Box<Self>, parts: &[u32], sizes: &[usize]) -> Vec<Box<dyn Kernel>>;
     fn copy(&self, groups: Range<usize>) -> Box<dyn Kernel>;
     fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef>;
-    fn encode(&self, groups: Range<usize>) -> Result<ArrayRef>;
+    fn encode(&self, groups: Range<usize>, is_folded: bool) -> Result<ArrayRef>;
     fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>>;
     fn heap(&self) -> Heap;
     fn inline_size(&self) -> usize;
@@ -193,8 +198,9 @@ impl<L: Logic> Kernel for Buffers<L> {
         self.logic.finish(&mut self.buffers[groups])
     }
 
-    fn encode(&self, groups: Range<usize>) -> Result<ArrayRef> {
-        self.logic.encode(&self.buffers[groups])
+    fn encode(&self, groups: Range<usize>, is_folded: bool) -> Result<ArrayRef> {
+        let buffers = &self.buffers[groups];
+        if is_folded { self.logic.encode_folded(buffers) } else { self.logic.encode(buffers) }
     }
 
     fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>> {

@@ -71,6 +71,9 @@ impl Rows<'_> {
 pub(crate) trait Targets<B> {
     fn row_count(&self) -> usize;
 
+    /// The same pairs, for a pass ahead of the last.
+    fn borrowed(&mut self) -> impl Targets<B>;
+
     fn each(self, step: impl FnMut(&mut B, usize) -> Result<()>) -> Result<()>;
 }
 
@@ -84,6 +87,10 @@ impl<B> Targets<B> for Mixed<'_, B> {
     #[inline]
     fn row_count(&self) -> usize {
         self.ids.len()
+    }
+
+    fn borrowed(&mut self) -> impl Targets<B> {
+        Mixed { buffers: &mut *self.buffers, ids: self.ids }
     }
 
     #[inline]
@@ -102,6 +109,10 @@ impl<B> Targets<B> for RunsOrFiltered<'_, B> {
     #[inline]
     fn row_count(&self) -> usize {
         self.rows.groups.row_count()
+    }
+
+    fn borrowed(&mut self) -> impl Targets<B> {
+        RunsOrFiltered { buffers: &mut *self.buffers, rows: self.rows }
     }
 
     #[inline]

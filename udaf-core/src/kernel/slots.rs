@@ -165,6 +165,14 @@ impl<L: Logic> Targets<L::Buffer> for Scattered<'_, L> {
         self.0.pointers.len()
     }
 
+    fn borrowed(&mut self) -> impl Targets<L::Buffer> {
+        let States { pointers, selection, owner, .. } = self.0;
+        Scattered::<L>(
+            States { pointers, selection, owner, claim: &mut *self.0.claim },
+            PhantomData,
+        )
+    }
+
     #[inline]
     fn each(self, mut step: impl FnMut(&mut L::Buffer, usize) -> Result<()>) -> Result<()> {
         let States { pointers, selection, owner, claim } = self.0;

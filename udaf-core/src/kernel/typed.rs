@@ -32,6 +32,8 @@ pub(crate) fn signature<A: Aggregate>() -> Signature {
         ordered: description.ordered,
         volatile: description.volatile,
         retracts: !description.methods.retract.is_empty(),
+        variadic: A::Arguments::IS_VARIADIC.then(|| description.argument_names.len() - 1),
+        sorted_by: description.sorted_by.map(str::to_owned),
     }
 }
 
@@ -45,8 +47,10 @@ pub(crate) fn kernel<A: Aggregate>(
     signature: &Signature,
     constants: &[ArrayRef],
 ) -> Result<Box<dyn Kernel>> {
+    let constants = A::Constants::from_arrays(constants)?;
+    A::check_constants(&constants)?;
     Ok(super::new(Typed::<A> {
-        constants: A::Constants::from_arrays(constants)?,
+        constants,
         buffer_type: signature.buffer_type(),
         output_type: signature.output.data_type().clone(),
     }))

@@ -69,6 +69,8 @@ pub(crate) fn signature(name: &str, aggregate: &dyn UntypedAggregate) -> Signatu
         ordered: aggregate.ordered(),
         volatile: !aggregate.deterministic(),
         retracts: false,
+        variadic: None,
+        sorted_by: None,
     }
 }
 

@@ -66,11 +66,13 @@ impl PlannedCall {
         let types: Vec<DataType> =
             slots.iter().map(|&slot| scope.plain_field("", slot).data_type().clone()).collect();
         let texts: Vec<&str> = operands.iter().map(Operand::name).collect();
+        let distinct = if call.is_distinct { "DISTINCT " } else { "" };
         let record = CallRecord {
             column: call
                 .alias
                 .clone()
-                .unwrap_or_else(|| format!("{}({})", function.name(), texts.join(", "))),
+                .unwrap_or_else(|| format!("{}({distinct}{})", function.name(), texts.join(", "))),
+            distinct: call.is_distinct,
             function: function.name().to_owned(),
             aggregate: bound.signature().name.clone(),
             version: bound.signature().version,
@@ -93,7 +95,7 @@ impl PlannedCall {
         slots.drain(bound.argument_count()..record.arguments.len());
         Ok(Self {
             function: function.clone(),
-            bound: sorted(bound, &record)?,
+            bound: with_clauses(&bound, &record)?,
             record,
             slots,
             filter,
@@ -125,7 +127,7 @@ impl PlannedCall {
         };
         Ok(Self {
             function: function.clone(),
-            bound: sorted(bound, &record)?,
+            bound: with_clauses(&bound, &record)?,
             record,
             slots: Vec::new(),
             filter: None,
@@ -160,7 +162,7 @@ fn bind(
     if scope.plain_types(columns) == before { Ok(bound) } else { bind(scope, columns) }
 }
 
-fn sorted(bound: Arc<BoundAggregate>, record: &CallRecord) -> Result<Arc<BoundAggregate>> {
+fn with_clauses(bound: &Arc<BoundAggregate>, record: &CallRecord) -> Result<Arc<BoundAggregate>> {
     let keys = record.operands.0[record.argument_names.len()..].iter().zip(&record.order);
     let option = |(array, key): (&ArrayRef, &SortRecord)| {
         (
@@ -168,9 +170,5 @@ fn sorted(bound: Arc<BoundAggregate>, record: &CallRecord) -> Result<Arc<BoundAg
             SortOptions { descending: key.descending, nulls_first: !key.descending },
         )
     };
-    if record.order.is_empty() {
-        Ok(bound)
-    } else {
-        bound.with_clauses(false, &keys.map(option).collect::<Vec<_>>())
-    }
+    bound.with_clauses(record.distinct, &keys.map(option).collect::<Vec<_>>())
 }

@@ -121,10 +121,10 @@ impl StoredInput {
 }
 
 /// What a call and its stored record spell the same way, whatever the release.
-type Spelling<'a> = (&'a str, &'a [String], &'a Option<String>, &'a [SortRecord]);
+type Spelling<'a> = (&'a str, &'a [String], &'a Option<String>, &'a [SortRecord], bool);
 
 fn spelling(call: &CallRecord) -> Spelling<'_> {
-    (&call.aggregate, &call.arguments, &call.filter, &call.order)
+    (&call.aggregate, &call.arguments, &call.filter, &call.order, call.distinct)
 }
 
 /// The stored calls of one spelling as a function binds them today, by their constants.

@@ -70,6 +70,8 @@ pub(crate) struct CallRecord {
     pub(crate) constants: Vec<String>,
     pub(crate) filter: Option<String>,
     pub(crate) order: Vec<SortRecord>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) distinct: bool,
     /// Those of the arguments, the sort keys and the filter.
     #[serde(default)]
     pub(crate) closures: Closures,
@@ -140,11 +142,17 @@ impl ColumnRecords {
 }
 
 impl CallRecord {
-    /// The call as SQL would have it, for messages.
+    /// For messages.
     pub(crate) fn describe(&self) -> String {
+        format!("`{}`", escape_controls(&self.text()))
+    }
+
+    /// The call as SQL would have it.
+    pub(crate) fn text(&self) -> String {
         let mut text = format!(
-            "{}({})",
+            "{}({}{})",
             self.aggregate,
+            if self.distinct { "distinct " } else { "" },
             [&self.arguments[..], &self.constants].concat().join(", ")
         );
         for (index, key) in self.order.iter().enumerate() {
@@ -156,7 +164,7 @@ impl CallRecord {
             );
         }
         text.extend(self.filter.iter().map(|filter| format!(" where {filter}")));
-        format!("`{}`", escape_controls(&text))
+        text
     }
 }
 

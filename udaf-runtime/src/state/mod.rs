@@ -143,6 +143,21 @@ impl State {
         self.manifest.contributions.iter().map(|contribution| contribution.name.as_str())
     }
 
+    /// The keys, with their types.
+    pub fn key_schema(&self) -> Schema {
+        Schema::new(self.keys().map(|(field, _)| field.clone()).collect::<Vec<_>>())
+    }
+
+    /// The aggregates, as SQL would write their calls.
+    pub fn calls(&self) -> impl Iterator<Item = String> {
+        self.manifest.aggregates.iter().map(CallRecord::text)
+    }
+
+    /// The conditions that its rows have passed.
+    pub fn filters(&self) -> impl Iterator<Item = &str> {
+        self.manifest.filters.iter().map(String::as_str)
+    }
+
     /// The input columns that it was made from, with their types.
     pub fn input_schema(&self) -> Schema {
         Schema::new(self.manifest.columns.fields())

@@ -75,7 +75,7 @@ impl BoundAggregate {
             foreign_states: AtomicUsize::new(0),
             methods: self.methods,
             form: Form::Plain,
-            packer: Packer::new(&signature, &self.constants)?,
+            packer: Packer::new(&signature, &self.constants, &[])?,
             kernel_input: logic.row().clone(),
             signature,
             constants: self.constants.clone(),
@@ -83,7 +83,8 @@ impl BoundAggregate {
             passing: Passing::Collected,
             is_exact: self.is_exact,
             is_derived: false,
-            over_distinct: None,
+            is_partial: self.is_partial,
+            over_distinct: (!self.signature.ordered).then(|| Arc::clone(self)),
             compared: self.compared.clone(),
             prototype: kernel::new(logic),
         }))

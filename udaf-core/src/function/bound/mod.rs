@@ -29,6 +29,8 @@ pub struct BoundAggregate {
     pub(super) kernel_input: Fields,
     /// How many states in an engine's memory it owns.
     pub(super) foreign_states: AtomicUsize,
+    /// Whether its state values go on to another stage of the same query.
+    pub(super) is_partial: bool,
     signature: Signature,
     constants: Vec<ArrayRef>,
     argument_types: Vec<DataType>,

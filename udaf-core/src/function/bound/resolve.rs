@@ -19,6 +19,9 @@ use crate::types::{
 };
 use crate::{Result, Signature, error};
 
+/// More than any arguments cost.
+const OTHER_SHAPE: u64 = 1 << 62;
+
 struct Match<'a> {
     overload: &'a Overload,
     signature: Signature,
@@ -37,6 +40,19 @@ impl AggregateFunction {
         let bound = Arc::new(bound);
         bound.accumulator().grow(1)?;
         Ok(bound)
+    }
+
+    /// The call over columns of these types, for a function that is built around this one.
+    pub(in crate::function) fn bind_settled(
+        &self,
+        arguments: &Fields,
+        constants: &[ArrayRef],
+    ) -> Result<Arc<BoundAggregate>> {
+        let columns =
+            arguments.iter().map(|own| Operand::column(own.name(), own.data_type().clone()));
+        self.bind(
+            &columns.chain(constants.iter().cloned().map(Operand::constant)).collect::<Vec<_>>(),
+        )
     }
 
     /// The signature that a call would have, from its types alone.
@@ -64,7 +80,7 @@ impl AggregateFunction {
             foreign_states: AtomicUsize::new(0),
             methods: overload.methods,
             form: self.form,
-            packer: Packer::new(&signature, &constants)?,
+            packer: Packer::new(&signature, &constants, overload.finish_only)?,
             prototype: (overload.kernel)(&signature, &constants)?,
             kernel_input,
             over_distinct: self.bind_over_distinct(operands, &signature),
@@ -73,6 +89,7 @@ impl AggregateFunction {
             argument_types: arguments.iter().map(|operand| operand.data_type.clone()).collect(),
             passing,
             is_exact: self.is_exact,
+            is_partial: self.is_partial,
             is_derived: overload.family.is_some(),
             compared,
         })
@@ -97,10 +114,13 @@ impl AggregateFunction {
         }
         let untyped_merge = self.form.takes_states() && !self.is_overloaded();
         let candidates = self.overloads.iter().filter_map(|overload| {
-            let arguments = &rest[..rest.len().checked_sub(overload.signature.constants.len())?];
+            let declared = &overload.signature.constants;
+            let (arguments, constants) = rest.split_at(rest.len().checked_sub(declared.len())?);
+            let fit = constants.iter().zip(declared).all(|(own, field)| own.has_shape_of(field));
+            let penalty = if fit { 0 } else { OTHER_SHAPE };
             if untyped_merge && arguments.is_empty() {
                 return Some(Ok((
-                    0,
+                    penalty,
                     Match {
                         overload,
                         signature: overload.signature.clone(),
@@ -108,18 +128,17 @@ impl AggregateFunction {
                     },
                 )));
             }
-            match_overload(overload, arguments)
+            Some(match_overload(overload, arguments)?.map(|(cost, found)| (cost + penalty, found)))
         });
         let found =
-            cheapest(candidates, rest, || self.signatures().map(Signature::summary).collect())
-                .map_err(|error| match self.form {
-                    Form::Merge | Form::Combine => error!(
-                        Plan,
-                        "after the state, give a typed NULL for each argument, then the \
+            cheapest(candidates, rest, || self.summaries()).map_err(|error| match self.form {
+                Form::Merge | Form::Combine => error!(
+                    Plan,
+                    "after the state, give a typed NULL for each argument, then the \
                          constants: {error}"
-                    ),
-                    _ => error,
-                })?;
+                ),
+                _ => error,
+            })?;
         if has_variables(&found.signature.buffer_type())
             || has_variables(found.signature.output.data_type())
         {
@@ -158,7 +177,7 @@ fn match_overload<'a>(
 ) -> Option<Result<(u64, Match<'a>)>> {
     let signature = &overload.signature;
     let attempt = |declared: &Fields, passing| {
-        let mut variables = Variables::default();
+        let mut variables = Variables::narrowing();
         let cost = match_arguments(declared, arguments, &mut variables)?;
         Ok((cost, Match { overload, signature: signature.resolve(&variables), passing }))
     };

@@ -4,6 +4,9 @@ use arrow_buffer::i256;
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
 use twox_hash::XxHash64;
 
+use crate::types::duration::{
+    duration_from_ticks, ticks_from_duration, ticks_from_time, time_from_ticks,
+};
 use crate::types::time::{date_from_days, instant_from_ticks, ticks_from_instant};
 use crate::types::{INT128, SERDE, children, has_default, list_element, widened};
 use crate::{Result, Value, error};
@@ -12,6 +15,7 @@ use crate::{Result, Value, error};
 pub(super) fn describe(data_type: &DataType) -> String {
     let parts = |fields: &mut dyn Iterator<Item = String>| fields.collect::<Vec<_>>().join(",");
     let bits = 8 * data_type.primitive_width().unwrap_or(0);
+    let places = |unit| if unit == TimeUnit::Nanosecond { 9 } else { 6 };
     match widened(data_type) {
         _ if data_type.is_signed_integer() => format!("i{bits}"),
         _ if data_type.is_unsigned_integer() => format!("u{bits}"),
@@ -22,13 +26,10 @@ pub(super) fn describe(data_type: &DataType) -> String {
         DataType::Binary => "binary".to_owned(),
         DataType::Date32 => "date".to_owned(),
         DataType::Decimal128(_, scale) => format!("decimal{scale}"),
-        DataType::Timestamp(unit, zone) => {
-            format!(
-                "{}{}",
-                if zone.is_some() { "instant" } else { "timestamp" },
-                if unit == TimeUnit::Nanosecond { 9 } else { 6 }
-            )
-        }
+        DataType::Timestamp(unit, None) => format!("timestamp{}", places(unit)),
+        DataType::Timestamp(unit, Some(_)) => format!("instant{}", places(unit)),
+        DataType::Duration(unit) => format!("duration{}", places(unit)),
+        DataType::Time64(unit) => format!("time{}", places(unit)),
         DataType::Struct(_) => {
             let required = by_name(children(data_type)).filter(|(_, field)| !has_default(field));
             format!("{{{}}}", parts(&mut required.map(|(_, field)| describe_named(field))))
@@ -199,6 +200,12 @@ fn write_leaf(data_type: &DataType, value: &Value, bytes: &mut Vec<u8>) -> Resul
         (DataType::Timestamp(unit, _), Value::Instant(time)) => {
             write_integer(ticks_from_instant(*time, *unit)?.into(), bytes)
         }
+        (DataType::Duration(unit), Value::Duration(length)) => {
+            write_integer(ticks_from_duration(*length, *unit)?.into(), bytes)
+        }
+        (DataType::Time64(unit), Value::Time(time)) => {
+            write_integer(ticks_from_time(*time, *unit)?.into(), bytes)
+        }
         _ => return Err(unfit(value)),
     }
     Ok(())
@@ -225,6 +232,12 @@ fn read_leaf(data_type: &DataType, bytes: &mut &[u8]) -> Option<Value> {
             } else {
                 Value::Timestamp(instant.naive_utc())
             }
+        }
+        DataType::Duration(unit) => {
+            Value::Duration(duration_from_ticks(read_integer(bytes)?.try_into().ok()?, *unit))
+        }
+        DataType::Time64(unit) => {
+            Value::Time(time_from_ticks(read_integer(bytes)?.try_into().ok()?, *unit).ok()?)
         }
         _ => return None,
     })

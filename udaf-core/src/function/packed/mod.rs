@@ -3,72 +3,140 @@
 //! ```text
 //! format (1) | fingerprint (8) | label length (1) | label | buffer | checksum (4)
 //! ```
+//!
+//! Format 2 is for a call with constants that only `finish` takes. Its fingerprint leaves them out.
 
 mod body;
 
 use arrow_array::{Array, ArrayRef, BinaryArray};
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, FieldRef};
 use twox_hash::XxHash64;
 
 use self::body::{Encoding, describe};
+use super::operand::Operand;
 use crate::names::quote;
 use crate::types::nested::Offsets;
 use crate::types::{format_cell, has_default, map_children};
-use crate::{Result, Signature, Value, error, value};
+use crate::{IntoConstant, Result, Signature, Value, error, value};
 
-const FORMAT: u8 = 1;
+const NEWEST_FORMAT: u8 = 2;
 const CHECKSUM_BYTES: usize = 4;
 const MOST_LABEL_BYTES: usize = 48;
 
 #[derive(Clone)]
 pub(crate) struct Packer {
-    fingerprint: u64,
+    /// The one that it writes.
+    format: u8,
+    /// That of each format, in turn.
+    fingerprints: [u64; NEWEST_FORMAT as usize],
     /// The name and constants, so that a value that is refused can say whose it is.
     label: String,
+    identity: Identity,
     encoding: Encoding,
     /// The buffer's type, with a null standing for a default field that a value lacks.
     lenient_type: DataType,
 }
 
-impl Packer {
-    pub(crate) fn new(signature: &Signature, constants: &[ArrayRef]) -> Result<Self> {
-        let arguments: Vec<String> =
-            signature.input.iter().map(|field| describe(field.data_type())).collect();
-        let buffer = signature.buffer_type();
-        let identity = format!(
-            "{}/{}({}){}",
-            signature.name,
-            signature.version,
-            arguments.join(","),
-            describe(&buffer)
-        );
-        let mut identity = identity.into_bytes();
-        for (constant, field) in constants.iter().zip(&signature.constants) {
-            identity.extend(describe(field.data_type()).bytes());
-            Encoding::of(field).write(&value::read(constant, 0)?, &mut identity)?;
+/// What a fingerprint is made from.
+#[derive(Clone)]
+struct Identity {
+    /// The name, the version and the types.
+    start: String,
+    constants: Vec<Constant>,
+}
+
+#[derive(Clone)]
+struct Constant {
+    field: FieldRef,
+    value: ArrayRef,
+    is_finish_only: bool,
+}
+
+impl Identity {
+    fn fingerprint<'a>(&self, constants: impl IntoIterator<Item = &'a Constant>) -> Result<u64> {
+        let mut bytes = self.start.clone().into_bytes();
+        for Constant { field, value, .. } in constants {
+            bytes.extend(describe(field.data_type()).bytes());
+            Encoding::of(field).write(&value::read(value, 0)?, &mut bytes)?;
         }
-        let texts: Vec<String> =
-            constants.iter().map(|constant| format_cell(constant, 0)).collect();
-        let mut label = if texts.is_empty() {
-            signature.name.clone()
-        } else {
-            format!("{}({})", signature.name, texts.join(", "))
+        Ok(XxHash64::oneshot(0, &bytes))
+    }
+
+    fn lasting(&self) -> impl Iterator<Item = &Constant> {
+        self.constants.iter().filter(|constant| !constant.is_finish_only)
+    }
+
+    /// The fingerprint in format 1 of this call, with the finishing constants that a label shows.
+    fn fingerprint_for(&self, label: &str) -> Option<u64> {
+        let texts = label.split_once('(')?.1.strip_suffix(')')?.split(", ");
+        let theirs = |(own, text): (&Constant, &str)| {
+            let shown = || Operand::constant(text.into_array().ok()?).constant_as(&own.field).ok();
+            let value = if own.is_finish_only { shown()? } else { own.value.clone() };
+            Some(Constant { value, ..own.clone() })
         };
+        let constants: Vec<_> =
+            self.constants.iter().zip(texts).map(theirs).collect::<Option<_>>()?;
+        self.fingerprint(&constants).ok().filter(|_| constants.len() == self.constants.len())
+    }
+}
+
+impl Packer {
+    pub(crate) fn new(
+        signature: &Signature,
+        constants: &[ArrayRef],
+        finish_only: &[bool],
+    ) -> Result<Self> {
+        let Signature { name, version, input, .. } = signature;
+        let arguments: Vec<String> =
+            input.iter().map(|field| describe(field.data_type())).collect();
+        let buffer = signature.buffer_type();
+        let constant = |(at, (value, field)): (usize, (&ArrayRef, &FieldRef))| Constant {
+            field: field.clone(),
+            value: value.clone(),
+            is_finish_only: finish_only.get(at) == Some(&true),
+        };
+        let identity = Identity {
+            start: format!("{name}/{version}({}){}", arguments.join(","), describe(&buffer)),
+            constants: constants
+                .iter()
+                .zip(&signature.constants)
+                .enumerate()
+                .map(constant)
+                .collect(),
+        };
+        let texts: Vec<String> = identity.lasting().map(|own| format_cell(&own.value, 0)).collect();
+        let mut label =
+            if texts.is_empty() { name.clone() } else { format!("{name}({})", texts.join(", ")) };
         label.truncate(label.floor_char_boundary(MOST_LABEL_BYTES));
         Ok(Self {
-            fingerprint: XxHash64::oneshot(0, &identity),
+            format: if texts.len() == constants.len() { 1 } else { 2 },
+            fingerprints: [
+                identity.fingerprint(&identity.constants)?,
+                identity.fingerprint(identity.lasting())?,
+            ],
             label,
+            identity,
             lenient_type: lenient(&buffer),
             encoding: Encoding::of(&Field::new("", buffer, false)),
         })
     }
 
+    /// It covers every constant.
     pub(crate) fn fingerprint(&self) -> u64 {
-        self.fingerprint
+        self.fingerprints[0]
     }
 
+    /// Whether the value's header is that of this call. Its checksum is not looked at.
     pub(crate) fn has_made(&self, state: &[u8]) -> bool {
-        state.get(1..).is_some_and(|rest| rest.starts_with(&self.fingerprint.to_le_bytes()))
+        let Some((&[format, fingerprint @ .., length], rest)) = state.split_first_chunk::<10>()
+        else {
+            return false;
+        };
+        let fingerprint = Some(u64::from_le_bytes(fingerprint));
+        let label = || str::from_utf8(rest.get(..length.into())?).ok();
+        self.fingerprints.get(usize::from(format).wrapping_sub(1)).copied() == fingerprint
+            || (format < self.format
+                && label().and_then(|label| self.identity.fingerprint_for(label)) == fingerprint)
     }
 
     /// One state value for each encoded buffer.
@@ -77,8 +145,8 @@ impl Packer {
         let mut bytes = Vec::new();
         for row in 0..buffers.len() {
             let start = bytes.len();
-            bytes.push(FORMAT);
-            bytes.extend(self.fingerprint.to_le_bytes());
+            bytes.push(self.format);
+            bytes.extend(self.fingerprints[usize::from(self.format) - 1].to_le_bytes());
             bytes.push(self.label.len() as u8);
             bytes.extend(self.label.bytes());
             self.encoding.write(&value::read(buffers, row)?, &mut bytes)?;
@@ -98,19 +166,19 @@ impl Packer {
     fn unpack_one(&self, state: &[u8]) -> Result<Value> {
         let damaged = || error!(State, "the state value is damaged, or is not a state value");
         let (contents, stored) = state.split_last_chunk::<CHECKSUM_BYTES>().ok_or_else(damaged)?;
-        let (&[format, ref fingerprint @ .., label_length], rest) =
+        let (&[format, .., label_length], rest) =
             contents.split_first_chunk::<10>().ok_or_else(damaged)?;
         if *stored != checksum(contents) {
             return Err(damaged());
         }
-        if format != FORMAT {
+        if !(1..=NEWEST_FORMAT).contains(&format) {
             return Err(error!(
                 State,
                 "the state value has format {format}, which needs a newer release"
             ));
         }
         let (label, mut body) = rest.split_at_checked(label_length.into()).ok_or_else(damaged)?;
-        if *fingerprint != self.fingerprint.to_le_bytes() {
+        if !self.has_made(state) {
             let (theirs, ours) = (quote(&String::from_utf8_lossy(label)), quote(&self.label));
             return Err(match theirs == ours {
                 true => error!(
