@@ -135,7 +135,8 @@ impl Frame {
     fn provenance_of(&self, source: &dyn Source) -> Result<Provenance> {
         let columns = source.columns();
         let (count, mut provenance) = (columns.len(), self.provenance.clone());
-        provenance.is_lossless = Scope::of_source(columns, &self.steps)?.keeps_all(count);
+        provenance.is_lossless =
+            !provenance.has_lost && Scope::of_source(columns, &self.steps)?.keeps_all(count);
         Ok(provenance)
     }
 

@@ -1,5 +1,6 @@
 //! Results in memory.
 
+mod arrange;
 mod render;
 mod sort;
 
@@ -81,18 +82,6 @@ impl Table {
     /// The number of rows.
     pub fn row_count(&self) -> usize {
         self.batches.iter().map(RecordBatch::num_rows).sum()
-    }
-
-    /// The rows in ascending order of their keys, nulls first. All of a frame's columns count as keys.
-    ///
-    /// Rows with equal keys keep their order. It runs on as many threads as the query did.
-    pub fn sorted(&self) -> Result<Self> {
-        if self.key_count == 0 || self.row_count() == 0 {
-            return Ok(self.clone());
-        }
-        let parts = sort::sort(&self.batches, self.key_count, self.threads)?;
-        let sorted = Self::new(Arc::clone(&self.schema), parts, self.key_count)?;
-        Ok(Self { provenance: self.provenance.clone(), threads: self.threads, ..sorted })
     }
 
     /// Decodes the rows. Fields find their columns by name, or by position if no name matches.

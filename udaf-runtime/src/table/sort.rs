@@ -1,4 +1,4 @@
-//! A stable sort of batches by their leading columns, on many threads.
+//! A stable sort of batches by some of their columns, on many threads.
 //!
 //! ```text
 //! keys as comparable bytes -> an entry for each row, dealt into ranges -> each range sorted and gathered
@@ -6,9 +6,15 @@
 //!
 //! An entry has the first eight bytes in which any keys differ, so most comparisons read no key.
 
-use arrow_array::RecordBatch;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_row::{RowConverter, Rows, SortField};
+use arrow_schema::SortOptions;
 use arrow_select::interleave::interleave_record_batch;
+use udaf_core::__private::value::canonical_float;
 use udaf_core::Result;
 
 use super::BATCH_BYTES;
@@ -21,6 +27,17 @@ const MOST_RANGES: usize = 1 << 10;
 const SAMPLES_PER_RANGE: usize = 16;
 /// How far into the keys a prefix may reach.
 const WINDOW_BYTES: usize = 128;
+
+/// A column's position, and its direction.
+pub(super) type Key = (usize, SortOptions);
+
+/// Arithmetic gives NaNs of either sign, which would sort to both ends.
+fn canonical(column: &ArrayRef) -> ArrayRef {
+    match column.as_primitive_opt::<Float64Type>() {
+        Some(floats) => Arc::new(floats.unary::<_, Float64Type>(canonical_float)),
+        None => Arc::clone(column),
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -44,13 +61,15 @@ struct Keys {
 
 impl Keys {
     /// The first batch must have a row.
-    fn new(batches: &[RecordBatch], key_count: usize, threads: usize) -> Result<Self> {
-        let fields = &batches[0].schema_ref().fields()[..key_count];
-        let converter = RowConverter::new(
-            fields.iter().map(|key| SortField::new(key.data_type().clone())).collect(),
-        )?;
-        let convert =
-            |batch: &RecordBatch| converter.convert_columns(&batch.columns()[..key_count]);
+    fn new(batches: &[RecordBatch], order: &[Key], threads: usize) -> Result<Self> {
+        let field = |&(column, options): &Key| {
+            SortField::new_with_options(batches[0].column(column).data_type().clone(), options)
+        };
+        let converter = RowConverter::new(order.iter().map(field).collect())?;
+        let convert = |batch: &RecordBatch| {
+            let columns = order.iter().map(|(column, _)| canonical(batch.column(*column)));
+            converter.convert_columns(&columns.collect::<Vec<_>>())
+        };
         let mut model = convert(&batches[0].slice(0, 1))?.row(0).data().to_vec();
         model.resize(WINDOW_BYTES, 0);
         let converted = parallel::map(threads, batches.iter(), |batch| {
@@ -120,15 +139,11 @@ impl Keys {
 }
 
 /// Every batch must have a row. How the result is cut does not depend on the threads.
-pub(super) fn sort(
-    batches: &[RecordBatch],
-    key_count: usize,
-    threads: usize,
-) -> Result<Vec<Batch>> {
+pub(super) fn sort(batches: &[RecordBatch], order: &[Key], threads: usize) -> Result<Vec<Batch>> {
     let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
     let ranges = rows.div_ceil(RANGE_ROWS).min(MOST_RANGES);
     let threads = threads.min(ranges);
-    let keys = Keys::new(batches, key_count, threads)?;
+    let keys = Keys::new(batches, order, threads)?;
     let bounds = keys.bounds(rows, ranges);
     let mut dealt = parallel::fold(
         threads,
