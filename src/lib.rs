@@ -40,7 +40,7 @@
 //!
 //! | feature | adds |
 //! |---|---|
-//! | `functions` | [`functions`]: the standard aggregates |
+//! | `functions` | [`functions`]: the standard aggregates, and the [`blocks`] that they are made of |
 //! | `laws` | [`laws`]: the checker for merge bugs |
 //! | `runtime` | [`Frame`], [`Dataset`] and [`Table`], with the file formats and stored state |
 //!
@@ -49,6 +49,8 @@
 // Lets the macros work inside this crate.
 extern crate self as udaf;
 
+#[cfg(feature = "functions")]
+pub mod blocks;
 pub mod engine;
 #[cfg(feature = "functions")]
 pub mod functions;
@@ -63,7 +65,7 @@ pub use udaf_core::laws;
 pub use udaf_core::{
     Aggregate, AggregateExt, AggregateFunction, Any, AnyAs, AnyDecimal, Call, Column, Decimal,
     Error, ErrorKind, FromValue, IntoConstant, NotNull, Record, Registry, Result, Row, ScalarCall,
-    ScalarFunction, ScaledDecimal, Signature, TypedCall, Udaf, UntypedAggregate, Value,
+    ScalarFunction, ScaledDecimal, Signature, TypedCall, Udaf, UntypedAggregate, Value, Variadic,
     WithConstants,
 };
 #[doc(inline)]
@@ -150,5 +152,7 @@ mod manual {
         testing = "docs/testing.md",
         running = "docs/running.md",
         stored_state = "docs/stored-state.md",
+        composing = "docs/composing.md",
+        cookbook = "docs/cookbook.md",
     }
 }

@@ -2,125 +2,136 @@
 
 use std::cmp::Ordering;
 
-use super::Key;
-use crate::{Any, AnyAs, Column, Udaf};
+use crate::{Column, Udaf};
 
 /// SQL's order, in which NaN is the greatest float.
-pub(super) trait Comparable: Column + Clone {
-    fn compare(&self, other: &Self) -> Ordering;
-}
-
-macro_rules! comparable {
-    ($($type:ty),*) => {$(
-        impl Comparable for $type {
-            #[inline]
-            fn compare(&self, other: &Self) -> Ordering {
-                self.cmp(other)
-            }
-        }
-    )*};
-}
-comparable!(i64, Any, AnyAs<i64>, AnyAs<i128>, AnyAs<String>);
-
-impl Comparable for f64 {
-    #[inline]
-    fn compare(&self, other: &Self) -> Ordering {
-        self.partial_cmp(other).unwrap_or_else(|| self.is_nan().cmp(&other.is_nan()))
-    }
+#[inline]
+pub(super) fn compare<T: PartialOrd>(left: &T, right: &T) -> Ordering {
+    let is_nan = |value: &T| value.partial_cmp(value).is_none();
+    left.partial_cmp(right).unwrap_or_else(|| is_nan(left).cmp(&is_nan(right)))
 }
 
 macro_rules! extreme {
-    ($type:ident, $by:ident, $better:path) => {
-        #[derive(Udaf, Clone)]
-        pub(super) struct $type<T: Comparable> {
+    ($type:ident, $by:ident, $better:path, $word:literal) => {
+        #[doc = concat!("The ", $word, " value. NaN is the greatest float.")]
+        #[derive(Udaf, Clone, Debug)]
+        pub struct $type<T: Clone> {
             best: Option<T>,
         }
 
-        #[udaf::aggregate]
-        impl<T: Comparable> $type<T> {
-            #[zero]
-            fn new() -> Self {
+        impl<T: Clone> Default for $type<T> {
+            fn default() -> Self {
                 Self { best: None }
             }
+        }
 
+        #[udaf::aggregate]
+        impl<T: Column + Clone + PartialOrd> $type<T> {
+            /// Adds a value.
             #[reduce]
-            fn add(&mut self, x: &T) {
-                if self.best.as_ref().is_none_or(|best| x.compare(best) == $better) {
+            pub fn add(&mut self, x: &T) {
+                if self.best.as_ref().is_none_or(|best| compare(x, best) == $better) {
                     self.best = Some(x.clone());
                 }
             }
 
+            /// Adds the values of another.
             #[merge]
-            fn combine(&mut self, other: &Self) {
+            pub fn merge(&mut self, other: &Self) {
                 other.best.iter().for_each(|x| self.add(x));
             }
 
+            /// None if there are no values.
             #[finish]
-            fn best(&self) -> Option<T> {
+            pub fn value(&self) -> Option<T> {
                 self.best.clone()
             }
         }
 
-        #[derive(Udaf, Clone)]
-        pub(super) struct $by<X: Key, Y: Key> {
+        #[doc = concat!("The `X` that came with the ", $word, " `Y`; among ties, the ", $word, " `X`.")]
+        #[derive(Udaf, Clone, Debug)]
+        pub struct $by<X: Clone, Y: Clone> {
             value: Option<X>,
             key: Option<Y>,
         }
 
-        #[udaf::aggregate]
-        impl<X: Key, Y: Key> $by<X, Y> {
-            #[zero]
-            fn new() -> Self {
+        impl<X: Clone, Y: Clone> Default for $by<X, Y> {
+            fn default() -> Self {
                 Self { value: None, key: None }
+            }
+        }
+
+        #[udaf::aggregate]
+        impl<X: Column + Clone + PartialOrd, Y: Column + Clone + PartialOrd> $by<X, Y> {
+            /// Adds a value with its key.
+            #[inline]
+            pub fn add(&mut self, value: &X, key: &Y) {
+                self.offer(Some(value), key);
             }
 
             #[reduce]
             #[inline]
-            fn add(&mut self, x: Option<&X>, y: &Y) {
-                let is_better =
-                    |key: &Y| y.cmp(key).then_with(|| x.cmp(&self.value.as_ref())) == $better;
+            fn offer(&mut self, x: Option<&X>, y: &Y) {
+                let is_better = |key: &Y| {
+                    compare(y, key).then_with(|| compare(&x, &self.value.as_ref())) == $better
+                };
                 if self.key.as_ref().is_none_or(is_better) {
                     *self = Self { value: x.cloned(), key: Some(y.clone()) };
                 }
             }
 
+            /// Adds the values of another.
             #[merge]
-            fn combine(&mut self, other: &Self) {
-                other.key.iter().for_each(|key| self.add(other.value.as_ref(), key));
+            pub fn merge(&mut self, other: &Self) {
+                other.key.iter().for_each(|key| self.offer(other.value.as_ref(), key));
             }
 
+            /// None if there are no values.
             #[finish]
-            fn best(&self) -> Option<X> {
+            pub fn value(&self) -> Option<X> {
                 self.value.clone()
+            }
+
+            /// The key of that value.
+            pub fn key(&self) -> Option<Y> {
+                self.key.clone()
             }
         }
     };
 }
-extreme!(Min, MinBy, Ordering::Less);
-extreme!(Max, MaxBy, Ordering::Greater);
+extreme!(Min, MinBy, Ordering::Less, "least");
+extreme!(Max, MaxBy, Ordering::Greater, "greatest");
 
-/// Trims only when it holds `2k` values, so that a row costs the same for any `k`.
-#[derive(Udaf, Clone)]
-pub(super) struct TopK<T: Key> {
+/// The `k` greatest values. Give each method the same `k`.
+// It trims only when it holds `2k` values, so that a row costs the same for any `k`.
+#[derive(Udaf, Clone, Debug)]
+pub struct TopK<T: Clone> {
     candidates: Vec<T>,
     /// At least `k` candidates are this great.
     floor: Option<T>,
 }
 
+impl<T: Clone> Default for TopK<T> {
+    fn default() -> Self {
+        Self { candidates: Vec::new(), floor: None }
+    }
+}
+
+pub(super) fn check_count(k: u32) -> Result<(), &'static str> {
+    if k == 0 { Err("k must be at least 1") } else { Ok(()) }
+}
+
 #[udaf::aggregate]
-impl<T: Key> TopK<T> {
-    #[zero]
-    fn new(#[param] k: u32) -> Result<Self, &'static str> {
-        if k == 0 {
-            Err("k must be at least 1")
-        } else {
-            Ok(Self { candidates: Vec::new(), floor: None })
-        }
+impl<T: Column + Clone + PartialOrd> TopK<T> {
+    #[check]
+    fn check(#[param] k: u32) -> Result<(), &'static str> {
+        check_count(k)
     }
 
+    /// Adds a value.
     #[reduce]
-    fn add(&mut self, x: &T, #[param] k: u32) {
-        if self.floor.as_ref().is_none_or(|floor| x > floor) {
+    pub fn add(&mut self, x: &T, #[param] k: u32) {
+        if self.floor.as_ref().is_none_or(|floor| compare(x, floor).is_gt()) {
             self.admit(x, k);
         }
     }
@@ -131,24 +142,27 @@ impl<T: Key> TopK<T> {
         }
         self.candidates.push(x.clone());
         if self.candidates.len() / 2 >= k as usize {
-            self.trim(k);
+            trim(&mut self.candidates, k);
             self.floor = self.candidates.last().cloned();
         }
     }
 
+    /// Adds the values of another.
     #[merge]
-    fn combine(&mut self, other: &Self, #[param] k: u32) {
+    pub fn merge(&mut self, other: &Self, #[param] k: u32) {
         other.candidates.iter().for_each(|x| self.add(x, k));
     }
 
+    /// The greatest comes first.
     #[finish]
-    fn greatest(&mut self, #[param] k: u32) -> Vec<T> {
-        self.trim(k);
-        self.candidates.clone()
+    pub fn values(&self, #[param] k: u32) -> Vec<T> {
+        let mut greatest = self.candidates.clone();
+        trim(&mut greatest, k);
+        greatest
     }
+}
 
-    fn trim(&mut self, k: u32) {
-        self.candidates.sort_by(|left, right| right.cmp(left));
-        self.candidates.truncate(k as usize);
-    }
+fn trim<T: PartialOrd>(values: &mut Vec<T>, k: u32) {
+    values.sort_by(|left, right| compare(right, left));
+    values.truncate(k as usize);
 }

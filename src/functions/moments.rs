@@ -7,6 +7,9 @@ use crate::Udaf;
 /// An aggregate that is a formula over another buffer.
 macro_rules! statistic {
     ($type:ident($($argument:ident),+) = |$moments:ident: $buffer:ty| $formula:expr) => {
+        statistic!($type($($argument),+): Option<f64> = |$moments: $buffer| $formula);
+    };
+    ($type:ident($($argument:ident),+): $result:ty = |$moments:ident: $buffer:ty| $formula:expr) => {
         #[derive(Udaf, Clone, Default)]
         pub(super) struct $type {
             moments: $buffer,
@@ -21,15 +24,11 @@ macro_rules! statistic {
 
             #[merge]
             fn combine(&mut self, other: &Self) {
-                if self.moments.count() == 0.0 {
-                    self.moments = other.moments;
-                } else if other.moments.count() > 0.0 {
-                    self.moments.combine(&other.moments);
-                }
+                self.moments.merge(&other.moments);
             }
 
             #[finish]
-            fn value(&self) -> Option<f64> {
+            fn value(&self) -> $result {
                 let $moments = &self.moments;
                 $formula
             }
@@ -43,62 +42,96 @@ pub(super) fn ratio(dividend: f64, divisor: f64) -> Option<f64> {
     (divisor != 0.0).then(|| dividend / divisor)
 }
 
-#[derive(Udaf, Clone, Copy, Default)]
-pub(super) struct Spread {
+/// The count, the mean and the variance. A result is `None` if there are too few values.
+#[derive(Udaf, Clone, Copy, Debug, Default)]
+pub struct Moments {
     count: i64,
     pub(super) mean: f64,
     pub(super) squares: f64,
 }
 
-impl Spread {
-    pub(super) fn count(&self) -> f64 {
+impl Moments {
+    /// Adds a value.
+    #[inline]
+    pub fn add(&mut self, x: f64) {
+        let distance = x - self.mean;
+        self.count += 1;
+        self.mean += distance / self.weight();
+        self.squares += distance * (x - self.mean);
+    }
+
+    /// Adds the values of another.
+    pub fn merge(&mut self, other: &Self) {
+        if self.count == 0 {
+            *self = *other;
+        } else if other.count > 0 {
+            let (own, distance) = (self.weight(), other.mean - self.mean);
+            self.count += other.count;
+            let shift = distance * (other.weight() / self.weight());
+            self.mean += shift;
+            self.squares += other.squares + distance * shift * own;
+        }
+    }
+
+    /// The number of values.
+    pub fn count(&self) -> i64 {
+        self.count
+    }
+
+    /// The mean.
+    pub fn mean(&self) -> Option<f64> {
+        (self.count > 0).then_some(self.mean)
+    }
+
+    /// The sample variance.
+    pub fn var_samp(&self) -> Option<f64> {
+        ratio(self.squares, self.freedom())
+    }
+
+    /// The population variance.
+    pub fn var_pop(&self) -> Option<f64> {
+        ratio(self.squares, self.weight())
+    }
+
+    /// The sample standard deviation.
+    pub fn stddev_samp(&self) -> Option<f64> {
+        self.var_samp().map(f64::sqrt)
+    }
+
+    /// The population standard deviation.
+    pub fn stddev_pop(&self) -> Option<f64> {
+        self.var_pop().map(f64::sqrt)
+    }
+
+    #[inline]
+    pub(super) fn weight(&self) -> f64 {
         self.count as f64
     }
 
     /// The divisor of a sample's variance; zero if there is none.
     pub(super) fn freedom(&self) -> f64 {
-        (self.count() - 1.0).max(0.0)
-    }
-
-    #[inline]
-    pub(super) fn add(&mut self, x: f64) {
-        let distance = x - self.mean;
-        self.count += 1;
-        self.mean += distance / self.count();
-        self.squares += distance * (x - self.mean);
-    }
-
-    /// Neither may be empty.
-    pub(super) fn combine(&mut self, other: &Self) {
-        let (own, distance) = (self.count(), other.mean - self.mean);
-        self.count += other.count;
-        let shift = distance * (other.count() / self.count());
-        self.mean += shift;
-        self.squares += other.squares + distance * shift * own;
+        (self.weight() - 1.0).max(0.0)
     }
 }
 
-statistic!(VarSamp(x) = |spread: Spread| ratio(spread.squares, spread.freedom()));
-statistic!(VarPop(x) = |spread: Spread| ratio(spread.squares, spread.count()));
-statistic!(StddevSamp(x) = |spread: Spread| ratio(spread.squares, spread.freedom()).map(f64::sqrt));
-statistic!(StddevPop(x) = |spread: Spread| ratio(spread.squares, spread.count()).map(f64::sqrt));
+statistic!(VarSamp(x) = |moments: Moments| moments.var_samp());
+statistic!(VarPop(x) = |moments: Moments| moments.var_pop());
+statistic!(StddevSamp(x) = |moments: Moments| moments.stddev_samp());
+statistic!(StddevPop(x) = |moments: Moments| moments.stddev_pop());
 
-#[derive(Udaf, Clone, Copy, Default)]
-pub(super) struct HigherMoments {
-    spread: Spread,
+/// [`Moments`], with the skewness and the kurtosis too.
+#[derive(Udaf, Clone, Copy, Debug, Default)]
+pub struct HigherMoments {
+    spread: Moments,
     cubes: f64,
     fourths: f64,
 }
 
 impl HigherMoments {
-    fn count(&self) -> f64 {
-        self.spread.count()
-    }
-
-    /// `combine`, for one value.
+    /// Adds a value.
     #[inline]
-    fn add(&mut self, x: f64) {
-        let (before, squares) = (self.count(), self.spread.squares);
+    pub fn add(&mut self, x: f64) {
+        let (before, squares) = (self.spread.weight(), self.spread.squares);
         let distance = x - self.spread.mean;
         let step = distance / (before + 1.0);
         let added = distance * before * step;
@@ -106,16 +139,20 @@ impl HigherMoments {
             * (step * (added * (before * before - before + 1.0) + 6.0 * squares)
                 - 4.0 * self.cubes);
         self.cubes += step * (added * (before - 1.0) - 3.0 * squares);
-        self.spread = Spread {
+        self.spread = Moments {
             count: self.spread.count + 1,
             mean: self.spread.mean + step,
             squares: squares + added,
         };
     }
 
-    /// Neither may be empty.
-    fn combine(&mut self, other: &Self) {
-        let (a, b) = (self.count(), other.count());
+    /// Adds the values of another.
+    pub fn merge(&mut self, other: &Self) {
+        let (a, b) = (self.spread.weight(), other.spread.weight());
+        if a == 0.0 || b == 0.0 {
+            *self = if a == 0.0 { *other } else { *self };
+            return;
+        }
         let (a_squares, b_squares) = (self.spread.squares, other.spread.squares);
         let distance = other.spread.mean - self.spread.mean;
         let step = distance / (a + b);
@@ -126,20 +163,25 @@ impl HigherMoments {
         self.cubes += other.cubes
             + distance * step * step * a * b * (a - b)
             + 3.0 * step * (a * b_squares - b * a_squares);
-        self.spread.combine(&other.spread);
+        self.spread.merge(&other.spread);
+    }
+
+    /// The count, the mean and the variance.
+    pub fn moments(&self) -> &Moments {
+        &self.spread
+    }
+
+    /// The population skewness; `None` unless the values vary.
+    pub fn skewness(&self) -> Option<f64> {
+        ratio(self.spread.weight().sqrt() * self.cubes, self.spread.squares.powf(1.5))
+    }
+
+    /// The population excess kurtosis; `None` unless the values vary.
+    pub fn kurtosis(&self) -> Option<f64> {
+        let plain = ratio(self.spread.weight() * self.fourths, self.spread.squares.powi(2));
+        plain.map(|plain| plain - 3.0)
     }
 }
 
-statistic!(
-    Skewness(x) = |moments: HigherMoments| ratio(
-        moments.count().sqrt() * moments.cubes,
-        moments.spread.squares.powf(1.5)
-    )
-);
-statistic!(
-    Kurtosis(x) = |moments: HigherMoments| ratio(
-        moments.count() * moments.fourths,
-        moments.spread.squares.powi(2)
-    )
-    .map(|plain| plain - 3.0)
-);
+statistic!(Skewness(x) = |moments: HigherMoments| moments.skewness());
+statistic!(Kurtosis(x) = |moments: HigherMoments| moments.kurtosis());

@@ -1,5 +1,6 @@
 //! Estimates in bounded memory, on Apache DataSketches. They are stored in its binary formats.
 
+use std::borrow::Borrow;
 use std::marker::PhantomData;
 
 use datasketches::common::SearchCriteria;
@@ -17,22 +18,22 @@ const REGISTER_BITS: u8 = 12;
 const KLL_SIZE: u16 = 200;
 
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "ByteBuf", try_from = "ByteBuf", bound = "")]
-struct Registers<T: Spelt>(HllUnion, PhantomData<T>);
+#[serde(into = "ByteBuf", try_from = "ByteBuf", bound = "T: Clone")]
+struct Registers<T>(HllUnion, PhantomData<T>);
 
-impl<T: Spelt> Default for Registers<T> {
+impl<T> Default for Registers<T> {
     fn default() -> Self {
         Self(HllUnion::new(REGISTER_BITS).expect("the size is in range"), PhantomData)
     }
 }
 
-impl<T: Spelt> From<Registers<T>> for ByteBuf {
+impl<T> From<Registers<T>> for ByteBuf {
     fn from(registers: Registers<T>) -> Self {
         registers.0.serialize(HllType::Hll6).into()
     }
 }
 
-impl<T: Spelt> TryFrom<ByteBuf> for Registers<T> {
+impl<T> TryFrom<ByteBuf> for Registers<T> {
     type Error = datasketches::error::Error;
 
     fn try_from(bytes: ByteBuf) -> Result<Self, Self::Error> {
@@ -42,43 +43,57 @@ impl<T: Spelt> TryFrom<ByteBuf> for Registers<T> {
     }
 }
 
-fn registers_size<T: Spelt>(registers: &Registers<T>) -> usize {
+fn registers_size<T>(registers: &Registers<T>) -> usize {
     registers.0.estimated_size()
 }
 
+/// A HyperLogLog estimate of the number of different values, with a standard error of 1.6%.
+///
+/// `T` is `i64`, `f64`, `String` or [`Any`](crate::Any).
 #[derive(Udaf, Clone)]
-pub(super) struct ApproxCountDistinct<T: Spelt> {
+pub struct DistinctSketch<T: Clone> {
     #[udaf(serde, heap_size = registers_size)]
     registers: Registers<T>,
 }
 
-#[udaf::aggregate]
-impl<T: Spelt> ApproxCountDistinct<T> {
-    #[zero]
-    fn new() -> Self {
+impl<T: Clone> Default for DistinctSketch<T> {
+    fn default() -> Self {
         Self { registers: Registers::default() }
+    }
+}
+
+#[udaf::aggregate(name = "approx_count_distinct")]
+impl<T: Column + Clone + Spelt> DistinctSketch<T> {
+    /// Adds a value. A `&str` will do for a `String`.
+    #[inline]
+    pub fn add<Q: Spelt + ?Sized>(&mut self, x: &Q)
+    where
+        T: Borrow<Q>,
+    {
+        self.registers.0.update_value(Spelling(x));
     }
 
     #[reduce]
     #[inline]
-    fn add(&mut self, x: &T) {
-        self.registers.0.update_value(Spelling(x));
+    fn add_row(&mut self, x: &T) {
+        self.add::<T>(x);
     }
 
+    /// Adds the values of another.
     #[merge]
-    fn combine(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         self.registers.0.update(&other.registers.0.to_sketch(HllType::Hll8));
     }
 
-    /// This estimator depends on the registers alone, and not on the order of the values.
+    /// The estimate, which does not depend on the order of the values.
     #[finish]
-    fn estimate(&self) -> i64 {
+    pub fn estimate(&self) -> i64 {
         self.registers.0.composite_estimate().round() as i64
     }
 }
 
 /// A number that maps to an `i64` of the same order, and back.
-pub(super) trait Ranked: Column + Copy {
+pub trait Ranked: Column + Copy {
     fn to_rank(self) -> i64;
     fn from_rank(rank: i64) -> Self;
 }
@@ -130,18 +145,27 @@ fn ranks_size<T: Ranked>(ranks: &Ranks<T>) -> usize {
     ranks.0.estimated_size()
 }
 
+/// A KLL sketch of `i64` or `f64` values. It is exact up to 200 of them.
+///
+/// Past that, it drops values at random, so an aggregate that holds one is `volatile`. A quantile's
+/// rank is then within 1.4% of the one asked for, in 99 runs of 100.
 #[derive(Udaf, Clone)]
-pub(super) struct ApproxPercentile<T: Ranked> {
+pub struct QuantileSketch<T: Ranked> {
     #[udaf(serde, heap_size = ranks_size)]
     ranks: Ranks<T>,
 }
 
-// The sketch drops values at random.
-#[udaf::aggregate(volatile)]
-impl<T: Ranked> ApproxPercentile<T> {
-    #[zero]
-    fn new(#[param] p: f64) -> Result<Self, String> {
-        check_fraction(p).map(|()| Self::of_size(KLL_SIZE))
+impl<T: Ranked> Default for QuantileSketch<T> {
+    fn default() -> Self {
+        Self::of_size(KLL_SIZE)
+    }
+}
+
+#[udaf::aggregate(name = "approx_percentile", volatile)]
+impl<T: Ranked> QuantileSketch<T> {
+    #[check]
+    fn check(#[param] p: f64) -> Result<(), String> {
+        check_fraction(p)
     }
 
     /// Exact up to `size` values.
@@ -149,19 +173,22 @@ impl<T: Ranked> ApproxPercentile<T> {
         Self { ranks: Ranks(KllSketch::new(size).expect("the size is in range"), PhantomData) }
     }
 
+    /// Adds a value.
     #[reduce]
-    pub(super) fn add(&mut self, x: T) {
+    pub fn add(&mut self, x: T) {
         self.ranks.0.update(x.to_rank());
     }
 
+    /// Adds the values of another.
     #[merge]
-    pub(super) fn combine(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         self.ranks.0.merge(&other.ranks.0);
     }
 
-    /// The least value that has a share of at least `p` at or below it.
+    /// The least value that has a share of at least `p` at or below it; `None` if there are no
+    /// values, or `p` is not from 0 to 1.
     #[finish]
-    pub(super) fn quantile(&self, #[param] p: f64) -> Option<T> {
+    pub fn quantile(&self, #[param] p: f64) -> Option<T> {
         self.ranks.0.quantile(p, SearchCriteria::Inclusive).ok()?.map(T::from_rank)
     }
 }

@@ -2,19 +2,20 @@
 
 use std::hash::{Hash, Hasher};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 
-use crate::{Any, Column, Value};
+use crate::{Any, Value};
 
-pub(super) trait Spelt: Column + Clone {
+/// A value that a sketch can hash.
+pub trait Spelt {
     /// The bytes after the one that says that there is a value.
     fn spell(&self, bytes: &mut impl Hasher);
 }
 
 /// Hashes as its bytes, with a hasher for which it does not matter how they are cut.
-pub(super) struct Spelling<'a, T>(pub(super) &'a T);
+pub(super) struct Spelling<'a, T: ?Sized>(pub(super) &'a T);
 
-impl<T: Spelt> Hash for Spelling<'_, T> {
+impl<T: Spelt + ?Sized> Hash for Spelling<'_, T> {
     #[inline(always)]
     fn hash<H: Hasher>(&self, bytes: &mut H) {
         bytes.write_u8(1);
@@ -51,6 +52,11 @@ fn time(time: &DateTime<Utc>, bytes: &mut impl Hasher) {
     );
 }
 
+fn duration(length: TimeDelta, bytes: &mut impl Hasher) {
+    let whole = i128::from(length.num_seconds()) * 1_000_000_000;
+    integer(whole + i128::from(length.subsec_nanos()), bytes);
+}
+
 impl Spelt for i64 {
     #[inline(always)]
     fn spell(&self, bytes: &mut impl Hasher) {
@@ -65,14 +71,21 @@ impl Spelt for f64 {
     }
 }
 
-impl Spelt for String {
+impl Spelt for str {
     #[inline(always)]
     fn spell(&self, bytes: &mut impl Hasher) {
         contents(self.as_bytes(), bytes);
     }
 }
 
-impl Spelt for Any {
+impl Spelt for String {
+    #[inline(always)]
+    fn spell(&self, bytes: &mut impl Hasher) {
+        self.as_str().spell(bytes);
+    }
+}
+
+impl<const N: u8> Spelt for Any<N> {
     fn spell(&self, bytes: &mut impl Hasher) {
         spell(self.value(), bytes);
     }
@@ -93,6 +106,8 @@ fn spell<H: Hasher>(value: &Value, bytes: &mut H) {
         Value::Date(date) => bytes.write(&date.to_epoch_days().to_le_bytes()),
         Value::Timestamp(local) => time(&local.and_utc(), bytes),
         Value::Instant(instant) => time(instant, bytes),
+        Value::Duration(length) => duration(*length, bytes),
+        Value::Time(clock) => duration(*clock - NaiveTime::MIN, bytes),
         Value::List(values) | Value::Struct(values) => {
             length(values.len(), bytes);
             values.iter().for_each(|value| part(value, bytes));

@@ -2,21 +2,55 @@
 
 use crate::{AnyDecimal, NotNull, Udaf};
 
-#[derive(Udaf, Clone, Default)]
-pub(super) struct CountRows {
+/// The number of rows.
+#[derive(Udaf, Clone, Copy, Debug, Default)]
+pub struct Count {
     count: i64,
 }
 
-#[udaf::aggregate(name = "count")]
-impl CountRows {
+#[udaf::aggregate]
+impl Count {
+    /// Adds one.
     #[reduce]
-    fn add(&mut self) {
+    #[inline]
+    pub fn add(&mut self) {
         self.count += 1;
     }
 
     #[retract]
     fn remove(&mut self) {
         self.count -= 1;
+    }
+
+    /// Adds the rows of another.
+    #[merge]
+    #[inline]
+    pub fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+    }
+
+    /// The number.
+    #[finish]
+    pub fn count(&self) -> i64 {
+        self.count
+    }
+}
+
+#[derive(Udaf, Clone, Default)]
+pub(super) struct CountIf {
+    count: i64,
+}
+
+#[udaf::aggregate]
+impl CountIf {
+    #[reduce]
+    fn add(&mut self, condition: bool) {
+        self.count += i64::from(condition);
+    }
+
+    #[retract]
+    fn remove(&mut self, condition: bool) {
+        self.count -= i64::from(condition);
     }
 
     #[merge]
@@ -99,7 +133,7 @@ impl IntegerSum {
     }
 }
 
-#[derive(Udaf, Clone, Default)]
+#[derive(Udaf, Clone, Copy, Debug, Default)]
 pub(super) struct FloatSum {
     sum: f64,
     count: i64,
@@ -108,6 +142,7 @@ pub(super) struct FloatSum {
 #[udaf::aggregate(name = "sum")]
 impl FloatSum {
     #[reduce]
+    #[inline]
     fn add(&mut self, x: f64) {
         self.sum += x;
         self.count += 1;
@@ -214,59 +249,41 @@ impl IntegerMean {
     }
 }
 
-#[derive(Udaf, Clone, Default)]
-pub(super) struct FloatMean {
+/// The mean, from a plain sum of floats.
+#[derive(Udaf, Clone, Copy, Debug, Default)]
+pub struct Mean {
     total: FloatSum,
 }
 
 #[udaf::aggregate(name = "avg")]
-impl FloatMean {
+impl Mean {
+    /// Adds a value.
     #[reduce]
-    fn add(&mut self, x: f64) {
+    #[inline]
+    pub fn add(&mut self, x: f64) {
         self.total.add(x);
     }
 
+    /// Adds many values, faster than one by one.
     #[reduce(batch)]
-    fn add_all(&mut self, x: &[f64]) {
+    pub fn add_all(&mut self, x: &[f64]) {
         self.total.add_all(x);
     }
 
+    /// Adds the values of another.
     #[merge]
-    fn combine(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         self.total.combine(&other.total);
     }
 
+    /// None if there are no values.
     #[finish]
-    fn mean(&self) -> Option<f64> {
+    pub fn mean(&self) -> Option<f64> {
         self.total.total().map(|sum| sum / self.total.count as f64)
     }
+
+    /// The number of values.
+    pub fn count(&self) -> i64 {
+        self.total.count
+    }
 }
-
-macro_rules! boolean {
-    ($type:ident, $operator:tt) => {
-        #[derive(Udaf, Clone, Default)]
-        pub(super) struct $type {
-            value: Option<bool>,
-        }
-
-        #[udaf::aggregate]
-        impl $type {
-            #[reduce]
-            fn add(&mut self, x: bool) {
-                self.value = Some(self.value.map_or(x, |value| value $operator x));
-            }
-
-            #[merge]
-            fn combine(&mut self, other: &Self) {
-                other.value.into_iter().for_each(|x| self.add(x));
-            }
-
-            #[finish]
-            fn value(&self) -> Option<bool> {
-                self.value
-            }
-        }
-    };
-}
-boolean!(BoolAnd, &);
-boolean!(BoolOr, |);
