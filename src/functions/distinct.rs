@@ -6,6 +6,40 @@ use super::Key;
 use crate::Udaf;
 use crate::collections::{HashMap, HashSet};
 
+/// An aggregate that is another way to finish a buffer of values.
+macro_rules! view {
+    ($type:ident = |$inner:ident: $buffer:ident| -> $result:ty { $($formula:tt)* }) => {
+        #[derive(Udaf, Clone)]
+        pub(super) struct $type<T: Key> {
+            $inner: $buffer<T>,
+        }
+
+        #[udaf::aggregate]
+        impl<T: Key> $type<T> {
+            #[zero]
+            fn new() -> Self {
+                Self { $inner: $buffer::new() }
+            }
+
+            #[reduce]
+            fn add(&mut self, x: &T) {
+                self.$inner.add(x);
+            }
+
+            #[merge]
+            fn combine(&mut self, other: Self) {
+                self.$inner.combine(other.$inner);
+            }
+
+            #[finish]
+            fn value(&self) -> $result {
+                let $inner = &self.$inner;
+                $($formula)*
+            }
+        }
+    };
+}
+
 #[derive(Udaf, Clone)]
 pub(super) struct CountDistinct<T: Key> {
     values: HashSet<T>,
@@ -41,38 +75,61 @@ impl<T: Key> CountDistinct<T> {
     }
 }
 
+view!(
+    CollectSet = |set: CountDistinct| -> Vec<T> {
+        let mut values: Vec<T> = set.values.iter().cloned().collect();
+        values.sort_unstable();
+        values
+    }
+);
+
 #[derive(Udaf, Clone)]
 pub(super) struct Mode<T: Key> {
-    counts: HashMap<T, i64>,
+    pub(super) counts: HashMap<T, i64>,
 }
 
 #[udaf::aggregate]
 impl<T: Key> Mode<T> {
     #[zero]
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { counts: HashMap::default() }
     }
 
     #[reduce]
-    fn add(&mut self, x: &T) {
-        self.count(x, 1);
+    pub(super) fn add(&mut self, x: &T) {
+        match self.counts.get_mut(x) {
+            Some(count) => *count += 1,
+            None => drop(self.counts.insert(x.clone(), 1)),
+        }
     }
 
     #[merge]
-    fn combine(&mut self, other: &Self) {
-        other.counts.iter().for_each(|(x, &times)| self.count(x, times));
+    pub(super) fn combine(&mut self, other: Self) {
+        for (x, times) in other.counts {
+            *self.counts.entry(x).or_default() += times;
+        }
     }
 
     #[finish]
     fn most_frequent(&self) -> Option<T> {
         self.counts.iter().min_by_key(|&(x, times)| (Reverse(times), x)).map(|(x, _)| x.clone())
     }
+}
 
-    #[inline]
-    fn count(&mut self, x: &T, times: i64) {
-        match self.counts.get_mut(x) {
-            Some(count) => *count += times,
-            None => drop(self.counts.insert(x.clone(), times)),
-        }
+view!(
+    Histogram = |tally: Mode| -> Option<HashMap<T, i64>> {
+        (!tally.counts.is_empty()).then(|| tally.counts.clone())
     }
+);
+
+view!(Entropy = |tally: Mode| -> f64 { bits(tally.counts.values().copied().collect()) });
+
+/// The counts are sorted, so that the hash leaves no trace in the last digits.
+fn bits(mut counts: Vec<i64>) -> f64 {
+    counts.sort_unstable();
+    let total = counts.iter().sum::<i64>() as f64;
+    let term = |equal: &[i64]| {
+        (equal[0] * equal.len() as i64) as f64 / total * (total / equal[0] as f64).log2()
+    };
+    counts.chunk_by(i64::eq).map(term).fold(0.0, |sum, term| sum + term)
 }

@@ -13,22 +13,30 @@
 //! Results have widened types: any integer gives a long, and any float a double. With no values,
 //! the counts give zero, the lists are empty and the rest give null.
 
-mod compare;
+pub(crate) mod compare;
 mod distinct;
-mod moments;
-mod pairs;
+pub(crate) mod exact_sum;
+mod frequent;
+mod funnel;
+mod moment;
+pub(crate) mod moments;
+mod operators;
+pub(crate) mod pairs;
 mod quantile;
 mod sequence;
-mod sketch;
+mod series;
+pub(crate) mod sketch;
 mod spelling;
 #[cfg(feature = "runtime")]
 mod summary;
 mod time;
-mod total;
+pub(crate) mod total;
 
 #[cfg(feature = "runtime")]
 pub use self::summary::Summary;
 pub use self::time::time_bucket;
+use chrono::{DateTime, NaiveDateTime, Utc};
+
 use crate::{AggregateFunction, Any, AnyAs, Column, Registry};
 
 /// `Any`, or one of the families of types that stand in for it.
@@ -40,14 +48,18 @@ type Long<const N: u8 = 0> = AnyAs<i64, N>;
 type Float<const N: u8 = 0> = AnyAs<f64, N>;
 type Exact = AnyAs<i128>;
 type Text = AnyAs<String>;
+type Local = NaiveDateTime;
+type Instant = DateTime<Utc>;
 
-/// One function for each name, whose doc comment engines show too, and the registry of them all.
+/// One function for each name, whose doc comment engines show too, and a list of them all.
 ///
 /// A name is followed by its overloads, and after `where` by the specializations of those of `Any`.
+/// In a debug build they are inline, so that a program compiles only those that it calls.
 macro_rules! standard {
-    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(where $($special:ty),*)? $(=> $option:ident $(::<$with:ty>)?)?;)*) => {
+    ($all:ident: $(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(where $($special:ty),*)? $(=> $option:ident $(::<$with:ty>)?)?;)*) => {
         $(
             #[doc = $doc]
+            #[cfg_attr(debug_assertions, inline)]
             pub fn $name() -> AggregateFunction {
                 AggregateFunction::new::<$first>()
                     $(.or::<$other>())*
@@ -57,21 +69,49 @@ macro_rules! standard {
             }
         )*
 
-        /// All the standard aggregates, and [`time_bucket`].
-        pub fn registry() -> Registry {
-            let registry = [$($name()),*].into_iter().try_fold(Registry::new(), Registry::with_aggregate);
-            registry.and_then(|registry| registry.with_scalar(time_bucket())).expect("the standard names differ")
+        #[cfg_attr(debug_assertions, inline)]
+        fn $all() -> Vec<AggregateFunction> {
+            vec![$($name()),*]
         }
     };
 }
 
+/// Other names, under which the same state is stored.
+macro_rules! aliases {
+    ($(#[doc = $doc:literal] $name:ident = $function:ident;)*) => {
+        $(
+            #[doc = $doc]
+            #[cfg_attr(debug_assertions, inline)]
+            pub fn $name() -> AggregateFunction {
+                $function().renamed(stringify!($name)).documented($doc.trim())
+            }
+        )*
+
+        #[cfg_attr(debug_assertions, inline)]
+        fn aliases() -> Vec<AggregateFunction> {
+            vec![$($name()),*]
+        }
+    };
+}
+
+/// All the standard aggregates, and [`time_bucket`].
+///
+/// Those that the first release lacked give way to a function of the same name that is added later.
+#[cfg_attr(debug_assertions, inline)]
+pub fn registry() -> Registry {
+    let newer = newer().into_iter().chain(aliases()).map(AggregateFunction::replaceable);
+    let all = oldest().into_iter().chain(newer).try_fold(Registry::new(), Registry::with_aggregate);
+    all.and_then(|all| all.with_scalar(time_bucket())).expect("the standard names differ")
+}
+
 standard! {
+    oldest:
     /// `count()` counts rows, and `count(x)` the values that are not null.
-    count = total::CountRows, total::CountValues;
+    count = total::Count, total::CountValues;
     /// `sum(x)`: exact for integers and decimals, and an error if the final total overflows.
     sum = total::IntegerSum, total::FloatSum, total::DecimalSum;
     /// `avg(x)`: the mean, as a double.
-    avg = total::IntegerMean, total::FloatMean;
+    avg = total::IntegerMean, total::Mean;
     /// `min(x)`: the least value, of any type.
     min = compare::Min<i64>, compare::Min<f64>, compare::Min<Any>
         where compare::Min<Long>, compare::Min<Exact>, compare::Min<Text> => exact;
@@ -92,9 +132,9 @@ standard! {
     top_k = compare::TopK<Any>
         where compare::TopK<Long>, compare::TopK<Float>, compare::TopK<Text>;
     /// `bool_and(x)`: whether every value is true.
-    bool_and = total::BoolAnd;
+    bool_and = operators::BoolAnd;
     /// `bool_or(x)`: whether any value is true.
-    bool_or = total::BoolOr;
+    bool_or = operators::BoolOr;
     /// `first(x[, ignore_nulls])`: the first value, which may be null. It is ordered.
     first = sequence::First<Any>, sequence::FirstUnlessNull<Any>
         where sequence::First<Long>, sequence::First<Float>, sequence::First<Text>;
@@ -132,8 +172,8 @@ standard! {
     regr_r2 = pairs::RegrR2;
     /// `median(x)`: exact. It holds every value.
     median = quantile::Median;
-    /// `percentile(x, p)`: exact and interpolated, for `p` from 0 to 1. It holds every value.
-    percentile = quantile::Percentile;
+    /// `percentile(x, p)`: exact and interpolated, for `p` from 0 to 1, or a list of them. It holds every value.
+    percentile = quantile::Percentile, quantile::Percentiles;
     /// `mode(x)`: the most frequent value; among ties, the least.
     mode = distinct::Mode<Any>
         where distinct::Mode<Long>, distinct::Mode<Float>, distinct::Mode<Text>;
@@ -142,8 +182,78 @@ standard! {
         where distinct::CountDistinct<Long>, distinct::CountDistinct<Text>
         => over_distinct::<total::CountValues>;
     /// `approx_count_distinct(x)`: a HyperLogLog estimate, with a standard error of 1.6%.
-    approx_count_distinct = sketch::ApproxCountDistinct<Any>
-        where sketch::ApproxCountDistinct<i64>, sketch::ApproxCountDistinct<f64>, sketch::ApproxCountDistinct<String>;
+    approx_count_distinct = sketch::DistinctSketch<Any>
+        where sketch::DistinctSketch<i64>, sketch::DistinctSketch<f64>, sketch::DistinctSketch<String>;
     /// `approx_percentile(x, p)`: a value from a KLL sketch, whose rank is within 1.4% of `p` in 99 runs of 100.
-    approx_percentile = sketch::ApproxPercentile<i64>, sketch::ApproxPercentile<f64> => exact;
+    approx_percentile = sketch::QuantileSketch<i64>, sketch::QuantileSketch<f64> => exact;
+}
+
+standard! {
+    newer:
+    /// `count_if(condition)`: the number of rows in which it is true.
+    count_if = total::CountIf;
+    /// `bit_and(x)`: the bits that every value has.
+    bit_and = operators::BitAnd;
+    /// `bit_or(x)`: the bits that any value has.
+    bit_or = operators::BitOr;
+    /// `bit_xor(x)`: the bits that an odd number of values have.
+    bit_xor = operators::BitXor;
+    /// `product(x)`: the product, as a double.
+    product = operators::Product;
+    /// `exact_sum(x)`: the correctly rounded sum of floats, which has the same bits in any order.
+    exact_sum = exact_sum::ExactSum;
+    /// `collect_set(x)`: the different values, in ascending order.
+    collect_set = distinct::CollectSet<Any> where distinct::CollectSet<Long>, distinct::CollectSet<Text>;
+    /// `histogram(x)`: a map from each different value to its count.
+    histogram = distinct::Histogram<Any> where distinct::Histogram<Long>, distinct::Histogram<Text>;
+    /// `entropy(x)`: Shannon's entropy of the values, in bits.
+    entropy = distinct::Entropy<Any> where distinct::Entropy<Long>, distinct::Entropy<Text>;
+    /// `approx_top_k(x[, k[, max_items_tracked]])`: the 5 or `k` most frequent items, null among them, with their counts. It is exact up to 10,000 different ones.
+    approx_top_k = frequent::TopFive<Any>, frequent::Top<Any>, frequent::TopAmong<Any>
+        where frequent::Top<Long>, frequent::Top<Text>;
+    /// `percentile_disc(x, p)`: the least value with a share of at least `p` at or below it. It holds every value.
+    percentile_disc = quantile::PercentileDisc<Any>
+        where quantile::PercentileDisc<Long>, quantile::PercentileDisc<Float>;
+    /// `mad(x)`: the median of the distances to the median. It holds every value.
+    mad = quantile::Mad;
+    /// `regr_count(y, x)`: the number of pairs with no null.
+    regr_count = pairs::RegrCount;
+    /// `regr_avgx(y, x)`: the mean of `x` in those pairs.
+    regr_avgx = pairs::RegrAvgx;
+    /// `regr_avgy(y, x)`: the mean of `y` in those pairs.
+    regr_avgy = pairs::RegrAvgy;
+    /// `regr_sxx(y, x)`: the sum of the squared distances of `x` to its mean.
+    regr_sxx = pairs::RegrSxx;
+    /// `regr_sxy(y, x)`: the sum of the products of the distances to the two means.
+    regr_sxy = pairs::RegrSxy;
+    /// `regr_syy(y, x)`: the sum of the squared distances of `y` to its mean.
+    regr_syy = pairs::RegrSyy;
+    /// `time_weighted_avg(time, x)`: the mean from the first time to the last, each value holding until the next; null if no time passes.
+    time_weighted_avg = series::TimeWeightedAvg<Local>, series::TimeWeightedAvg<Instant>,
+        series::TimeWeightedAvg<i64>, series::TimeWeightedAvg<f64>;
+    /// `counter_increase(time, x)`: the total rise of a counter, where a fall is a reset to zero.
+    counter_increase = series::CounterIncrease;
+    /// `ohlc(time, price)`: a struct of open, high, low and close. At one time, the lowest price is the earliest.
+    ohlc = series::Ohlc<Any> where series::Ohlc<Long> => exact;
+    /// `session_count(time, gap_seconds)`: the number of runs in which no gap is longer than that.
+    session_count = series::SessionCount<Local>, series::SessionCount<Instant>,
+        series::SessionCount<i64>, series::SessionCount<f64>;
+    /// `window_funnel(time, condition…, window_seconds)`: how many steps were reached in order within the window, as in ClickHouse.
+    window_funnel = funnel::WindowFunnel<Local>, funnel::WindowFunnel<Instant>,
+        funnel::WindowFunnel<i64>, funnel::WindowFunnel<f64>;
+}
+
+aliases! {
+    /// `any_value(x)`: one value that is not null. It is the least, so that every engine agrees.
+    any_value = min;
+    /// `mean(x)`: the same as `avg`.
+    mean = avg;
+    /// `stddev(x)`: the same as `stddev_samp`.
+    stddev = stddev_samp;
+    /// `variance(x)`: the same as `var_samp`.
+    variance = var_samp;
+    /// `array_agg(x)`: the same as `collect_list`.
+    array_agg = collect_list;
+    /// `string_agg(x[, separator])`: the same as `listagg`.
+    string_agg = listagg;
 }

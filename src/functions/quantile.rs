@@ -1,7 +1,7 @@
 //! Exact quantiles.
 
-use super::compare::Comparable;
-use crate::Udaf;
+use super::compare::compare;
+use crate::{Column, Udaf};
 
 pub(super) fn check_fraction(p: f64) -> Result<(), String> {
     if (0.0..=1.0).contains(&p) {
@@ -14,9 +14,9 @@ pub(super) fn check_fraction(p: f64) -> Result<(), String> {
 /// Selects in place, in linear time.
 fn interpolated(values: &mut [f64], p: f64) -> Option<f64> {
     let position = p * values.len().checked_sub(1)? as f64;
-    let (_, &mut lower, above) = values.select_nth_unstable_by(position as usize, f64::compare);
+    let (_, &mut lower, above) = values.select_nth_unstable_by(position as usize, compare);
     let weight = position.fract();
-    Some(match above.iter().copied().min_by(f64::compare) {
+    Some(match above.iter().copied().min_by(compare) {
         Some(upper) if weight > 0.0 && upper != lower => {
             (position.ceil() - position) * lower + weight * upper
         }
@@ -24,53 +24,70 @@ fn interpolated(values: &mut [f64], p: f64) -> Option<f64> {
     })
 }
 
-#[derive(Udaf, Clone, Default)]
-pub(super) struct Median {
-    values: Vec<f64>,
+/// An aggregate that keeps every value, and differs from the others in how it finishes.
+macro_rules! of_all_values {
+    (
+        $type:ident$(<$generic:ident>)?[$value:ty] $(as $name:literal)?
+        $(, if $check:expr)?,
+        |$values:ident $(, $constant:ident: $constant_type:ty)?| -> $result:ty { $($formula:tt)* }
+    ) => {
+        #[derive(Udaf, Clone)]
+        pub(super) struct $type$(<$generic: Clone>)? {
+            values: Vec<$value>,
+        }
+
+        #[udaf::aggregate($(name = $name)?)]
+        impl$(<$generic: Column + Clone + PartialOrd>)? $type$(<$generic>)? {
+            #[check]
+            fn check($(#[param] $constant: $constant_type)?) -> Result<(), String> {
+                Ok(())$(.and($check))?
+            }
+
+            #[zero]
+            fn new() -> Self {
+                Self { values: Vec::new() }
+            }
+
+            #[reduce]
+            fn add(&mut self, x: $value) {
+                self.values.push(x);
+            }
+
+            #[merge]
+            fn combine(&mut self, other: &Self) {
+                self.values.extend_from_slice(&other.values);
+            }
+
+            #[finish]
+            fn value(&mut self $(, #[param] $constant: $constant_type)?) -> $result {
+                let $values = &mut self.values;
+                $($formula)*
+            }
+        }
+    };
 }
 
-#[udaf::aggregate]
-impl Median {
-    #[reduce]
-    fn add(&mut self, x: f64) {
-        self.values.push(x);
-    }
+of_all_values!(Median[f64], |values| -> Option<f64> { interpolated(values, 0.5) });
 
-    #[merge]
-    fn combine(&mut self, other: &Self) {
-        self.values.extend(&other.values);
-    }
+of_all_values!(Percentile[f64], if check_fraction(p), |values, p: f64| -> Option<f64> {
+    interpolated(values, p)
+});
 
-    #[finish]
-    fn median(&mut self) -> Option<f64> {
-        interpolated(&mut self.values, 0.5)
+of_all_values!(
+    Percentiles[f64] as "percentile",
+    if p.iter().copied().try_for_each(check_fraction),
+    |values, p: &[f64]| -> Option<Vec<f64>> {
+        let each = p.iter().map(|p| interpolated(values, *p)).collect::<Option<_>>();
+        each.filter(|_| !values.is_empty())
     }
-}
+);
 
-#[derive(Udaf, Clone)]
-pub(super) struct Percentile {
-    values: Vec<f64>,
-}
+of_all_values!(PercentileDisc<T>[T], if check_fraction(p), |values, p: f64| -> Option<T> {
+    let rank = ((p * values.len() as f64).ceil() as usize).saturating_sub(1);
+    (!values.is_empty()).then(|| values.select_nth_unstable_by(rank, compare).1.clone())
+});
 
-#[udaf::aggregate]
-impl Percentile {
-    #[zero]
-    fn new(#[param] p: f64) -> Result<Self, String> {
-        check_fraction(p).map(|()| Self { values: Vec::new() })
-    }
-
-    #[reduce]
-    fn add(&mut self, x: f64) {
-        self.values.push(x);
-    }
-
-    #[merge]
-    fn combine(&mut self, other: &Self) {
-        self.values.extend(&other.values);
-    }
-
-    #[finish]
-    fn percentile(&mut self, #[param] p: f64) -> Option<f64> {
-        interpolated(&mut self.values, p)
-    }
-}
+of_all_values!(Mad[f64], |values| -> Option<f64> {
+    let median = interpolated(values, 0.5)?;
+    interpolated(&mut values.iter().map(|x| (x - median).abs()).collect::<Vec<_>>(), 0.5)
+});

@@ -1,6 +1,6 @@
 //! Spark's `summary()`.
 
-use super::sketch::{ApproxPercentile, Ranked};
+use super::sketch::{QuantileSketch, Ranked};
 use super::{avg, count, max, min, stddev_samp};
 use crate::__private::types::format_cell;
 use crate::arrow::array::{Array, AsArray};
@@ -12,14 +12,14 @@ const EXACT_VALUES: u16 = 10_000;
 
 #[derive(Udaf, Clone)]
 struct Quartiles<T: Ranked> {
-    sketch: ApproxPercentile<T>,
+    sketch: QuantileSketch<T>,
 }
 
 #[udaf::aggregate(volatile)]
 impl<T: Ranked> Quartiles<T> {
     #[zero]
     fn new() -> Self {
-        Self { sketch: ApproxPercentile::of_size(EXACT_VALUES) }
+        Self { sketch: QuantileSketch::of_size(EXACT_VALUES) }
     }
 
     #[reduce]
@@ -29,7 +29,7 @@ impl<T: Ranked> Quartiles<T> {
 
     #[merge]
     fn combine(&mut self, other: &Self) {
-        self.sketch.combine(&other.sketch);
+        self.sketch.merge(&other.sketch);
     }
 
     #[finish]
@@ -47,6 +47,8 @@ pub trait Summary {
 }
 
 impl Summary for Frame {
+    // As the standard aggregates are.
+    #[cfg_attr(debug_assertions, inline)]
     fn summary(&self) -> Result<Table> {
         // A text file's types may only be settled by the run itself.
         loop {
@@ -59,6 +61,7 @@ impl Summary for Frame {
     }
 }
 
+#[cfg_attr(debug_assertions, inline)]
 fn summarize(frame: &Frame, schema: &Schema) -> Result<Table> {
     let described =
         |field: &&Field| field.data_type().is_numeric() || field.data_type().is_string();

@@ -1,18 +1,39 @@
 //! Cuts timestamps into buckets.
 
-use chrono::{
-    DateTime, Datelike, Days, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Timelike,
-    Utc,
-};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta, TimeZone, Utc};
 
 use crate::ScalarFunction;
 use crate::arrow::array::timezone::Tz;
 
 const DOC: &str = "`time_bucket(time, unit[, zone])`: the start of the second, minute, hour, day, \
-                   week, month, quarter or year that holds a time.";
+                   week, month, quarter or year that holds a time, or of a span such as `5 minutes`.";
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
+/// Spans are counted from the year 2000, as in DuckDB: months from its start, and the rest from its
+/// first Monday.
+const FIRST_MONDAY: i64 = 10_959 * DAY;
+const FIRST_MONTH: i64 = 2000 * 12;
+const UNITS: [(&str, Width); 8] = [
+    ("second", Width::Seconds(1)),
+    ("minute", Width::Seconds(60)),
+    ("hour", Width::Seconds(HOUR)),
+    ("day", Width::Seconds(DAY)),
+    ("week", Width::Seconds(7 * DAY)),
+    ("month", Width::Months(1)),
+    ("quarter", Width::Months(3)),
+    ("year", Width::Months(12)),
+];
+
+#[derive(Clone, Copy)]
+enum Width {
+    Seconds(i64),
+    Months(i64),
+}
 
 /// `time_bucket(time, unit[, zone])`: the start of the `second`, `minute`, `hour`, `day`, `week`,
 /// `month`, `quarter` or `year` that holds a date or a timestamp. Weeks start on Monday.
+///
+/// The unit may have a number, as in `5 minutes`. Such spans are counted from the year 2000.
 ///
 /// An instant is cut by the clocks of `zone`, such as `Europe/Berlin` or `+05:30`, or else of UTC.
 ///
@@ -29,30 +50,35 @@ pub fn time_bucket() -> ScalarFunction {
         .documented(DOC)
 }
 
+fn width(text: &str) -> Result<Width, String> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let count = if digits == 0 { Some(1) } else { text[..digits].parse::<u32>().ok() };
+    let unit = text[digits..].trim();
+    let unit = unit.strip_suffix(['s', 'S']).unwrap_or(unit);
+    let unit = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
+    match (count.map(i64::from), unit) {
+        (Some(count @ 1..), Some((_, Width::Seconds(each)))) => Ok(Width::Seconds(count * each)),
+        (Some(count @ 1..), Some((_, Width::Months(each)))) => Ok(Width::Months(count * each)),
+        _ => Err(format!(
+            "{text:?} is not a unit: use second, minute, hour, day, week, month, quarter or year, or \
+             a number of them, such as `5 minutes`"
+        )),
+    }
+}
+
 fn local_start(time: NaiveDateTime, unit: &str) -> Result<NaiveDateTime, String> {
-    let date = time.date();
-    let clock = |minute, second| {
-        NaiveTime::from_hms_opt(time.hour(), minute, second).map(|clock| date.and_time(clock))
-    };
-    let first_of =
-        |month0: u32| NaiveDate::from_ymd_opt(date.year(), month0 + 1, 1).map(Into::into);
-    let is = |name: &str| unit.eq_ignore_ascii_case(name);
-    let start = match () {
-        () if is("second") => clock(time.minute(), time.second()),
-        () if is("minute") => clock(time.minute(), 0),
-        () if is("hour") => clock(0, 0),
-        () if is("day") => Some(date.into()),
-        () if is("week") => date
-            .checked_sub_days(Days::new(date.weekday().num_days_from_monday().into()))
-            .map(Into::into),
-        () if is("month") => first_of(date.month0()),
-        () if is("quarter") => first_of(date.month0() / 3 * 3),
-        () if is("year") => first_of(0),
-        () => {
-            return Err(format!(
-                "{unit:?} is not a unit: use second, minute, hour, day, week, month, quarter or \
-                 year"
-            ));
+    let floor = |value: i64, origin: i64, width: i64| value - (value - origin).rem_euclid(width);
+    let start = match width(unit)? {
+        Width::Seconds(width) => {
+            let seconds = floor(time.and_utc().timestamp(), FIRST_MONDAY, width);
+            DateTime::from_timestamp(seconds, 0).map(|start| start.naive_utc())
+        }
+        Width::Months(width) => {
+            let months =
+                floor(i64::from(time.year()) * 12 + i64::from(time.month0()), FIRST_MONTH, width);
+            let (year, month) =
+                (months.div_euclid(12).try_into().ok(), months.rem_euclid(12) as u32);
+            year.and_then(|year| NaiveDate::from_ymd_opt(year, month + 1, 1)).map(Into::into)
         }
     };
     start.ok_or_else(|| format!("{time} is out of range"))
@@ -65,7 +91,7 @@ fn zoned_start(instant: DateTime<Utc>, unit: &str, zone: &str) -> Result<DateTim
     let local = instant.with_timezone(&zone).naive_local();
     let start = local_start(local, unit)?;
     // An hour that the clocks repeat is two buckets.
-    if ["second", "minute", "hour"].iter().any(|short| unit.eq_ignore_ascii_case(short)) {
+    if matches!(width(unit)?, Width::Seconds(..=HOUR)) {
         return Ok(instant - (local - start));
     }
     // Where the clocks skip midnight, the day starts when they resume.

@@ -1,0 +1,61 @@
+//! ClickHouse's `windowFunnel`.
+
+use super::compare::compare;
+use super::moment::{Moment, check_seconds};
+use crate::{Udaf, Variadic};
+
+/// It keeps its events, since a chain may run across state values. So these may overlap in time,
+/// and one state serves any window.
+#[derive(Udaf, Clone)]
+pub(super) struct WindowFunnel<T: Moment> {
+    /// Each time, with a bit for each step that was taken at it.
+    events: Vec<(T, u32)>,
+}
+
+#[udaf::aggregate]
+impl<T: Moment> WindowFunnel<T> {
+    #[check]
+    fn check(#[param] window_seconds: f64) -> Result<(), String> {
+        check_seconds(window_seconds)
+    }
+
+    #[zero]
+    fn new() -> Self {
+        Self { events: Vec::new() }
+    }
+
+    #[reduce]
+    fn add(&mut self, time: T, condition: Variadic<'_, bool>) {
+        let steps = condition.iter().rfold(0, |steps, &is_met| steps << 1 | u32::from(is_met));
+        if steps != 0 {
+            self.events.push((time, steps));
+        }
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.events.extend_from_slice(&other.events);
+    }
+
+    #[finish]
+    fn steps(&mut self, #[param] window_seconds: f64) -> i64 {
+        self.events.sort_by(|left, right| compare(&left.0, &right.0));
+        // For each step that is reached, the latest start of a chain that has reached it.
+        let mut starts: Vec<T> = Vec::new();
+        for together in self.events.chunk_by(|left, right| left.0 == right.0) {
+            let time = together[0].0;
+            let mut steps = together.iter().fold(0, |all, (_, steps)| all | steps);
+            while steps != 0 {
+                let step = steps.trailing_zeros() as usize;
+                steps &= steps - 1;
+                let start = step.checked_sub(1).map_or(Some(&time), |before| starts.get(before));
+                match start.filter(|start| time.seconds_since(**start) <= window_seconds) {
+                    Some(&start) if step == starts.len() => starts.push(start),
+                    Some(&start) => starts[step] = start,
+                    None => {}
+                }
+            }
+        }
+        starts.len() as i64
+    }
+}
