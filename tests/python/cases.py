@@ -20,6 +20,7 @@ TYPES = {
     "double": pa.float64(),
     "decimal": pa.decimal128(10, 2),
     "string": pa.string(),
+    "array": pa.list_(pa.float64()),
     "struct": pa.struct([("value", pa.float64()), ("weight", pa.float64())]),
 }
 PARSERS = {"decimal": Decimal, "double": float}
@@ -30,7 +31,7 @@ def each(cases):
 
 
 def needs_sql(case):
-    return any("over" in call or "distinct" in call for call in case["calls"])
+    return any("over" in call for call in case["calls"])
 
 
 def partitions(case):
@@ -76,6 +77,7 @@ def aggregate(case, data, **options):
     def call(spec):
         constants = [pa.scalar(value) for value in spec.get("constants", [])]
         made = getattr(conformance, spec["function"].lower())(*spec.get("columns", []), *constants)
+        made = made.distinct() if "distinct" in spec else made
         made = made.filter(spec["filter"]) if "filter" in spec else made
         return made.order_by(spec["order_by"]) if "order_by" in spec else made
 

@@ -20,7 +20,7 @@ def lite():
 
 
 def stored(value):
-    if isinstance(value, dict):
+    if isinstance(value, dict | list):
         return json.dumps(value)
     return float(value) if isinstance(value, Decimal) else value
 

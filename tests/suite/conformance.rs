@@ -16,6 +16,7 @@ fn call(spec: &CaseCall, registry: &Registry) -> Call {
         Json::String(text) => call.constant(text.as_str()),
         number => call.constant(number.as_i64().unwrap()),
     });
+    let call = if spec.distinct { call.distinct() } else { call };
     spec.filter.as_deref().into_iter().fold(call, Call::filter).order_by(spec.order_by.as_deref())
 }
 

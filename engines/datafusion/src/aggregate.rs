@@ -46,7 +46,7 @@ impl Aggregate {
             true => (format!("udaf_{own}"), vec![own]),
             false => (own, Vec::new()),
         };
-        let syntax: Vec<String> = function.signatures().map(udaf::Signature::summary).collect();
+        let syntax = function.summaries();
         let section = aggregate_doc_sections::DOC_SECTION_GENERAL;
         Self {
             name,

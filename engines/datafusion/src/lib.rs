@@ -30,20 +30,28 @@ use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::prelude::SessionContext;
 use udaf::{AggregateFunction, Registry, ScalarFunction};
 
-/// Registers every function, with the `_state` and `_merge` companions of each aggregate.
+/// Registers every function, with the companions of each aggregate.
 ///
 /// A name that the context already has is an error, and then nothing is registered.
 pub fn register(context: &SessionContext, registry: &Registry) -> Result<()> {
     let is_taken = |name: &str| {
         context.udf(name).is_ok() || context.udaf(name).is_ok() || context.udwf(name).is_ok()
     };
-    udaf::engine::check_names(registry, "DataFusion", is_taken)
+    let registry = udaf::engine::claim_names(registry, "DataFusion", is_taken)
         .map_err(|error| plan_datafusion_err!("{error}, or use `register_replacing`"))?;
-    register_replacing(context, registry)
+    register_replacing(context, &registry)
 }
 
 /// Like [`register`], but takes the place of any function of the same name, built-in or not.
 pub fn register_replacing(context: &SessionContext, registry: &Registry) -> Result<()> {
+    let is_foreign = |name: &str| {
+        context.udf(name).is_ok_and(|own| own.inner().downcast_ref::<scalar::Scalar>().is_none())
+            || context
+                .udaf(name)
+                .is_ok_and(|own| own.inner().downcast_ref::<aggregate::Aggregate>().is_none())
+            || context.udwf(name).is_ok()
+    };
+    let registry = udaf::engine::give_way(registry, is_foreign);
     let state = context.state_ref();
     let mut state = state.write();
     for name in registry.names() {
@@ -53,8 +61,8 @@ pub fn register_replacing(context: &SessionContext, registry: &Registry) -> Resu
     for function in registry.aggregates_with_companions() {
         state.register_udaf(Arc::new(aggregate_udf(function)))?;
     }
-    for function in registry.scalars() {
-        state.register_udf(Arc::new(scalar_udf(function.clone())))?;
+    for function in registry.scalars_with_companions() {
+        state.register_udf(Arc::new(scalar_udf(function)))?;
     }
     state.register_function_rewrite(Arc::new(windows::PlanWindows))
 }

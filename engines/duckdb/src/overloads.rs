@@ -6,10 +6,11 @@
 
 use std::collections::HashSet;
 
-use udaf::arrow::datatypes::{DataType, Field, TimeUnit};
+use udaf::arrow::datatypes::{DataType, Field, Fields, TimeUnit};
 use udaf::engine::Form;
 use udaf::engine::types::{
-    DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, children, has_variables, map_children,
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, TIMESTAMP, children, has_variables,
+    map_children,
 };
 use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
 
@@ -40,10 +41,12 @@ impl Overload {
 
 pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>> {
     let mut lists = Vec::new();
-    for signature in function.signatures() {
+    let passes = [false, true].map(|is_wide| function.signatures().map(move |own| (own, is_wide)));
+    for (signature, is_wide) in passes.into_iter().flatten() {
         let output = signature.output.data_type();
         let has_rivals = function.signatures().any(|other| other.output.data_type() != output);
-        for list in declared(function, signature) {
+        let own = declared(function, signature).into_iter();
+        for list in own.filter_map(|list| if is_wide { wider(&list) } else { Some(list) }) {
             let mut variables = variables_of(&list);
             variables.retain(|own| has_rivals || holds(output, own) || !may_be_open(&list, own));
             let choices = |variable: &DataType| {
@@ -75,8 +78,13 @@ pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>
 }
 
 pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<Overload>> {
-    let lists = function.argument_lists().flat_map(|fields| {
-        let list: Vec<_> = fields.iter().map(|field| argument(field, false)).collect();
+    if let Some(merge) = function.finishes() {
+        return of_aggregate(merge);
+    }
+    let list =
+        |fields: &Fields| fields.iter().map(|field| argument(field, false)).collect::<Vec<_>>();
+    let wide = function.argument_lists().filter_map(|fields| wider(&list(fields)));
+    let lists = function.argument_lists().map(list).chain(wide).flat_map(|list| {
         let variables = variables_of(&list);
         let usage = Usage { variables: variables.len(), is_stored: false };
         settled(&list, &variables, |variable| match is_alone(&list, variable) {
@@ -122,6 +130,20 @@ fn constant(field: &Field) -> Parameter {
     }
 }
 
+/// DuckDB never narrows a number by itself, so a list that has a narrow one is offered wide too.
+fn wider(list: &[Parameter]) -> Option<Vec<Parameter>> {
+    fn widen(own: &DataType) -> DataType {
+        match own {
+            _ if own.is_integer() => DataType::Int64,
+            DataType::Float32 => DataType::Float64,
+            _ => map_children(own, |child| child.clone().with_data_type(widen(child.data_type()))),
+        }
+    }
+    let wide = list.iter().map(|own| Parameter { data_type: widen(&own.data_type), ..own.clone() });
+    let wide: Vec<_> = wide.collect();
+    list.iter().zip(&wide).any(|(own, wide)| own.data_type != wide.data_type).then_some(wide)
+}
+
 /// A row is given as its fields, or as one struct.
 fn declared(function: &AggregateFunction, signature: &Signature) -> Vec<Vec<Parameter>> {
     let argument = |field: &Field| argument(field, function.is_exact());
@@ -165,6 +187,8 @@ impl Usage {
             DataType::Utf8,
             DataType::Binary,
             DataType::Date32,
+            TIME,
+            DURATION,
             TIMESTAMP,
             NANOSECONDS,
             DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use serde_json::{Value as Json, json};
 use udaf::arrow::buffer::Buffer;
 use udaf::engine::{BoundAggregate, error};
-use udaf::{Registry, Result, Signature};
+use udaf::{Registry, Result};
 
 use crate::call::{Call, Function};
 use crate::stage::Stage;
@@ -82,7 +82,7 @@ impl Library {
 
     fn list(&self) -> Json {
         let aggregates = self.registry.aggregates_with_companions().map(|function| {
-            let usage: Vec<_> = function.signatures().map(Signature::summary).collect();
+            let usage = function.summaries();
             json!({
                 "name": function.name(),
                 "usage": format!("{} - {}", usage.join(", "), function.doc()),
@@ -91,7 +91,7 @@ impl Library {
                 "constants": function.signatures().map(|own| own.constants.len()).max(),
             })
         });
-        let scalars = self.registry.scalars().map(|function| {
+        let scalars = self.registry.scalars_with_companions().map(|function| {
             let (name, usage, volatile) = (function.name(), function.doc(), function.is_volatile());
             json!({"name": name, "usage": usage, "scalar": true, "volatile": volatile, "constants": 0})
         });

@@ -5,11 +5,14 @@ use udaf::Result;
 use udaf::arrow::datatypes::{DataType, Field, TimeUnit};
 use udaf::engine::error;
 use udaf::engine::types::{
-    DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, children, list_element, map_children,
-    map_type, type_name,
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIMESTAMP, children, list_element,
+    map_children, map_type, type_name,
 };
 
-fn leaves() -> [(&'static str, DataType); 13] {
+/// Spark holds a time of day in nanoseconds, whatever its precision.
+const NANOSECOND_TIME: DataType = DataType::Time64(TimeUnit::Nanosecond);
+
+fn leaves() -> [(&'static str, DataType); 15] {
     [
         ("void", DataType::Null),
         ("boolean", DataType::Boolean),
@@ -22,6 +25,8 @@ fn leaves() -> [(&'static str, DataType); 13] {
         ("string", DataType::Utf8),
         ("binary", DataType::Binary),
         ("date", DataType::Date32),
+        ("interval day to second", DURATION),
+        ("time(6)", NANOSECOND_TIME),
         ("timestamp_ntz", TIMESTAMP),
         ("timestamp", DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into()))),
     ]
@@ -55,6 +60,11 @@ pub(crate) fn from_spark(spark: &Json, text: &DataType) -> Result<DataType> {
     if ["string", "char(", "varchar("].iter().any(|start| name.starts_with(start)) {
         return Ok(text.clone());
     }
+    let name = match name.split([' ', '(']).collect::<Vec<_>>()[..] {
+        ["interval", "day" | "hour" | "minute" | "second", ..] => "interval day to second",
+        ["time", _] => "time(6)",
+        _ => name,
+    };
     let leaf = leaves().into_iter().find(|(known, _)| *known == name);
     leaf.map(|(_, own)| own).or_else(decimal).ok_or_else(unknown)
 }
@@ -70,6 +80,7 @@ pub(crate) fn lowered(own: &DataType) -> DataType {
         DataType::Timestamp(_, zone) => {
             DataType::Timestamp(TimeUnit::Microsecond, zone.as_ref().map(|_| INSTANT_ZONE.into()))
         }
+        DataType::Time64(_) => NANOSECOND_TIME,
         DataType::FixedSizeList(element, _) => lowered(&DataType::List(element.clone())),
         other => {
             map_children(other, |child| child.clone().with_data_type(lowered(child.data_type())))

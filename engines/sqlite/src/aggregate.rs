@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 use rusqlite::functions::{self, Context, WindowAggregate};
-use rusqlite::types::Value as Stored;
+use rusqlite::types::{Value as Stored, ValueRef};
 use udaf::arrow::datatypes::{DataType, Field};
 use udaf::engine::CallCache;
 use udaf::{AggregateFunction, Result, Signature};
@@ -37,10 +37,8 @@ fn argument_lists(function: &AggregateFunction, signature: &Signature) -> Vec<Ve
     [input].into_iter().chain(whole).collect()
 }
 
-pub(crate) fn register(
-    connection: &Connection,
-    function: &AggregateFunction,
-) -> rusqlite::Result<()> {
+/// One for each number of operands.
+fn by_operands(function: &AggregateFunction) -> impl Iterator<Item = (i32, Aggregate)> {
     let mut lists = BTreeMap::<usize, BTreeMap<usize, Vec<Vec<Field>>>>::new();
     for signature in function.signatures() {
         for mut list in argument_lists(function, signature) {
@@ -49,22 +47,58 @@ pub(crate) fn register(
             lists.entry(list.len()).or_default().entry(arguments).or_default().push(list);
         }
     }
-    for (operands, by_arguments) in lists {
+    lists.into_iter().map(|(operands, by_arguments)| {
         let layout = |(arguments, lists): (usize, Vec<_>)| {
             let calls = CallCache::new(function.clone());
             Arc::new(Layout { calls, parameters: Parameter::of_lists(&lists), arguments })
         };
-        let aggregate = Aggregate { layouts: by_arguments.into_iter().map(layout).collect() };
+        (operands as i32, Aggregate { layouts: by_arguments.into_iter().map(layout).collect() })
+    })
+}
+
+pub(crate) fn register(
+    connection: &Connection,
+    function: &AggregateFunction,
+) -> rusqlite::Result<()> {
+    by_operands(function).try_for_each(|(operands, aggregate)| {
         let flags = flags(function.is_volatile());
-        connection.create_window_function(function.name(), operands as i32, flags, aggregate)?;
-    }
-    Ok(())
+        connection.create_window_function(function.name(), operands, flags, aggregate)
+    })
+}
+
+/// `f_finish` is `f_merge` of one row, since only the state value says what its types are.
+pub(crate) fn register_finisher(
+    connection: &Connection,
+    merge: &AggregateFunction,
+) -> rusqlite::Result<()> {
+    by_operands(merge).try_for_each(|(operands, aggregate)| {
+        let finish = move |row: &mut Context<'_>| {
+            if row.get_raw(0) == ValueRef::Null {
+                return Ok(Stored::Null);
+            }
+            let result = aggregate
+                .group(row)
+                .and_then(|mut group| group.add(row).and_then(|()| group.result()));
+            result.map_err(|error| aggregate.fail(error))
+        };
+        connection.create_scalar_function(
+            merge.name(),
+            operands,
+            flags(merge.is_volatile()),
+            finish,
+        )
+    })
 }
 
 /// Without a group once it has failed, since SQLite finishes it even then.
 type State = AssertUnwindSafe<Option<Group>>;
 
 impl Aggregate {
+    fn group(&self, first: &Context<'_>) -> Result<Group> {
+        let attempts = self.layouts.iter().map(|layout| Group::new(layout, first));
+        attempts.reduce(Result::or).expect("there is a layout")
+    }
+
     #[inline]
     fn change(
         &self,
@@ -85,9 +119,7 @@ impl Aggregate {
 
 impl functions::Aggregate<State, Stored> for Aggregate {
     fn init(&self, row: &mut Context<'_>) -> rusqlite::Result<State> {
-        let attempts = self.layouts.iter().map(|layout| Group::new(layout, row));
-        let group = attempts.reduce(Result::or).expect("there is a layout");
-        Ok(AssertUnwindSafe(Some(group.map_err(|error| self.fail(error))?)))
+        Ok(AssertUnwindSafe(Some(self.group(row).map_err(|error| self.fail(error))?)))
     }
 
     #[inline]

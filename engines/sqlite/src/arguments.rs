@@ -6,8 +6,8 @@ use rusqlite::types::ValueRef;
 use serde_json::value::RawValue;
 use udaf::arrow::datatypes::{DataType, FieldRef};
 use udaf::chrono::{DateTime, NaiveDate, NaiveDateTime};
-use udaf::engine::error;
-use udaf::engine::types::{INT128, children, list_element, parse_decimal, type_name};
+use udaf::engine::types::{INT128, cast_exactly, children, list_element, parse_decimal, type_name};
+use udaf::engine::{error, value};
 use udaf::{Error, Value};
 
 /// A double holds every integer up to this one.
@@ -42,6 +42,9 @@ pub(crate) fn read(value: ValueRef<'_>, to: &DataType) -> Option<Value> {
             (number as f64 as i128 == number.into()).then_some((number as f64).into())
         }
         (ValueRef::Integer(number), _) => decimal(&number.to_string()),
+        (ValueRef::Real(number), DataType::Float32) if number.is_finite() => {
+            (number as f32).is_finite().then_some(number.into())
+        }
         (ValueRef::Real(number), _) if to.is_floating() => Some(number.into()),
         (ValueRef::Real(number), _) if is_integer => {
             fitting(Some(number as i128).filter(|whole| *whole as f64 == number)?, to)
@@ -56,6 +59,12 @@ pub(crate) fn read(value: ValueRef<'_>, to: &DataType) -> Option<Value> {
                 DataType::Date32 => NaiveDate::parse_from_str(text, "%F").ok().map(Value::Date),
                 DataType::Timestamp(_, None) => local_time(text).map(Value::Timestamp),
                 DataType::Timestamp(..) => instant(text),
+                DataType::Duration(_) | DataType::Time64(_) => {
+                    let texts = value::build(&DataType::Utf8, &[&text.into()]).ok()?;
+                    // Arrow would take a bare number for a count of ticks.
+                    let is_number = text.trim().parse::<f64>().is_ok();
+                    value::read(&cast_exactly(&texts, to).ok().filter(|_| !is_number)?, 0).ok()
+                }
                 nested if nested.is_nested() => from_json(serde_json::from_str(text).ok()?, to),
                 // Such a result is text, since no storage class holds it.
                 _ if is_integer => {
@@ -122,7 +131,7 @@ fn from_json(json: &RawValue, to: &DataType) -> Option<Value> {
                 name.parse().ok().filter(|own: &f64| !own.is_finite()).map(Value::Float)
             }
             Ok(text) => read(ValueRef::Text(text.as_bytes()), to),
-            Err(_) if to.is_floating() => text.parse().ok().map(Value::Float),
+            Err(_) if to.is_floating() => read(ValueRef::Real(text.parse().ok()?), to),
             Err(_) if to.is_numeric() => text
                 .parse()
                 .ok()

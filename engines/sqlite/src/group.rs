@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rusqlite::functions::Context;
 use rusqlite::types::{Value as Stored, ValueRef};
 use udaf::Result;
-use udaf::arrow::datatypes::DataType::{self, Binary, Float64, Int64, Null, Utf8};
+use udaf::arrow::datatypes::DataType::{self, Binary, Float64, Int64, List, Null, Utf8};
 use udaf::engine::{BoundAggregate, CallCache, Cell, Operand, RowAccumulator, error};
 
 use crate::arguments::{LARGEST_EXACT, read, refusal};
@@ -161,9 +161,14 @@ impl Group {
             (Null, _) if self.layout.takes_states() => {
                 return Err(refusal("state", &Binary, value));
             }
-            (own @ Null, _) | (own @ Int64, ValueRef::Real(_))
-                if parameter.type_for(value) != *own
-                    && (own.is_null() || !parameter.is_unread()) =>
+            (own @ Null, _)
+            | (own @ Int64, ValueRef::Real(_))
+            | (own @ List(_), ValueRef::Text(_))
+                if parameter.fixed_type().is_none()
+                    && (own.is_null() || !parameter.is_unread())
+                    && (!own.is_nested() || read(value, own).is_none())
+                    && parameter.type_for(value) != *own
+                    && parameter.type_for(value).is_nested() >= own.is_nested() =>
             {
                 let mut types = types.to_vec();
                 types[at] = parameter.type_for(value);

@@ -21,23 +21,29 @@ mod parameters;
 mod results;
 mod scalar;
 
+use std::collections::HashSet;
+
 pub use rusqlite;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, ffi};
 use udaf::Registry;
 
-/// Registers every function, with the `_state` and `_merge` companions of each aggregate.
+/// Registers every function, with the companions of each aggregate.
 ///
 /// A name that the connection already has is an error, and then nothing is registered.
 pub fn register(connection: &Connection, registry: &Registry) -> rusqlite::Result<()> {
     let mut listing = connection.prepare("SELECT lower(name) FROM pragma_function_list")?;
-    let taken: Vec<String> = listing.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    udaf::engine::check_names(registry, "SQLite", |name| taken.iter().any(|taken| taken == name))
+    let taken: HashSet<String> =
+        listing.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let registry = udaf::engine::claim_names(registry, "SQLite", |name| taken.contains(name))
         .map_err(convert)?;
     for function in registry.aggregates_with_companions() {
         aggregate::register(connection, &function)?;
     }
-    registry.scalars().try_for_each(|function| scalar::register(connection, function))
+    registry.scalars_with_companions().try_for_each(|function| match function.finishes() {
+        Some(merge) => aggregate::register_finisher(connection, merge),
+        None => scalar::register(connection, &function),
+    })
 }
 
 fn flags(is_volatile: bool) -> FunctionFlags {

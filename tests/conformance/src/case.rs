@@ -49,8 +49,9 @@ pub struct CaseCall {
     pub filter: Option<String>,
     /// The column of its ORDER BY.
     pub order_by: Option<String>,
+    /// Whether it has DISTINCT.
     #[serde(default)]
-    distinct: bool,
+    pub distinct: bool,
     over: Option<String>,
 }
 
@@ -86,6 +87,7 @@ fn field(column: &str) -> Field {
         "double" => DataType::Float64,
         "decimal" => DataType::Decimal128(10, 2),
         "string" => DataType::Utf8,
+        "array" => DataType::new_list(DataType::Float64, true),
         "struct" => DataType::Struct(["value double", "weight double"].map(field).to_vec().into()),
         other => panic!("there is no type {other}"),
     };
@@ -93,9 +95,9 @@ fn field(column: &str) -> Field {
 }
 
 impl Case {
-    /// Whether it has DISTINCT or a window.
+    /// Whether it has a window.
     pub fn needs_sql(&self) -> bool {
-        self.calls.iter().any(|call| call.distinct || call.over.is_some())
+        self.calls.iter().any(|call| call.over.is_some())
     }
 
     /// The query, over a table of this name.

@@ -2,9 +2,11 @@
 
 use udaf::arrow::datatypes::{DataType, Field, Schema};
 use udaf::prelude::*;
-use udaf::{AggregateFunction, Record, Result, ScalarFunction, UntypedAggregate, Value};
+use udaf::{AggregateFunction, Record, Result, ScalarFunction, UntypedAggregate, Value, Variadic};
 
 /// These aggregates, and the standard ones with `u_` ahead of their names, which engines have taken.
+// As theirs is, so that a program that only depends on this crate does not compile them.
+#[cfg_attr(debug_assertions, inline)]
 pub fn registry() -> Registry {
     let kind_of =
         AggregateFunction::new::<KindOf<i64>>().or::<KindOf<f64>>().or::<KindOf<String>>();
@@ -15,6 +17,8 @@ pub fn registry() -> Registry {
         AggregateFunction::new::<Picky>(),
         AggregateFunction::new::<Squares>(),
         AggregateFunction::new::<Bounds>(),
+        AggregateFunction::new::<Trail>(),
+        AggregateFunction::new::<Largest>(),
         AggregateFunction::untyped("untyped_mean", UntypedMean),
         kind_of,
     ];
@@ -183,6 +187,50 @@ impl Bounds {
     #[finish]
     fn range(&self) -> Option<Range> {
         self.0
+    }
+}
+
+/// The places in the order of their times.
+#[derive(Udaf, Clone, Default)]
+struct Trail(String);
+
+#[udaf::aggregate(sorted_by = time)]
+impl Trail {
+    #[reduce]
+    fn add(&mut self, place: &str, _time: i64) {
+        self.0 += place;
+    }
+
+    #[merge]
+    fn append(&mut self, later: &Self) {
+        self.0 += &later.0;
+    }
+
+    #[finish]
+    fn trail(&self) -> String {
+        self.0.clone()
+    }
+}
+
+/// The largest number in any of the columns.
+#[derive(Udaf, Clone, Default)]
+struct Largest(u32);
+
+#[udaf::aggregate]
+impl Largest {
+    #[reduce]
+    fn add(&mut self, numbers: Variadic<'_, u32>) {
+        self.0 = numbers.iter().copied().fold(self.0, u32::max);
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0 = self.0.max(other.0);
+    }
+
+    #[finish]
+    fn largest(&self) -> i64 {
+        self.0.into()
     }
 }
 

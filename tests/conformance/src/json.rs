@@ -27,6 +27,9 @@ fn to_value(json: &Json, data_type: &DataType) -> Value {
         (_, DataType::Struct(fields)) => Value::Struct(
             fields.iter().map(|field| to_value(&json[field.name()], field.data_type())).collect(),
         ),
+        (Json::Array(items), DataType::List(item)) => {
+            Value::List(items.iter().map(|own| to_value(own, item.data_type())).collect())
+        }
         _ if data_type.is_floating() => json.as_f64().unwrap().into(),
         _ => json.as_i64().unwrap().into(),
     }

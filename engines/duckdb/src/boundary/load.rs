@@ -1,10 +1,11 @@
 //! The extension's entry point.
 
+use std::collections::HashSet;
 use std::ffi::CStr;
 
 use libduckdb_sys as ffi;
 use udaf::arrow::array::AsArray;
-use udaf::engine::{check_names, error};
+use udaf::engine::{claim_names, error};
 use udaf::{Registry, Result};
 
 use super::cast::Casts;
@@ -74,16 +75,17 @@ unsafe fn register(
     // SAFETY: the connection is open.
     unsafe {
         let taken = function_names(connection)?;
-        check_names(&wanted, "DuckDB", |name| taken.iter().any(|taken| taken == name))?;
+        let wanted = claim_names(&wanted, "DuckDB", |name| taken.contains(name))?;
         let casts = &mut Casts::default();
         for function in wanted.aggregates_with_companions() {
             aggregate::register(connection, &function, casts)?;
         }
-        registry.scalars().try_for_each(|each| scalar::register(connection, each, casts))
+        let mut scalars = wanted.scalars_with_companions();
+        scalars.try_for_each(|each| scalar::register(connection, &each, casts))
     }
 }
 
-unsafe fn function_names(connection: ffi::duckdb_connection) -> Result<Vec<String>> {
+unsafe fn function_names(connection: ffi::duckdb_connection) -> Result<HashSet<String>> {
     let query = c"SELECT list(lower(function_name)) FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'window', 'macro')";
     // SAFETY: a zeroed result is DuckDB's empty one, and a fetched chunk is flat.
     unsafe {

@@ -10,7 +10,9 @@ use udaf::arrow::array::*;
 use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer, i256};
 use udaf::arrow::datatypes::{DataType, Field, Fields};
 use udaf::engine::error;
-use udaf::engine::types::{DECIMAL_DIGITS, INT128, children, is_unread, map_type};
+use udaf::engine::types::{
+    DECIMAL_DIGITS, DURATION, INT128, children, interval_microseconds, is_unread, map_type,
+};
 
 use super::types::{leaf_type, owned};
 use crate::enums;
@@ -82,9 +84,9 @@ unsafe fn nulls(vector: ffi::duckdb_vector, rows: usize) -> Option<NullBuffer> {
 unsafe fn nulls_at_least(vector: ffi::duckdb_vector, rows: usize, loan: Option<&Loan>) -> ArrayRef {
     // SAFETY: the vector has this many rows.
     unsafe {
-        // A `BIGNUM` is readable or not by its value, and all chunks of a call must agree.
-        let own = (type_id(vector) != ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM)
-            .then(|| column(vector, rows, loan).ok());
+        // These are readable or not by their values, and all chunks of a call must agree.
+        let unsure = [ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM, ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL];
+        let own = (!unsure.contains(&type_id(vector))).then(|| column(vector, rows, loan).ok());
         own.flatten().unwrap_or_else(|| {
             Arc::new(BooleanArray::new(BooleanBuffer::new_unset(rows), nulls(vector, rows)))
         })
@@ -99,7 +101,7 @@ pub(super) unsafe fn column(
     // SAFETY: the vector has this many rows, and is unchanged for as long as a loan lasts.
     unsafe {
         let Some((width, leaf)) = leaf_type(type_id(vector))
-            .filter(|leaf| *leaf != INT128)
+            .filter(|leaf| ![INT128, DURATION].contains(leaf))
             .and_then(|leaf| Some((leaf.primitive_width()?, leaf)))
         else {
             return gather(vector, &(0..rows).map(Some).collect::<Vec<_>>());
@@ -171,6 +173,14 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
             (_, Some(leaf)) if leaf == INT128 => {
                 let values = cells(16).map(|cell| cell.map(integer).map(i256::from_i128));
                 Arc::new(values.collect::<Decimal256Array>().with_data_type(INT128))
+            }
+            (_, Some(leaf)) if leaf == DURATION => {
+                let length = |row: usize| {
+                    let own = data.cast::<ffi::duckdb_interval>().add(row).read_unaligned();
+                    interval_microseconds(own.months, own.days, own.micros)
+                };
+                let lengths = rows.iter().map(|row| row.map(length).transpose());
+                Arc::new(lengths.collect::<Result<DurationMicrosecondArray>>()?)
             }
             (_, Some(leaf)) => {
                 let width = leaf.primitive_width().unwrap_or_default();
@@ -266,10 +276,8 @@ unsafe fn string<'a>(string: *mut ffi::duckdb_string_t) -> &'a [u8] {
 
 fn unreadable_name(id: ffi::duckdb_type) -> &'static str {
     match id {
-        ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME
-        | ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_NS
-        | ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_TZ => "a TIME",
-        ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL => "an INTERVAL",
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_NS => "a TIME_NS",
+        ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_TZ => "a TIMETZ",
         ffi::DUCKDB_TYPE_DUCKDB_TYPE_UUID => "a UUID",
         ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY => "an ARRAY",
         ffi::DUCKDB_TYPE_DUCKDB_TYPE_UNION => "a UNION",

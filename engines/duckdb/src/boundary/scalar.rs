@@ -1,7 +1,7 @@
 //! A scalar function's callback.
 
 use libduckdb_sys as ffi;
-use udaf::engine::{BoundScalar, error};
+use udaf::engine::{Operand, error};
 use udaf::{Result, ScalarFunction};
 
 use super::cast::Casts;
@@ -9,9 +9,9 @@ use super::types::logical;
 use super::write::write;
 use super::{Owned, c_text, guard, keep, read, release};
 use crate::overloads;
-use crate::parameter::{Parameter, stand_ins};
+use crate::parameter::Parameter;
 
-type Call = (BoundScalar, Vec<Parameter>);
+type Call = (ScalarFunction, Vec<Parameter>);
 
 pub(super) unsafe fn register(
     connection: ffi::duckdb_connection,
@@ -41,10 +41,7 @@ pub(super) unsafe fn register(
             if function.is_volatile() {
                 ffi::duckdb_scalar_function_set_volatile(one.0);
             }
-            let call = keep::<Call>((
-                function.bind(&stand_ins(&overload.parameters))?,
-                overload.parameters,
-            ));
+            let call = keep::<Call>((function.clone(), overload.parameters));
             ffi::duckdb_scalar_function_set_extra_info(one.0, call, Some(release::<Call>));
             ffi::duckdb_add_scalar_function_to_set(set.0, one.0);
         }
@@ -62,9 +59,14 @@ unsafe extern "C" fn evaluate(
 ) {
     // SAFETY: `register` gave every overload its call, and `result` has room for the rows.
     unsafe {
-        let (call, parameters): &Call = &*ffi::duckdb_scalar_function_get_extra_info(info).cast();
+        let (function, parameters): &Call =
+            &*ffi::duckdb_scalar_function_get_extra_info(info).cast();
         let work = || {
             let (columns, rows) = read::columns(input, parameters, None)?;
+            // The type of an `ANY` is known only now.
+            let operands = std::iter::zip(parameters, &columns)
+                .map(|(parameter, own)| Operand::column(&parameter.name, own.data_type().clone()));
+            let call = function.bind(&operands.collect::<Vec<_>>())?;
             write(result, 0, &call.evaluate(&columns, rows)?, None)
         };
         guard(work, |message| ffi::duckdb_scalar_function_set_error(info, message));

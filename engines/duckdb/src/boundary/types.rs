@@ -5,7 +5,8 @@ use udaf::Result;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
 use udaf::engine::error;
 use udaf::engine::types::{
-    DECIMAL_DIGITS, INSTANT_ZONE, INT128, children, has_variables, list_element, type_name, widened,
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, children, has_variables, list_element,
+    type_name, widened,
 };
 
 use super::{Owned, c_text};
@@ -54,6 +55,8 @@ leaves! {
     DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP => DataType::Timestamp(TimeUnit::Microsecond, None),
     DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP_NS => DataType::Timestamp(TimeUnit::Nanosecond, None),
     DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP_TZ => DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
+    DUCKDB_TYPE_DUCKDB_TYPE_TIME => TIME,
+    DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL => DURATION,
     DUCKDB_TYPE_DUCKDB_TYPE_SQLNULL => DataType::Null,
 }
 

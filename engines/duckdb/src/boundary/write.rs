@@ -6,7 +6,7 @@ use libduckdb_sys as ffi;
 use udaf::Result;
 use udaf::arrow::array::{Array, ArrayRef, AsArray};
 use udaf::arrow::buffer::{NullBuffer, OffsetBuffer};
-use udaf::arrow::datatypes::{DataType, Decimal256Type};
+use udaf::arrow::datatypes::{DataType, Decimal256Type, DurationMicrosecondType};
 use udaf::engine::error;
 use udaf::engine::types::{INT128, cast_exactly, list_element, type_name};
 
@@ -135,6 +135,12 @@ unsafe fn leaves(vector: ffi::duckdb_vector, start: usize, array: &ArrayRef) -> 
                         );
                     }
                 }
+            }
+            DataType::Duration(_) => {
+                let lengths = array.as_primitive::<DurationMicrosecondType>().values().iter();
+                let intervals =
+                    lengths.map(|&micros| ffi::duckdb_interval { months: 0, days: 0, micros });
+                put(vector, start, &intervals.collect::<Vec<_>>());
             }
             wide if *wide == INT128 => {
                 let values = array
