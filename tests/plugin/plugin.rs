@@ -215,7 +215,9 @@ udaf_duckdb::extension!(
     registry(),
     ordered = ["u_listagg", "u_first", "u_collect_list"]
 );
-#[cfg(not(feature = "spark"))]
+#[cfg(feature = "postgres")]
+udaf_postgres::extension!(conformance, registry());
+#[cfg(not(any(feature = "postgres", feature = "spark")))]
 udaf_python::module!(conformance, registry());
 #[cfg(feature = "spark")]
 udaf_spark::library!(conformance, registry());

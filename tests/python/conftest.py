@@ -6,8 +6,10 @@ import sys
 
 import duckdb
 import pytest
+from postgres import server
 
 NO_JAVA = "Java is not installed, so the Spark tests were left out"
+NO_POSTGRES = "PostgreSQL, its headers or libclang is not installed, so its tests were left out"
 
 
 @pytest.fixture
@@ -42,3 +44,22 @@ def spark(java, tmp_path_factory):
     session.sparkContext.setLogLevel("OFF")
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A function that connects to a database with the conformance extension."""
+    if "CONFORMANCE_POSTGRES" not in os.environ:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_POSTGRES)
+    with server(os.environ["CONFORMANCE_POSTGRES"]) as connect:
+        with connect() as connection:
+            connection.execute("CREATE EXTENSION conformance")
+        yield connect
+
+
+@pytest.fixture
+def pg(postgres):
+    with postgres() as connection:
+        connection.execute("CREATE SCHEMA scratch; SET search_path = scratch, public")
+        yield connection
+        connection.execute("DROP SCHEMA scratch CASCADE")

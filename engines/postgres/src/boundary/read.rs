@@ -1,0 +1,200 @@
+//! The server's values as ours.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, Datum};
+use udaf::arrow::datatypes::{DataType, FieldRef};
+use udaf::chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
+use udaf::engine::types::{
+    DECIMAL_DIGITS, children, interval_microseconds, parse_decimal, type_name,
+};
+use udaf::engine::{Cell, error};
+use udaf::{Result, Value};
+
+use super::types::{EPOCH_DAYS, EPOCH_MICROSECONDS, Inside, Type, row_type};
+
+impl Type {
+    /// Lends a value, without an allocation if it is a usual one.
+    ///
+    /// # Safety
+    /// The datum has this type, and `to` is its Arrow type, with any `numeric` settled.
+    #[inline(always)]
+    pub(super) unsafe fn lend<T>(
+        &self,
+        datum: Option<Datum>,
+        to: &DataType,
+        take: impl FnOnce(Cell<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Some(datum) = datum else { return take(Cell::Null) };
+        let (bits, value) = (datum.value() as u64, std::cell::OnceCell::new());
+        // SAFETY: by the contract above.
+        take(unsafe {
+            match self.oid {
+                pg_sys::FLOAT8OID => Cell::Double(f64::from_bits(bits)),
+                pg_sys::INT8OID => Cell::Long(bits as i64),
+                pg_sys::INT4OID => Cell::Long((bits as i32).into()),
+                pg_sys::TEXTOID | pg_sys::VARCHAROID => Cell::Text(text(self.bytes(&datum))?),
+                pg_sys::BYTEAOID => Cell::Bytes(self.bytes(&datum)),
+                _ => {
+                    let own = self.read(Some(datum), to)?;
+                    Cell::Value(value.get_or_init(|| own))
+                }
+            }
+        })
+    }
+
+    /// # Safety
+    /// As for `lend`.
+    pub(super) unsafe fn read(&self, datum: Option<Datum>, to: &DataType) -> Result<Value> {
+        let Some(datum) = datum else { return Ok(Value::Null) };
+        let bits = datum.value() as i64;
+        let endless =
+            || error!(Data, "a {} is infinite or out of range; `isfinite` finds such", self.name());
+        let instant = || {
+            let ticks = bits.checked_add(EPOCH_MICROSECONDS);
+            ticks.and_then(DateTime::from_timestamp_micros).ok_or_else(endless)
+        };
+        // SAFETY: by the contract above, each datum is read as its own type.
+        unsafe {
+            Ok(match (&self.inside, self.oid) {
+                (Inside::Element(element), _) => {
+                    element.read_array(datum, children(to)[0].data_type())?
+                }
+                (Inside::Members(row, members), _) => read_row(datum, *row, members, to)?,
+                (_, pg_sys::BOOLOID) => (bits as u8 != 0).into(),
+                (_, pg_sys::INT2OID) => (bits as i16).into(),
+                (_, pg_sys::INT4OID) => (bits as i32).into(),
+                (_, pg_sys::INT8OID) => bits.into(),
+                (_, pg_sys::FLOAT4OID) => f32::from_bits(bits as u32).into(),
+                (_, pg_sys::FLOAT8OID) => f64::from_bits(bits as u64).into(),
+                (_, pg_sys::NUMERICOID) => numeric(datum, to)?,
+                (_, pg_sys::UNKNOWNOID | pg_sys::NAMEOID) => {
+                    text(CStr::from_ptr(datum.cast_mut_ptr()).to_bytes())?.into()
+                }
+                (_, pg_sys::BPCHAROID) => text(self.bytes(&datum))?.trim_end_matches(' ').into(),
+                _ if self.is_text() => text(self.bytes(&datum))?.into(),
+                (_, pg_sys::BYTEAOID | pg_sys::UUIDOID) => {
+                    Value::Binary(self.bytes(&datum).to_vec())
+                }
+                (_, pg_sys::DATEOID) => {
+                    let days = (bits as i32).checked_add(EPOCH_DAYS);
+                    days.and_then(NaiveDate::from_epoch_days).ok_or_else(endless)?.into()
+                }
+                (_, pg_sys::TIMESTAMPOID) => instant()?.naive_utc().into(),
+                (_, pg_sys::TIMESTAMPTZOID) => instant()?.into(),
+                (_, pg_sys::TIMEOID) => match NaiveTime::MIN
+                    .overflowing_add_signed(TimeDelta::microseconds(bits))
+                {
+                    (time, 0) => time.into(),
+                    _ => return Err(error!(Data, "a time of day is 24:00, and must be before it")),
+                },
+                (_, pg_sys::INTERVALOID) => {
+                    let own = datum.cast_mut_ptr::<pg_sys::Interval>().read_unaligned();
+                    TimeDelta::microseconds(interval_microseconds(own.month, own.day, own.time)?)
+                        .into()
+                }
+                _ => return Err(self.unreadable()),
+            })
+        }
+    }
+
+    /// This is the type of the elements.
+    unsafe fn read_array(&self, array: Datum, to: &DataType) -> Result<Value> {
+        let (mut values, mut nulls, mut count) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
+        // SAFETY: the server takes the array apart, into two lists of `count` entries.
+        unsafe {
+            let array = pg_sys::pg_detoast_datum(array.cast_mut_ptr()).cast::<pg_sys::ArrayType>();
+            if (*array).ndim > 1 {
+                return Err(error!(
+                    Data,
+                    "an array has {} dimensions, and may have one",
+                    (*array).ndim
+                ));
+            }
+            let Self { oid, length, by_value, alignment, .. } = *self;
+            pg_sys::deconstruct_array(
+                array,
+                oid,
+                length.into(),
+                by_value,
+                alignment,
+                &raw mut values,
+                &raw mut nulls,
+                &raw mut count,
+            );
+            let element = |at| self.read((!*nulls.add(at)).then(|| *values.add(at)), to);
+            (0..count as usize).map(element).collect::<Result<_>>().map(Value::List)
+        }
+    }
+}
+
+unsafe fn read_row(
+    row: Datum,
+    expected: (pg_sys::Oid, i32),
+    members: &[Option<(String, Type)>],
+    to: &DataType,
+) -> Result<Value> {
+    // SAFETY: the row is read only if it has the type that the members describe.
+    unsafe {
+        let row: pg_sys::HeapTupleHeader = pg_sys::pg_detoast_datum(row.cast_mut_ptr()).cast();
+        if row_type(row) != expected {
+            return Err(error!(Data, "its rows are of different types; cast them to a named one"));
+        }
+        let present =
+            members.iter().zip(1..).filter_map(|(own, number)| Some((&own.as_ref()?.1, number)));
+        let field = |((own, number), to): ((&Type, i16), &FieldRef)| {
+            let mut is_null = false;
+            let datum = pg_sys::GetAttributeByNum(row, number, &raw mut is_null);
+            own.read((!is_null).then_some(datum), to.data_type())
+        };
+        present.zip(children(to)).map(field).collect::<Result<_>>().map(Value::Struct)
+    }
+}
+
+/// The text lasts as long as the bytes and the current row.
+#[inline]
+fn text(bytes: &[u8]) -> Result<&str> {
+    let utf8 = pg_sys::pg_enc::PG_UTF8 as i32;
+    // SAFETY: the server gives back the same bytes, or a C string in the row's memory.
+    let bytes = unsafe {
+        match bytes.is_ascii() {
+            true => bytes,
+            false => {
+                match pg_sys::pg_server_to_any(bytes.as_ptr().cast(), bytes.len() as i32, utf8) {
+                    same if same.cast_const() == bytes.as_ptr().cast() => bytes,
+                    converted => CStr::from_ptr(converted).to_bytes(),
+                }
+            }
+        }
+    };
+    str::from_utf8(bytes).map_err(|_| error!(Data, "a text is not valid UTF-8"))
+}
+
+unsafe fn numeric(datum: Datum, to: &DataType) -> Result<Value> {
+    // SAFETY: the datum is a `numeric`, whose text is a C string.
+    let digits = unsafe {
+        let digits = pgrx::direct_function_call_as_datum(pg_sys::numeric_out, &[Some(datum)]);
+        digits.map_or("".into(), |digits| CStr::from_ptr(digits.cast_mut_ptr()).to_string_lossy())
+    };
+    let value = match *to {
+        DataType::Float64 => digits
+            .parse()
+            .ok()
+            .filter(|x: &f64| {
+                x.is_finite() || !digits.ends_with(|last: char| last.is_ascii_digit())
+            })
+            .map(Value::Float),
+        DataType::Decimal128(most, scale) => {
+            parse_decimal(&digits, most, scale).map(|units| Value::Decimal { units, scale })
+        }
+        _ => digits
+            .parse()
+            .ok()
+            .or_else(|| parse_decimal(&digits, DECIMAL_DIGITS, 0))
+            .map(Value::Int),
+    };
+    let shown = &digits[..digits.len().min(60)];
+    value.ok_or_else(|| {
+        error!(Data, "{shown} does not fit {}; round it, or cast it to a double", type_name(to))
+    })
+}

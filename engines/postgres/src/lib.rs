@@ -1,0 +1,43 @@
+//! Builds a [`Registry`](udaf::Registry) into a PostgreSQL extension.
+//!
+//! Call [`extension!`] in a crate of the type `cdylib`, and run `udaf build postgres` there.
+
+#[cfg(feature = "pgrx")]
+mod boundary;
+#[cfg(feature = "pgrx")]
+mod call;
+#[cfg(feature = "pgrx")]
+mod script;
+
+/// Defines an extension, from the crate's name and a `udaf::Result<Registry>`:
+/// `udaf_postgres::extension!(my_aggregates, registry())`.
+///
+/// It defines nothing without the feature of a server's version, which `udaf build postgres` turns on.
+#[macro_export]
+macro_rules! extension {
+    ($name:ident, $registry:expr $(,)?) => {
+        const _: () = {
+            #[allow(unsafe_code)]
+            #[used]
+            #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+            #[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
+            static ON_LOAD: extern "C" fn() = {
+                extern "C" fn on_load() {
+                    $crate::__support::on_load(::core::stringify!($name), || $registry);
+                }
+                on_load
+            };
+        };
+    };
+}
+
+/// What the macro uses. It may change in any release.
+#[doc(hidden)]
+pub mod __support {
+    #[cfg(feature = "pgrx")]
+    pub use crate::boundary::load::on_load;
+
+    /// There is no server to be loaded by.
+    #[cfg(not(feature = "pgrx"))]
+    pub fn on_load(_: &str, _: fn() -> udaf::Result<udaf::Registry>) {}
+}

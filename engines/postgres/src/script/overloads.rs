@@ -1,0 +1,198 @@
+//! The parameter lists that PostgreSQL is given. It fixes a result's type from them alone.
+//!
+//! Left to choose among overloads, it casts any number to a double. So a parameter in which they
+//! differ is `"any"` if they all give one type, and is declared for each kind of number if not.
+
+use std::collections::{BTreeMap, HashSet};
+
+use udaf::arrow::datatypes::{DataType, Field, Fields, TimeUnit};
+use udaf::engine::Operand;
+use udaf::engine::types::{
+    INSTANT_ZONE, TIME, TIMESTAMP, children, has_variables, list_element, map_children,
+};
+use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
+
+use super::types::{Composites, leaf};
+
+const ANY: &str = "\"any\"";
+const NUMBERS: [DataType; 6] = {
+    use DataType::*;
+    [Int16, Int32, Int64, Float32, Float64, Decimal128(38, 0)]
+};
+
+pub(super) struct Overload {
+    pub(super) parameters: Vec<String>,
+    pub(super) result: String,
+}
+
+/// One way to call a function, as its author declared it.
+struct Declared {
+    parameters: Vec<DataType>,
+    result: DataType,
+}
+
+/// A type's name in SQL, and a type that stands for it when the function chooses its overload.
+type Choice = (String, DataType);
+
+fn types_of(fields: &Fields) -> impl Iterator<Item = DataType> {
+    fields.iter().map(|field| field.data_type().clone())
+}
+
+pub(super) fn of_aggregate(
+    function: &AggregateFunction,
+    types: &mut Composites,
+) -> Vec<Result<Overload>> {
+    let form = function.form();
+    let declared = |own: &Signature| {
+        let mut lists: Vec<Vec<DataType>> = vec![types_of(&own.input).collect()];
+        if form.takes_states() {
+            lists[0].retain(|_| function.is_overloaded());
+            lists[0].insert(0, DataType::Binary);
+        } else if own.takes_row && own.input.len() > 1 {
+            lists.push(vec![DataType::Struct(own.input.clone())]);
+        }
+        let result = if form.gives_state() { &DataType::Binary } else { own.output.data_type() };
+        let complete = |list: Vec<DataType>| Declared {
+            parameters: list.into_iter().chain(types_of(&own.constants)).collect(),
+            result: result.clone(),
+        };
+        lists.into_iter().map(complete).collect::<Vec<_>>()
+    };
+    let stem = function.signatures().next().map_or("", |own| &own.name);
+    overloads(function.signatures().flat_map(declared), stem, types, &|operands| {
+        Ok(function.signature_for(operands)?.output.data_type().clone())
+    })
+}
+
+pub(super) fn of_scalar(
+    function: &ScalarFunction,
+    types: &mut Composites,
+) -> Vec<Result<Overload>> {
+    if let Some(merge) = function.finishes() {
+        return of_aggregate(merge, types);
+    }
+    let lists = function.argument_lists().zip(function.result_types());
+    let declared = lists.map(|(own, result)| Declared {
+        parameters: types_of(own).collect(),
+        result: result.clone(),
+    });
+    overloads(declared, function.name(), types, &|operands| {
+        Ok(function.bind(operands)?.output_type().clone())
+    })
+}
+
+fn overloads(
+    declared: impl Iterator<Item = Declared>,
+    name: &str,
+    types: &mut Composites,
+    result_for: &dyn Fn(&[Operand]) -> Result<DataType>,
+) -> Vec<Result<Overload>> {
+    let mut by_length = BTreeMap::<usize, Vec<Declared>>::new();
+    declared.for_each(|own| by_length.entry(own.parameters.len()).or_default().push(own));
+    let (stem, mut all, mut seen) = (format!("{name}_result"), Vec::new(), HashSet::new());
+    for rivals in by_length.values() {
+        let agree =
+            rivals.iter().all(|own| own.result == rivals[0].result && !has_variables(&own.result));
+        for own in rivals {
+            let lists = (0..own.parameters.len()).try_fold(vec![Vec::new()], |lists, at| {
+                let is_contested =
+                    rivals.iter().any(|other| other.parameters[at] != own.parameters[at]);
+                let choices = own.choices(at, is_contested, agree)?;
+                let longer = |list: &Vec<Choice>| {
+                    choices
+                        .iter()
+                        .map(|next| [&list[..], std::slice::from_ref(next)].concat())
+                        .collect::<Vec<_>>()
+                };
+                Ok(lists.iter().flat_map(longer).collect())
+            });
+            for list in lists.map_err(|reason| all.push(Err(reason))).into_iter().flatten() {
+                let (parameters, stand_ins): (Vec<String>, Vec<DataType>) =
+                    list.into_iter().unzip();
+                let operands: Vec<_> =
+                    stand_ins.into_iter().map(|own| Operand::column("", own)).collect();
+                let result = match polymorphic(&own.result) {
+                    Some(name) if parameters.iter().any(|own| own.starts_with("any")) => {
+                        Ok(name.to_owned())
+                    }
+                    _ if agree => types.name(&own.result, &stem),
+                    _ => match result_for(&operands) {
+                        Ok(result) => types.name(&result, &stem),
+                        Err(_) => continue,
+                    },
+                };
+                if seen.insert(parameters.clone()) {
+                    all.push(result.map(|result| Overload { parameters, result }));
+                }
+            }
+        }
+    }
+    all
+}
+
+impl Declared {
+    fn choices(&self, at: usize, is_contested: bool, results_agree: bool) -> Result<Vec<Choice>> {
+        let own = &self.parameters[at];
+        let element = list_element(own).map_or(own, |element| element.data_type());
+        let each = |leaves: &[DataType]| -> Result<Vec<Choice>> {
+            let choice = |inside: &DataType| match list_element(own) {
+                Some(_) => {
+                    Ok((format!("{}[]", leaf(inside)?), DataType::new_list(inside.clone(), true)))
+                }
+                None => Ok((leaf(inside)?.to_owned(), inside.clone())),
+            };
+            leaves.iter().map(choice).collect()
+        };
+        let open = |name: &str| Ok(vec![(name.to_owned(), stand_in(own))]);
+        let is_variable = has_variables(element) && !element.is_decimal();
+        match element {
+            _ if is_contested && results_agree => open(ANY),
+            // Any composite type will do, and so will ROW().
+            DataType::Struct(_) => {
+                Composites::default().name(&stand_in(own), "").and_then(|_| open(ANY))
+            }
+            _ if element.is_nested() => leaf(own).map(|_| Vec::new()),
+            _ if is_variable && !holds(&self.result, element) => open(ANY),
+            _ if is_variable => match polymorphic(&self.result).and(polymorphic(own)) {
+                Some(name) => open(name),
+                None => {
+                    let zoned =
+                        DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into()));
+                    let others =
+                        [DataType::Utf8, DataType::Boolean, DataType::Date32, TIMESTAMP, zoned];
+                    each(&[&NUMBERS[..], &others].concat())
+                }
+            },
+            _ if element.is_numeric() && is_contested => each(&NUMBERS),
+            // PostgreSQL never narrows a number by itself.
+            _ if element.is_integer() => each(&[DataType::Int64]),
+            _ if element.is_floating() => each(&[DataType::Float64]),
+            _ if element.is_decimal() => each(&NUMBERS[5..]),
+            _ if *element == TIMESTAMP && is_contested => each(&[TIMESTAMP, DataType::Date32]),
+            _ => each(std::slice::from_ref(element)),
+        }
+    }
+}
+
+/// PostgreSQL's name for an `Any`, or for an array of them.
+fn polymorphic(own: &DataType) -> Option<&'static str> {
+    let is_any = |own: &DataType| has_variables(own) && !own.is_nested() && !own.is_decimal();
+    match list_element(own) {
+        Some(element) => is_any(element.data_type()).then_some("anyarray"),
+        None => is_any(own).then_some("anyelement"),
+    }
+}
+
+fn holds(outer: &DataType, variable: &DataType) -> bool {
+    outer == variable || children(outer).iter().any(|child| holds(child.data_type(), variable))
+}
+
+/// A time of day stands for `Any`, since an overload of a fixed type seldom takes one.
+fn stand_in(own: &DataType) -> DataType {
+    match own {
+        _ if !has_variables(own) => own.clone(),
+        _ if own.is_decimal() => NUMBERS[5].clone(),
+        _ if !own.is_nested() => TIME,
+        _ => map_children(own, |child| Field::new(child.name(), stand_in(child.data_type()), true)),
+    }
+}
