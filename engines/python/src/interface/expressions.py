@@ -1,0 +1,50 @@
+"""Calls as Polars expressions. This module is the plugin that Polars then loads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from .calls import constant
+from .native import module
+from .sources import is_a
+
+
+def is_expression(operand: Any) -> bool:
+    return is_a(operand, "polars", "Expr")
+
+
+def plugin(
+    name: str, inputs: Sequence[Any], constants: Sequence[pa.RecordBatch], is_scalar: bool
+) -> Any:
+    from polars.plugins import register_plugin_function
+
+    row = pa.table([pa.nulls(1)], names=["one row"]).select([])
+    for number, value in enumerate(constants):
+        row = row.append_column(str(number), value[0])
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, row.schema) as stream:
+        stream.write_table(row)
+    return register_plugin_function(
+        plugin_path=module.__file__ or "",
+        function_name="udaf",
+        args=inputs,
+        kwargs={"call": f"udaf call {name} {sink.getvalue().to_pybytes().hex()} "},
+        is_elementwise=is_scalar,
+        returns_scalar=not is_scalar,
+        use_abs_path=True,
+    )
+
+
+def aggregate(name: str, columns: Sequence[Any], constants: Sequence[pa.RecordBatch]) -> Any:
+    return plugin(name, columns, constants, is_scalar=False)
+
+
+def scalar(name: str, operands: Sequence[Any]) -> Any:
+    import polars
+
+    def literal(value: Any) -> Any:
+        return polars.lit(polars.Series("literal", constant(value)[0])).first()
+
+    inputs = [own if is_expression(own) else literal(own) for own in operands]
+    return plugin(name, inputs, [], is_scalar=True)
