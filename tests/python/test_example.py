@@ -2,6 +2,9 @@
 
 import json
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import cases
 import duckdb
@@ -14,10 +17,23 @@ def test_the_wheel():
     assert cases.rows_of(my_aggregates.aggregate(pa.table({"x": [1, 2]}), *calls)) == [[1.5, 0.5]]
 
 
-def test_the_stubs_are_current():
-    assert (
-        cases.ROOT / "engines/example/my_aggregates.pyi"
-    ).read_text() == my_aggregates.type_stubs()
+def test_the_wheel_has_its_stubs():
+    stubs = Path(my_aggregates.__file__).with_name("__init__.pyi").read_text()
+    assert "def share_above(x: str, /, limit: float) -> Call" in stubs
+
+
+def test_one_script_in_five_engines(java, tmp_path):
+    def run(*arguments):
+        script = cases.ROOT / "engines/example/everywhere.py"
+        outcome = subprocess.run(
+            [sys.executable, *arguments, script], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+        return outcome.stdout
+
+    engines = "pandas", "Polars", "DuckDB", "SQLite", "Spark"
+    assert run().splitlines() == [f"{engine} [2.5, 2.0]" for engine in engines]
+    run("-m", "mypy", "--strict", "--disable-error-code=import-untyped")
 
 
 def test_the_extension():

@@ -86,6 +86,9 @@ udaf_duckdb::extension!(my_aggregates, registry());
 #[cfg(feature = "sqlite")]
 udaf_sqlite::extension!(my_aggregates, registry());
 
+#[cfg(feature = "postgres")]
+udaf_postgres::extension!(my_aggregates, registry());
+
 #[cfg(feature = "spark")]
 udaf_spark::library!(my_aggregates, registry());
 

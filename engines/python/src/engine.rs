@@ -1,14 +1,19 @@
 //! The runtime, as the Python half of the interface calls it. `interface/native.pyi` has its types.
 
+use std::path::PathBuf;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
+use pyo3::types::PyList;
+use udaf::arrow::array::RecordBatchReader;
 use udaf::arrow::datatypes::{DataType, Fields};
 use udaf::engine::find_column;
 use udaf::engine::types::{is_unread, type_name};
-use udaf::{Aggregation, Call, CancelToken, Frame, Registry, Running, Signature};
+use udaf::{
+    Aggregation, Call, CancelToken, Files, Frame, Registry, Running, ScalarFunction, Signature,
+};
 
 use crate::error::raise;
 use crate::stream::{Batches, import, import_all};
@@ -24,6 +29,7 @@ struct CallFields<'py> {
     name: Option<String>,
     conditions: Vec<String>,
     order: Vec<(String, bool)>,
+    is_distinct: bool,
     stage: Option<usize>,
 }
 
@@ -33,6 +39,9 @@ struct Overload {
     /// The name of each argument's type; none if its values are never read.
     types: Vec<Option<String>>,
     constants: Vec<String>,
+    constant_types: Vec<String>,
+    takes_row: bool,
+    variadic: Option<usize>,
     ordered: bool,
     summary: String,
 }
@@ -46,12 +55,30 @@ impl Engine {
         self.0.aggregates_with_companions().map(|function| function.name().to_owned()).collect()
     }
 
-    fn scalars(&self) -> Vec<(String, String)> {
-        self.0.scalars().map(|own| (own.name().to_owned(), own.doc().to_owned())).collect()
+    /// The name, the description and the numbers of arguments of each.
+    fn scalars(&self) -> Vec<(String, String, Vec<usize>)> {
+        let describe = |own: ScalarFunction| {
+            let counts = own.argument_lists().map(|list| list.len()).collect();
+            (own.name().to_owned(), own.doc().to_owned(), counts)
+        };
+        self.0.scalars_with_companions().map(describe).collect()
+    }
+
+    /// A scalar function of all the columns, as one column.
+    fn evaluate(&self, name: &str, data: &Bound<'_, PyAny>) -> PyResult<Batches> {
+        let (function, reader) = (self.0.scalar(name).map_err(raise)?, import(data)?);
+        let schema = reader.schema();
+        let call = function.of(schema.fields().iter().map(|field| field.name().as_str()));
+        let results = Frame::from_reader(reader).with_column(name, call).select([name]);
+        data.py().detach(|| results.collect()).map(Batches::from).map_err(raise)
     }
 
     fn doc(&self, name: &str) -> PyResult<String> {
         Ok(self.0.aggregate(name).map_err(raise)?.doc().to_owned())
+    }
+
+    fn is_overloaded(&self, name: &str) -> PyResult<bool> {
+        Ok(self.0.aggregate(name).map_err(raise)?.is_overloaded())
     }
 
     fn takes_states(&self, name: &str) -> PyResult<bool> {
@@ -74,6 +101,13 @@ impl Engine {
             arguments: names(&signature.input),
             types: signature.input.iter().map(|field| name_if_read(field.data_type())).collect(),
             constants: names(&signature.constants),
+            constant_types: signature
+                .constants
+                .iter()
+                .map(|own| type_name(own.data_type()))
+                .collect(),
+            takes_row: signature.takes_row,
+            variadic: signature.variadic,
             ordered: signature.ordered,
             summary: signature.summary(),
         };
@@ -89,8 +123,13 @@ impl Engine {
         memory_limit: Option<usize>,
     ) -> PyResult<Query> {
         let calls = calls.into_iter().map(|call| self.call(call)).collect::<PyResult<Vec<_>>>()?;
-        let query =
-            Frame::from_reader(import(data)?).group_by(keys.iter().map(String::as_str)).agg(calls);
+        let frame = match data.cast::<PyList>() {
+            Ok(paths) => {
+                Frame::read(Files::new(paths.extract::<Vec<PathBuf>>()?)).map_err(raise)?
+            }
+            Err(_) => Frame::from_reader(import(data)?),
+        };
+        let query = frame.group_by(keys.iter().map(String::as_str)).agg(calls);
         let query = threads.into_iter().fold(query, |query, threads| query.threads(threads));
         Ok(Query(memory_limit.into_iter().fold(query, |query, bytes| query.memory_limit(bytes))))
     }
@@ -113,6 +152,7 @@ impl Engine {
             .fold(call, Call::constant);
         call = fields.name.as_deref().into_iter().fold(call, Call::name);
         call = fields.conditions.iter().map(String::as_str).fold(call, Call::filter);
+        call = if fields.is_distinct { call.distinct() } else { call };
         Ok(fields.order.iter().fold(call, |call, (column, descending)| match descending {
             true => call.order_by_desc([column.as_str()]),
             false => call.order_by([column.as_str()]),

@@ -9,14 +9,18 @@ use crate::engine::Engine;
 use crate::error::{Error, raise};
 
 /// Each needs only those before it.
-const SOURCES: [(&str, &str); 11] = [
+const SOURCES: [(&str, &str); 15] = [
+    ("sources", include_str!("interface/sources.py")),
     ("calls", include_str!("interface/calls.py")),
     ("naming", include_str!("interface/naming.py")),
-    ("sources", include_str!("interface/sources.py")),
     ("coded", include_str!("interface/coded.py")),
     ("arrow", include_str!("interface/arrow.py")),
     ("catalyst", include_str!("interface/catalyst.py")),
     ("spark", include_str!("interface/spark.py")),
+    ("expressions", include_str!("interface/expressions.py")),
+    ("databases", include_str!("interface/databases.py")),
+    ("frames", include_str!("interface/frames.py")),
+    ("operands", include_str!("interface/operands.py")),
     ("functions", include_str!("interface/functions.py")),
     ("query", include_str!("interface/query.py")),
     ("stubs", include_str!("interface/stubs.py")),
@@ -33,7 +37,9 @@ pub fn install(module: &Bound<'_, PyModule>, registry: udaf::Result<Registry>) -
     loaded.set_item(&package, root)?;
 
     let native = PyModule::new(py, &format!("{package}.native"))?;
-    native.add("engine", Engine(registry.map_err(raise)?))?;
+    let registry = registry.map_err(raise)?;
+    crate::polars::serve(&registry);
+    native.add("engine", Engine(registry))?;
     native.add("module", module)?;
     native.add("Error", py.get_type::<Error>())?;
     loaded.set_item(native.name()?, native)?;

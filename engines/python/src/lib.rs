@@ -1,10 +1,12 @@
-//! Builds a [`Registry`](udaf::Registry) into a Python module, for Arrow data and for PySpark.
+//! Builds a [`Registry`](udaf::Registry) into a Python module, for pandas, Polars, Arrow data and the
+//! engines that Python reaches.
 //!
-//! Call [`module!`] in a crate of the type `cdylib`, and build its wheel with maturin.
+//! Call [`module!`] in a crate of the type `cdylib`, and run `udaf build python` there.
 
 mod engine;
 mod error;
 mod install;
+mod polars;
 mod stream;
 
 /// Defines a Python module, from the crate's name and a `udaf::Result<Registry>`.

@@ -9,7 +9,7 @@ from .calls import Call, columns_read
 from .coded import Coded
 from .naming import distinct_names
 from .native import engine
-from .sources import open_stream
+from .sources import open_stream, paths_of
 
 
 def aggregate(
@@ -19,6 +19,10 @@ def aggregate(
     threads: int | None,
     memory_limit: int | None,
 ) -> pa.Table:
+    if paths := paths_of(data):
+        query = engine.query(paths, keys, calls, threads, memory_limit)
+        names = distinct_names(pa.table(query.no_rows()).column_names, calls)
+        return pa.table(query.collect()).rename_columns(names)
     reader = open_stream(data, columns_read(keys, calls))
     names = distinct_names(result_schema(reader.schema, keys, calls).names, calls)
     coded = Coded(reader.schema, keys, calls)

@@ -70,6 +70,7 @@ def prefix_in(spark: Any) -> str:
 
 
 def column(name: str, columns: Sequence[Any], constants: Sequence[Any]) -> Any:
+    """A name among the columns is a column's. A Column among the constants is left as it is."""
     from pyspark.sql import SparkSession, functions, types
     from pyspark.sql.pandas.types import from_arrow_type
 
@@ -108,7 +109,7 @@ def aggregate(rows: Any, names: Sequence[str], keys: Sequence[str], calls: Seque
         order = ", ".join(columns[name] + " DESC" * descending for name, descending in call.order)
         conditions = " AND ".join(map(columns.__getitem__, call.conditions))
         return (
-            f"`{prefix}{call.function}`({', '.join(operands)})"
+            f"`{prefix}{call.function}`({'DISTINCT ' * call.is_distinct}{', '.join(operands)})"
             + (order and f" WITHIN GROUP (ORDER BY {order})")
             + (conditions and f" FILTER (WHERE {conditions})")
         )

@@ -16,7 +16,7 @@ def export(module: ModuleType) -> None:
             raise Error(f"the module needs the name `{name}`; give the aggregate another")
         members[name] = caller(name)
     # A module that has such names already keeps them as they are.
-    for name, doc in engine.scalars():
-        members.setdefault(name, scalar_caller(name, doc))
+    for name, doc, counts in engine.scalars():
+        members.setdefault(name, scalar_caller(name, doc, counts))
     members.setdefault("register", register)
     vars(module).update(members, __all__=list(members))

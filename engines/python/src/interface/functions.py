@@ -1,50 +1,84 @@
-"""The Python function of each aggregate. What it is given says which library it is called for."""
+"""The Python function of each of ours. What it is given says which library it is called for."""
 
-from collections.abc import Callable
-from itertools import takewhile
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import catalyst
+import pyarrow as pa
+
+from . import catalyst, expressions
 from .calls import Call, constant
 from .native import engine
+from .operands import constants, refusal, split, summaries
+from .sources import is_a
 
 
 def describe(name: str) -> str:
-    summaries = (overload.summary for overload in engine.overloads(name))
-    return "\n".join([engine.doc(name), "", *summaries]).strip()
+    return "\n".join([engine.doc(name), "", *summaries(name)]).strip()
 
 
-def caller(name: str) -> Callable[..., Any]:
-    """The function of an aggregate: columns, then constants, which may be keywords."""
-
-    def is_column(operand: Any) -> bool:
-        return isinstance(operand, str) or catalyst.is_column(operand)
-
-    def call(*operands: Any, **keywords: Any) -> Any:
-        columns = list(takewhile(is_column, operands))
-        values = [*operands[len(columns) :], *in_declared_order(name, keywords)]
-        if any(map(catalyst.is_column, operands)):
-            return catalyst.column(name, columns, values)
-        return Call(name, columns, [constant(value) for value in values])
-
-    call.__name__ = call.__qualname__ = name
-    call.__doc__ = describe(name)
-    return call
-
-
-def scalar_caller(name: str, doc: str) -> Callable[..., Any]:
-    def call(*operands: Any) -> Any:
-        return catalyst.column(name, operands, [])
-
+def named(call: Callable[..., Any], name: str, doc: str) -> Callable[..., Any]:
     call.__name__ = call.__qualname__ = name
     call.__doc__ = doc
     return call
 
 
-def in_declared_order(name: str, keywords: dict[str, Any]) -> list[Any]:
-    for overload in engine.overloads(name):
-        trailing = overload.constants[len(overload.constants) - len(keywords) :]
-        if set(trailing) == set(keywords):
-            return [keywords[key] for key in trailing]
-    summaries = " or ".join(overload.summary for overload in engine.overloads(name))
-    raise TypeError(f"{name} cannot take the constants {sorted(keywords)}; expected {summaries}")
+def caller(name: str) -> Callable[..., Any]:
+    """The function of an aggregate: columns, then constants, which may be keywords."""
+
+    def call(*operands: Any, **keywords: Any) -> Any:
+        columns, values = split(name, operands, keywords)
+        is_spark = any(map(catalyst.is_column, columns))
+        if any(map(expressions.is_expression, columns)):
+            if is_spark:
+                raise refusal(name, "cannot take a Spark Column beside a Polars expression")
+            return expressions.aggregate(name, columns, constants(name, values))
+        if is_spark:
+            return catalyst.column(name, columns, values)
+        return Call(name, columns, constants(name, values))
+
+    return named(call, name, describe(name))
+
+
+def scalar_caller(name: str, doc: str, counts: Sequence[int]) -> Callable[..., Any]:
+    """Whatever is not a column here is a value, a text too."""
+
+    def call(*operands: Any) -> Any:
+        if len(operands) not in counts:
+            wanted = " or ".join(map(str, sorted(set(counts))))
+            raise TypeError(f"{name} takes {wanted} arguments, and not {len(operands)}")
+        if any(map(catalyst.is_column, operands)):
+            return catalyst.column(name, [], operands)
+        if any(map(expressions.is_expression, operands)):
+            return expressions.scalar(name, operands)
+        return evaluate(name, operands)
+
+    return named(call, name, doc)
+
+
+def evaluate(name: str, operands: Sequence[Any]) -> Any:
+    """Gives a value for values, and else a column of the first one's kind."""
+    given = [own for own in operands if is_array(own)]
+    rows = len(given[0]) if given else 1
+
+    def column(own: Any) -> Any:
+        if is_a(own, "pandas", "Series"):
+            return pa.array(own, from_pandas=True)
+        return pa.chunked_array(own) if is_array(own) else pa.repeat(constant(own)[0][0], rows)
+
+    try:
+        table = pa.table([pa.nulls(rows)], names=["rows"]).select([])
+        for number, own in enumerate(operands, 1):
+            table = table.append_column(f"argument {number}", column(own))
+    except (pa.ArrowException, OverflowError) as cause:
+        raise TypeError(f"{name} takes values, or columns of one length: {cause}") from None
+    [result] = pa.table(engine.evaluate(name, table)).columns
+    if not given:
+        return result[0].as_py()
+    if is_a(given[0], "pandas", "Series"):
+        return result.to_pandas().set_axis(given[0].index).rename(given[0].name)
+    return type(given[0])(given[0].name, result) if is_a(given[0], "polars", "Series") else result
+
+
+def is_array(own: Any) -> bool:
+    is_series = is_a(own, "pandas", "Series") or is_a(own, "polars", "Series")
+    return is_series or isinstance(own, pa.Array | pa.ChunkedArray)

@@ -11,6 +11,9 @@ class Overload:
     arguments: list[str]
     types: list[str | None]
     constants: list[str]
+    constant_types: list[str]
+    takes_row: bool
+    variadic: int | None
     ordered: bool
     summary: str
 
@@ -25,7 +28,9 @@ class Query:
 
 class Engine:
     def names(self) -> list[str]: ...
-    def scalars(self) -> list[tuple[str, str]]: ...
+    def scalars(self) -> list[tuple[str, str, list[int]]]: ...
+    def evaluate(self, name: str, data: ArrowStream) -> ArrowStream: ...
+    def is_overloaded(self, name: str) -> bool: ...
     def doc(self, name: str) -> str: ...
     def takes_states(self, name: str) -> bool: ...
     def gives_state(self, name: str) -> bool: ...
@@ -33,7 +38,7 @@ class Engine:
     def overloads(self, name: str) -> list[Overload]: ...
     def query(
         self,
-        data: ArrowStream,
+        data: ArrowStream | list[str],
         keys: Sequence[str],
         calls: Sequence[object],
         threads: int | None,

@@ -1,7 +1,8 @@
 """Turns the columns that a query reads into Arrow, and leaves the others alone."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,18 @@ from .native import Error, engine
 def is_a(data: Any, module: str, name: str) -> bool:
     """No library is imported for this: an object of its own means that it is loaded already."""
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def paths_of(data: Any) -> list[str]:
+    """Empty unless the data is a path, or several."""
+    given = data if isinstance(data, list | tuple) else [data]
+    are_paths = all(isinstance(path, str | os.PathLike) for path in given)
+    return [os.fsdecode(path) for path in given] if are_paths else []
+
+
+def is_readable(data: Any) -> bool:
+    is_lazy = is_a(data, "polars", "LazyFrame") or is_a(data, "pyarrow.dataset", "Dataset")
+    return is_lazy or hasattr(type(data), "__arrow_c_stream__") or bool(paths_of(data))
 
 
 def open_stream(data: Any, wanted: Sequence[str]) -> pa.RecordBatchReader:
@@ -25,10 +38,34 @@ def open_stream(data: Any, wanted: Sequence[str]) -> pa.RecordBatchReader:
             for index, name in enumerate(data.columns)
         ]
         return table_of(data.columns, columns, len(data)).to_reader()
+    if is_a(data, "pyarrow.dataset", "Dataset"):
+        return data.scanner(columns=to_scan(data.schema.names, wanted)).to_reader()
+    if is_a(data, "polars", "LazyFrame"):
+        rows = data.select(map(by_name, to_scan(data.collect_schema().names(), wanted)))
+        schema = pa.table(rows.clear().collect()).schema
+        return pa.RecordBatchReader.from_batches(schema, in_batches(rows))
     reader = pa.RecordBatchReader.from_stream(data)
     if is_a(data, "duckdb", "DuckDBPyRelation"):
         return with_ordered_enums(reader, [own.id == "enum" for own in data.types])
     return reader
+
+
+def by_name(name: str) -> Any:
+    """To Polars, a plain name may be a pattern."""
+    return sys.modules["polars"].selectors.by_name(name)
+
+
+def in_batches(rows: Any) -> Iterator[pa.RecordBatch]:
+    for part in rows.collect_batches():
+        yield from pa.table(part).to_batches()
+
+
+def to_scan(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """All of them if one is missing, so that the error can list them; one, to count the rows."""
+    if any(used_among(names, [name]) == {None} for name in wanted):
+        return list(names)
+    used = used_among(names, wanted) or {0}
+    return [name for index, name in enumerate(names) if index in used]
 
 
 def used_among(names: Sequence[str], wanted: Sequence[str]) -> set[int | None]:

@@ -122,8 +122,8 @@ def aggregate(
 
     if not keys:
         rows = rows.withColumn("present", functions.lit(True))
-    # An ordered aggregate keeps its rows until the end, so a partial stage would save nothing.
-    if not ordered:
+    # These keep their rows until the end, so a partial stage would save nothing.
+    if not ordered and not any(call.is_distinct for call in calls):
         partial, stage = split(stage)
         rows = partial.run_on(rows).withColumn("present", functions.lit(True))
     if keys:

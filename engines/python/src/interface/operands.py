@@ -1,0 +1,68 @@
+"""Sorts what a function is given into columns and constants, or says what it accepts."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import pyarrow as pa
+
+from . import catalyst, expressions
+from .calls import constant
+from .native import Overload, engine
+
+
+def is_column(operand: Any) -> bool:
+    return isinstance(operand, str) or is_computed(operand)
+
+
+def is_computed(operand: Any) -> bool:
+    return catalyst.is_column(operand) or expressions.is_expression(operand)
+
+
+def summaries(name: str) -> list[str]:
+    return list(dict.fromkeys(overload.summary for overload in engine.overloads(name)))
+
+
+def refusal(name: str, reason: str) -> TypeError:
+    return TypeError(
+        f"{name} {reason}; expected {' or '.join(summaries(name))}. A column is a name, a Polars "
+        "expression or a Spark Column; a constant is a plain value, by keyword if it is a text"
+    )
+
+
+def split(name: str, operands: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[Any], ...]:
+    """The columns, and the constants in their order."""
+    columns = list(takewhile(is_column, operands))
+    values = [*operands[len(columns) :], *in_declared_order(name, keywords)]
+    for value in values:
+        if is_computed(value) or hasattr(value, "__arrow_c_stream__"):
+            raise refusal(name, f"cannot take a {type(value).__name__} there")
+    # A value may stand for an argument too, and an expression for an aggregate that has none.
+    count, has_expression = len(columns) + len(values), any(map(is_computed, columns))
+    if not any(takes(name, own, count, has_expression) for own in engine.overloads(name)):
+        raise refusal(name, f"cannot take {len(columns)} columns and {len(values)} constants")
+    return columns, values
+
+
+def takes(name: str, overload: Overload, count: int, has_expression: bool) -> bool:
+    arguments, declared = count - len(overload.constants), len(overload.arguments)
+    if engine.takes_states(name):
+        return arguments == 1 + declared or (arguments == 1 and not engine.is_overloaded(name))
+    if overload.takes_row:
+        return 0 < arguments <= declared
+    return arguments == declared or (has_expression and (arguments, declared) == (1, 0))
+
+
+def in_declared_order(name: str, keywords: dict[str, Any]) -> list[Any]:
+    for overload in engine.overloads(name):
+        trailing = overload.constants[len(overload.constants) - len(keywords) :]
+        if set(trailing) == set(keywords):
+            return [keywords[key] for key in trailing]
+    raise refusal(name, f"cannot take the constants {sorted(keywords)}")
+
+
+def constants(name: str, values: Sequence[Any]) -> list[pa.RecordBatch]:
+    try:
+        return [constant(value) for value in values]
+    except (pa.ArrowException, OverflowError) as cause:
+        raise refusal(name, f"cannot take such a constant ({cause})") from None
