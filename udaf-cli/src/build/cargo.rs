@@ -11,10 +11,12 @@ use crate::{Result, tools};
 pub(super) struct Cargo {
     pub(super) debug: bool,
     pub(super) arguments: Vec<String>,
+    pub(super) environment: Vec<(&'static str, PathBuf)>,
 }
 
 pub(super) struct Library {
     pub(super) name: String,
+    pub(super) version: String,
     pub(super) path: PathBuf,
     /// The folder of each crate that went into it.
     pub(super) sources: HashMap<String, PathBuf>,
@@ -22,6 +24,7 @@ pub(super) struct Library {
 
 #[derive(Deserialize)]
 struct Artifact {
+    package_id: String,
     manifest_path: PathBuf,
     target: Target,
     filenames: Vec<PathBuf>,
@@ -42,6 +45,7 @@ struct Metadata {
 #[derive(Deserialize)]
 pub(super) struct Package {
     manifest_path: PathBuf,
+    pub(super) description: Option<String>,
     pub(super) features: HashMap<String, Vec<String>>,
 }
 
@@ -61,32 +65,40 @@ impl Cargo {
         ))
     }
 
-    /// The profile, and these features unless the user has given other arguments.
-    pub(super) fn options(&self, features: &str) -> Vec<String> {
-        let own = ["--features".to_owned(), features.to_owned()];
-        let chosen = if self.arguments.is_empty() { &own[..] } else { &self.arguments };
-        (!self.debug).then(|| "--release".to_owned()).into_iter().chain(chosen.to_vec()).collect()
-    }
-
-    pub(super) fn build(&self, feature: &str) -> Result<Library> {
+    /// The first feature is the engine's. The user's own arguments take the place of the crate's features.
+    pub(super) fn build(&self, features: &[&str]) -> Result<Library> {
         let mut command = tools::cargo();
         command
             .args(["build", "--message-format=json-render-diagnostics"])
-            .args(self.options(feature));
+            .envs(self.environment.clone());
+        command.args((!self.debug).then_some("--release")).args(&self.arguments);
+        let is_chosen = !self.arguments.is_empty();
+        if !is_chosen && !Self::package()?.0.features.contains_key(features[0]) {
+            let engine = features[0];
+            return Err(format!(
+                "this crate has no feature `{engine}`; one from `udaf new` shows how to add it"
+            )
+            .into());
+        }
+        for feature in features.iter().filter(|own| !is_chosen || own.contains('/')) {
+            command.args(["--features", feature]);
+        }
         let messages = tools::output(&mut command, "build the crate")?;
         let artifacts =
             messages.lines().filter_map(|line| serde_json::from_str::<Artifact>(line).ok());
         let (mut sources, mut library) = (HashMap::new(), None);
-        for Artifact { manifest_path, target, filenames } in artifacts {
+        for Artifact { package_id, manifest_path, target, filenames } in artifacts {
             let file = filenames
                 .into_iter()
                 .find(|file| file.extension().is_some_and(|own| own == DLL_EXTENSION));
             if target.crate_types.iter().any(|own| own == "cdylib") {
-                library = file.map(|path| (target.name.clone(), path));
+                let version = package_id.rsplit(['@', '#']).next().unwrap_or_default().to_owned();
+                library = file.map(|path| (target.name.clone(), version, path));
             }
             sources.insert(target.name, manifest_path.with_file_name(""));
         }
-        let (name, path) = library.ok_or(r#"no library was built with crate-type = ["cdylib"]"#)?;
-        Ok(Library { name, path, sources })
+        let (name, version, path) =
+            library.ok_or(r#"no library was built with crate-type = ["cdylib"]"#)?;
+        Ok(Library { name, version, path, sources })
     }
 }

@@ -1,8 +1,12 @@
 //! `udaf build`: from a crate to the file that an engine loads.
 
 mod cargo;
+mod duckdb;
+mod postgres;
 mod spark;
 mod wheel;
+
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
@@ -24,7 +28,11 @@ pub(crate) struct Build {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Engine {
-    /// A wheel, with the jar inside if the crate has the feature `spark`.
+    /// A loadable extension.
+    Duckdb,
+    /// A folder with an extension's library, control file and script.
+    Postgres,
+    /// A wheel, which also serves DuckDB, SQLite and Spark if the crate has their features.
     Python,
     /// A jar.
     Spark,
@@ -33,16 +41,23 @@ enum Engine {
 }
 
 impl Build {
-    pub(crate) fn run(self) -> Result<()> {
-        let cargo = Cargo { debug: self.debug, arguments: self.cargo };
+    pub(crate) fn run(self) -> Result<PathBuf> {
+        let cargo = Cargo { debug: self.debug, arguments: self.cargo, environment: Vec::new() };
         let (path, advice) = match self.engine {
+            Engine::Duckdb => {
+                let library = cargo.build(&["duckdb"])?;
+                let file = duckdb::package(&library.path, &library.name, &library.version)?;
+                let advice = format!("duckdb -unsigned -cmd \"LOAD '{}'\"", file.display());
+                (file, advice)
+            }
+            Engine::Postgres => postgres::build(cargo)?,
             Engine::Python => {
                 let wheel = wheel::build(&cargo)?;
                 let advice = format!("pip install {}", wheel.display());
                 (wheel, advice)
             }
             Engine::Spark => {
-                let (jar, name) = spark::Toolchain::find()?.build(&cargo)?;
+                let (jar, name) = spark::Toolchain::find()?.build(&cargo, &["spark"])?;
                 let advice = format!(
                     "spark-sql --jars {} --conf spark.sql.extensions={name}.Extensions",
                     jar.display()
@@ -50,13 +65,12 @@ impl Build {
                 (jar, advice)
             }
             Engine::Sqlite => {
-                let library = cargo.build("sqlite")?.path;
+                let library = cargo.build(&["sqlite"])?.path;
                 let advice = format!("sqlite3 -cmd '.load {}'", library.display());
                 (library, advice)
             }
         };
         eprintln!("To load it: {advice}");
-        println!("{}", path.display());
-        Ok(())
+        Ok(path)
     }
 }

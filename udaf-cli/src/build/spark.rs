@@ -43,8 +43,8 @@ impl Toolchain {
     }
 
     /// The jar, and its package.
-    pub(super) fn build(&self, cargo: &Cargo) -> Result<(PathBuf, String)> {
-        let library = cargo.build("spark")?;
+    pub(super) fn build(&self, cargo: &Cargo, features: &[&str]) -> Result<(PathBuf, String)> {
+        let library = cargo.build(features)?;
         let adapter =
             library.sources.get("udaf_spark").ok_or("the crate does not use `udaf-spark`")?;
         let (name, work) = (library.name, tempfile::tempdir()?);

@@ -1,4 +1,4 @@
-//! The wheel: maturin's, with the jar added.
+//! The wheel: one library that is the module and two extensions, with its stubs and the jar.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,30 +8,34 @@ use super::spark::Toolchain;
 use crate::{Result, tools};
 
 pub(super) fn build(cargo: &Cargo) -> Result<PathBuf> {
-    if tools::python_package("maturin").is_none() {
-        return Err("a wheel needs Python and maturin; run `pip install maturin`".into());
+    let is_recent =
+        tools::python().args(["-c", "import sys; sys.exit(sys.version_info < (3, 10))"]).status();
+    if !is_recent.is_ok_and(|status| status.success()) {
+        return Err("a wheel needs Python 3.10 or later, as `python3` on the path".into());
     }
     let (package, target) = Cargo::package()?;
-    let spark = package.features.contains_key("spark").then(Toolchain::find).transpose();
+    let has = |feature: &&str| package.features.contains_key(*feature);
+    let spark = has(&"spark").then(Toolchain::find).transpose();
     let spark = spark
         .inspect_err(|cause| eprintln!("warning: the wheel will have no jar for Spark: {cause}"));
-    let jar = spark.ok().flatten().map(|spark| spark.build(cargo)).transpose()?;
+    let spark = spark.ok().flatten().filter(|_| has(&"python"));
 
-    let (work, folder) = (tempfile::tempdir()?, target.join("wheels"));
-    let mut maturin = tools::python();
-    maturin
-        .args(["-m", "maturin", "build", "--out"])
-        .arg(work.path())
-        .args(cargo.options("python"));
-    tools::output(&mut maturin, "build the wheel")?;
-    let draft = fs::read_dir(work.path())?.next().ok_or("maturin wrote no wheel")??;
+    // A JVM cannot load a library that needs Python. Both builds get the same dependencies, though.
+    let others =
+        ["spark"].into_iter().filter(|_| spark.is_some()).chain(["duckdb", "sqlite"]).filter(has);
+    let with = |features: &[&'static str]| [features, &others.clone().collect::<Vec<_>>()].concat();
+    let jar =
+        spark.as_ref().map(|spark| spark.build(cargo, &with(&["spark", "udaf-python/default"])));
+    let jar = jar.transpose()?.map(|(jar, _)| jar);
+    let library = cargo.build(&with(&["python"]))?;
 
+    let folder = target.join("wheels");
     fs::create_dir_all(&folder)?;
-    let wheel = folder.join(draft.file_name());
     let mut python = tools::python();
+    python.args(["-c", include_str!("wheel.py"), &library.name, &library.version]);
     python
-        .args(["-c", include_str!("wheel.py")])
-        .args([&draft.path(), &wheel])
-        .args(jar.map(|(jar, _)| jar));
-    tools::output(&mut python, "complete the wheel").map(|_| wheel)
+        .arg(package.description.clone().unwrap_or_default())
+        .args([&library.path, &folder])
+        .args(jar);
+    tools::output(&mut python, "make the wheel").map(PathBuf::from)
 }

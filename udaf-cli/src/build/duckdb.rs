@@ -1,0 +1,1 @@
+../../../engines/duckdb/src/package.rs

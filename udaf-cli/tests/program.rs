@@ -1,0 +1,116 @@
+//! The program, as a user runs it. The tests in Python load what `build` makes.
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+const JANUARY: &str = "day,shop,x\n2026-01-01,a,1\n2026-01-02,b,5\n2026-01-02,a,2\n";
+const FEBRUARY: &str = "day,shop,x\n2026-02-01,=a,7\n";
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("1.csv"), JANUARY).unwrap();
+        fs::write(folder.path().join("2.csv"), FEBRUARY).unwrap();
+        Self(folder)
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_udaf"));
+        command.args(line.split(' ')).current_dir(&self.0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// What it prints, or its message.
+    fn run(&self, line: &str) -> Result<String, String> {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+    }
+
+    fn csv(&self, flags: &str) -> String {
+        self.run(&format!("summarize {flags} --format csv")).unwrap()
+    }
+}
+
+#[test]
+fn it_sorts_and_keeps_the_first_rows() {
+    let top = Folder::new().csv("1.csv --by shop --agg sum x --sort-desc sum --limit 1");
+    assert_eq!(top, "shop,sum(x)\nb,5\n");
+}
+
+#[test]
+fn a_formula_stays_text_unless_exact_text_is_asked_for() {
+    let folder = Folder::new();
+    assert_eq!(folder.csv("2.csv --by shop"), "shop,count()\n'=a,1\n");
+    assert_eq!(folder.csv("2.csv --by shop --exact-text"), "shop,count()\n=a,1\n");
+}
+
+#[test]
+fn a_state_is_updated_described_and_rolled_up() {
+    let folder = Folder::new();
+    let update = |file: &str, label: &str| {
+        folder.run(&format!("summarize {file} --by day --by shop --agg sum x --update s --label {label}"))
+    };
+    update("1.csv", "january").unwrap();
+    update("2.csv", "february").unwrap();
+    assert!(update("2.csv", "january").unwrap_err().contains("january"));
+
+    let described = folder.run("state s").unwrap();
+    for part in ["groups: 4\n", "  day: date\n", "  sum(x", "january", "february"] {
+        assert!(described.contains(part), "{described}");
+    }
+    let months = folder.csv("--state s --bucket day=month --by day");
+    assert_eq!(months, "day,sum(x)\n2026-01-01,8\n2026-02-01,7\n");
+    assert!(folder.run("state 1.csv").unwrap_err().contains("1.csv"));
+}
+
+#[test]
+fn it_reads_standard_input() {
+    let folder = Folder::new();
+    let mut child = folder.command("summarize - --agg max x --format jsonl").spawn().unwrap();
+    child.stdin.take().unwrap().write_all(JANUARY.as_bytes()).unwrap();
+    assert_eq!(child.wait_with_output().unwrap().stdout, b"{\"max(x)\":5}\n");
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let folder = Folder::new();
+    let mut child = folder.command("summarize -").spawn().unwrap();
+    drop(child.stdout.take());
+    child.stdin.take().unwrap().write_all(JANUARY.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn new_fills_in_every_name_and_replaces_nothing() {
+    let folder = Folder::new();
+    folder.run("new my-demo").unwrap();
+    for file in ["Cargo.toml", "README.md", "src/lib.rs", "src/summarize.rs"] {
+        let text = fs::read_to_string(folder.0.path().join("my-demo").join(file)).unwrap();
+        assert!(text.contains("my_demo") && !text.contains("{{"), "{text}");
+    }
+    assert!(folder.run("new my-demo").unwrap_err().contains("there already"));
+    assert!(folder.run("new pandas").unwrap_err().contains("my_pandas"));
+}
+
+#[test]
+fn build_names_what_is_missing_before_it_compiles() {
+    let folder = Folder::new();
+    for (engine, missing) in [("postgres", "pg_config"), ("python", "Python"), ("spark", "Java")] {
+        let output = folder.command(&format!("build {engine}")).env_clear().env("PATH", "").output();
+        let message = String::from_utf8(output.unwrap().stderr).unwrap();
+        assert!(message.contains(missing), "{message}");
+    }
+}
+
+#[test]
+fn completions_know_the_flags() {
+    assert!(Folder::new().run("completions bash").unwrap().contains("--save-state"));
+}
