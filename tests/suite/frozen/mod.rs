@@ -1,8 +1,9 @@
 //! State from format version 1, which every later release must read. The samples never change.
 //!
-//! The first two hold every standard aggregate, over [`rows`].
+//! The first two hold every standard aggregate of the first release, over [`rows`].
 
 mod expressions;
+mod newer;
 pub mod types;
 
 use std::path::Path;
@@ -89,8 +90,8 @@ pub fn sample(name: &str) -> std::path::PathBuf {
 }
 
 #[track_caller]
-fn assert_results(table: &Table) {
-    for (text, expected) in CALLS {
+fn assert_results(table: &Table, calls: &[(&str, &str)]) {
+    for &(text, expected) in calls {
         let found = format_cell(table.batches()[0].column_by_name(text).unwrap(), 0);
         let gap = found.parse::<f64>().and_then(|found| Ok(found - expected.parse::<f64>()?));
         assert!(gap.map_or(found == expected, |gap| gap.abs() < 1e-12), "{text} is {found}");
@@ -100,14 +101,18 @@ fn assert_results(table: &Table) {
 #[test]
 fn the_samples_cover_every_standard_aggregate() {
     for function in functions::registry().aggregates() {
-        assert!(CALLS.iter().any(|(text, _)| parse(text).0 == function.name()), "{function:?}");
+        let mut calls = CALLS.iter().chain(&newer::CALLS);
+        assert!(calls.any(|(text, _)| parse(text).0 == function.name()), "{function:?}");
     }
 }
 
 #[test]
 fn the_state_file_of_version_1() -> Result<()> {
     let state = State::load(sample("v1.state"))?;
-    assert_results(&Aggregation::from_states([state.clone()], &functions::registry()).collect()?);
+    assert_results(
+        &Aggregation::from_states([state.clone()], &functions::registry()).collect()?,
+        &CALLS,
+    );
 
     // A value that hashed differently today would count as new.
     let again = rows().agg([call("approx_count_distinct s", "")]).with_states([state]);
@@ -130,6 +135,6 @@ pub fn merge_call(text: &str, rows: &Frame) -> Call {
 #[test]
 fn the_state_values_of_version_1() -> Result<()> {
     let merges = CALLS.map(|(text, _)| merge_call(text, &rows()));
-    assert_results(&Frame::read(sample("v1-values.arrow"))?.agg(merges).collect()?);
+    assert_results(&Frame::read(sample("v1-values.arrow"))?.agg(merges).collect()?, &CALLS);
     Ok(())
 }
