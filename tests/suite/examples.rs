@@ -50,6 +50,7 @@ fn the_others() {
         ("top_k", "[2.5, 2.5]|"),
         ("sketch", "quantile(petalLength, 0.9)"),
         ("average_of_averages", "breaks the law that merge is associative"),
+        ("customer_profile", "|      c1|"),
         ("daily_rollup", "|2026-01-01|north|      18.60|"),
     ];
     for (name, text) in expected {

@@ -185,9 +185,11 @@ fn every_standard_aggregate_passes() {
         }
         match function.name() {
             "top_k" => laws().constant(2).check(),
-            "percentile" | "approx_percentile" => laws().constant(0.3).check(),
+            "approx_top_k" => laws().constant(2).check(),
+            "percentile" | "percentile_disc" | "approx_percentile" => laws().constant(0.3).check(),
+            "session_count" | "window_funnel" => laws().constant(5.0).check(),
             "first" | "last" => laws().constant(true).check(),
-            "listagg" => laws().constant("+").check(),
+            "listagg" | "string_agg" => laws().constant("+").check(),
             _ => assert!(function.signatures().all(|signature| signature.constants.is_empty())),
         }
     }

@@ -9,7 +9,9 @@ use crate::support::{assert_fails, column, frame, lines, results, texts};
 fn totals() -> Result<Table> {
     let xs = column([Some(5i64), Some(1), Some(2), None, Some(9)]);
     let rows = frame([("k", texts(["a", "b", "b", "c", "d"])), ("x", xs)]);
-    rows.group_by(["k"]).agg([sum().of(["x"]).name("total"), ohlc().of(["x", "x"]).name("bar")]).collect()
+    rows.group_by(["k"])
+        .agg([sum().of(["x"]).name("total"), ohlc().of(["x", "x"]).name("bar")])
+        .collect()
 }
 
 fn keys(table: &Table) -> String {

@@ -15,15 +15,18 @@ use crate::support::{
     Folder, assert_fails, column, edit_manifest, example, frame, output, results,
 };
 
-/// `--agg` flags for every standard aggregate that is not ordered.
+/// `--agg` flags for every standard aggregate that takes rows in any order.
 fn all_aggregates() -> Vec<String> {
     let registry = functions::registry();
     let signatures = registry.aggregates().map(|f| (f.name(), f.signatures().next().unwrap()));
-    let flags = signatures.filter(|(_, signature)| !signature.ordered).map(|(name, signature)| {
+    let unordered = signatures.filter(|(_, own)| !own.ordered && own.sorted_by.is_none());
+    let flags = unordered.map(|(name, signature)| {
         let operands = match (name, signature.input.len()) {
-            ("bool_and" | "bool_or", _) => "flag",
+            ("bool_and" | "bool_or" | "count_if", _) => "flag",
             ("top_k", _) => "n 3",
-            ("percentile" | "approx_percentile", _) => "n 0.5",
+            ("percentile" | "percentile_disc" | "approx_percentile", _) => "n 0.5",
+            ("window_funnel", _) => "n flag flag 5",
+            ("product", _) => "x",
             (_, 2) => "x n",
             _ => "n",
         };
@@ -65,7 +68,7 @@ fn thirty_days_from_separate_processes_equal_one_run() -> Result<()> {
             for (pair, field) in pairs.zip(whole.schema().fields()) {
                 let agree = match pair {
                     (Value::Float(left), Value::Float(right)) => {
-                        (left - right).abs() <= 1e-9 * right.abs()
+                        left == right || (left - right).abs() <= 1e-9 * right.abs()
                     }
                     // The values are uniform below 10,000, and each sketch may be off by its error.
                     (Value::Int(left), Value::Int(right))
