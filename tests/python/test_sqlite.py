@@ -1,11 +1,14 @@
 """The loadable extension. `engines/sqlite/tests` has the cases of a linked SQLite."""
 
+import contextlib
 import json
 import os
+import sqlite3
 from decimal import Decimal
 
 import apsw
 import cases
+import conformance
 import pyarrow as pa
 import pytest
 
@@ -29,15 +32,29 @@ def parsed(value):
     return json.loads(value) if isinstance(value, str) and value[:1] in ("[", "{") else value
 
 
+@pytest.fixture(params=["apsw", "sqlite3"])
+def either(request):
+    """Python's own SQLite is the system's, which is usually older."""
+    if request.param == "apsw":
+        yield request.getfixturevalue("lite")
+    else:
+        with contextlib.closing(sqlite3.connect(":memory:")) as connection:
+            conformance.register(connection)
+            yield connection
+
+
 @cases.each([case for case in cases.CASES if "sqlite" not in case.get("unlike", {})])
-def test_conformance(lite, case):
+def test_conformance(either, case):
+    is_old = isinstance(either, sqlite3.Connection) and sqlite3.sqlite_version_info < (3, 44)
+    if is_old and any("order_by" in call for call in case["calls"]):
+        pytest.skip("this SQLite has no ORDER BY inside a call")
     table = pa.concat_tables(cases.partitions(case))
-    lite.execute(f"CREATE TABLE t({', '.join(table.column_names)})")
+    either.execute(f"CREATE TABLE t({', '.join(table.column_names)})")
     insert = f"INSERT INTO t VALUES ({', '.join('?' * table.num_columns)})"
     for row in cases.rows_of(table):
-        lite.execute(insert, [stored(value) for value in row])
-    cases.check(case, lambda: [list(map(parsed, row)) for row in lite.execute(cases.sql(case))])
-    assert lite.execute("SELECT tally() FROM (VALUES (1), (2))").get == 2
+        either.execute(insert, [stored(value) for value in row])
+    cases.check(case, lambda: [list(map(parsed, row)) for row in either.execute(cases.sql(case))])
+    assert either.execute("SELECT tally() FROM (VALUES (1), (2))").fetchall() == [(2,)]
 
 
 def test_state_values_pass_between_sqlite_and_duckdb(lite, duck):

@@ -1,12 +1,14 @@
 //! The entry point of a loadable extension.
 #![allow(unsafe_code, reason = "this is the boundary to the SQLite that loads the library")]
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
 
 use rusqlite::{Connection, ffi};
 use udaf::Registry;
 use udaf::engine::catch_panic;
+
+use crate::older;
 
 /// Only SQLite can make one.
 #[repr(transparent)]
@@ -60,16 +62,21 @@ pub fn load(
     Api(api): Api,
     install: fn(Connection) -> rusqlite::Result<bool>,
 ) -> c_int {
-    // rusqlite keeps the addresses of one SQLite, and a process may have several.
-    static FIRST: OnceLock<usize> = OnceLock::new();
-    if *FIRST.get_or_init(|| api.addr()) != api.addr() {
-        let reason = c"another SQLite in this process has loaded this file; load a copy of it";
+    let refuse = |reason: &CStr| {
         // SAFETY: the table is that of the SQLite that is calling, which frees the message.
         unsafe {
             message.write((*api).mprintf.map_or(std::ptr::null_mut(), |copy| copy(reason.as_ptr())))
         };
-        return ffi::SQLITE_ERROR;
+        ffi::SQLITE_ERROR
+    };
+    // rusqlite keeps the addresses of one SQLite, and a process may have several.
+    static FIRST: OnceLock<usize> = OnceLock::new();
+    if *FIRST.get_or_init(|| api.addr()) != api.addr() {
+        return refuse(c"another SQLite in this process has loaded this file; load a copy of it");
     }
     // SAFETY: SQLite passed all three to the entry point, and they last until it returns.
-    unsafe { Connection::extension_init2(database, message, api, install) }
+    unsafe {
+        let Some(mut table) = older::table(api) else { return refuse(older::TOO_OLD) };
+        Connection::extension_init2(database, message, &raw mut table, install)
+    }
 }

@@ -17,6 +17,8 @@ mod arguments;
 #[cfg(feature = "extension")]
 mod entry;
 mod group;
+#[cfg(feature = "extension")]
+mod older;
 mod parameters;
 mod results;
 mod scalar;
