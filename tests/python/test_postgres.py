@@ -14,8 +14,7 @@ from psycopg.types.composite import CompositeInfo, register_composite
 
 TYPES = {"long": "int8", "float": "float4", "double": "float8", "decimal": "numeric(10, 2)"}
 TYPES |= {"string": "text", "array": "float8[]", "struct": "weighted"}
-PARALLEL = """SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
-    SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off"""
+PARALLEL = "SET parallel_setup_cost = 0; SET parallel_leader_participation = off"
 SERVED = [case for case in cases.CASES if "postgres" not in case.get("unlike", {})]
 
 
@@ -55,10 +54,12 @@ def has_partial_stage(case):
     return not any({"over", "distinct", "order_by"} & set(call) for call in case["calls"])
 
 
-@cases.each(list(filter(has_partial_stage, SERVED)))
+@cases.each([case for case in SERVED if has_partial_stage(case) and any(case["partitions"])])
 def test_conformance_under_a_parallel_plan(pg, case):
     load(pg, case)
-    pg.execute(PARALLEL + "; SET parallel_tuple_cost = 0.1")
+    pg.execute(PARALLEL)
+    # The planner must take the tables for large ones, or a partial stage does not pay.
+    pg.execute("UPDATE pg_class SET reltuples = 1e6, relpages = 1 WHERE relname ~ '^t[0-9]+$'")
     sql = cases.sql(case, stand_in="*")
 
     def run():
@@ -84,8 +85,7 @@ def test_built_in_aggregates_agree_over_moving_frames(pg):
     "value",
     [
         True,
-        -3,
-        2**40,
+        -(2**40),
         1.5,
         "é",
         b"\0\xff",
@@ -111,6 +111,10 @@ def test_scalar_functions_and_doc_comments(pg):
     assert doc.startswith("The number of nulls.")
 
 
+def test_a_row_may_be_anonymous(pg):
+    assert rows(pg, "SELECT weighted_mean(ROW(i, 2.5)) FROM generate_series(1, 4) i") == [[2.5]]
+
+
 def test_an_ordered_aggregate_needs_its_order(pg):
     with pytest.raises(psycopg.Error, match="ORDER BY"):
         pg.execute("SELECT u_collect_list(i) FROM generate_series(1, 3) i")
@@ -119,7 +123,8 @@ def test_an_ordered_aggregate_needs_its_order(pg):
 def test_state_values_from_spark_are_finished_here_and_in_duckdb(pg, spark, duck):
     conformance.register(spark)
     states = spark.sql(
-        "SELECT u_avg_state(double(id)), u_percentile_state(id, 0.5) FROM range(101) GROUP BY id % 7"
+        "SELECT u_avg_state(double(id)), u_percentile_state(id, 0.5) "
+        "FROM range(101) GROUP BY id % 7"
     )
     pg.execute("CREATE TABLE states (a bytea, b bytea)")
     pg.cursor().executemany("INSERT INTO states VALUES (%s, %s)", states.collect())

@@ -23,7 +23,7 @@ pub fn on_load(name: &str, make: fn() -> Result<Registry>) {
     }
     match registry().and_then(|registry| catch_panic(|| Ok(Script::new(name, registry)))) {
         Ok(script) => {
-            script.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+            script.warnings.values().for_each(|warning| eprintln!("warning: {warning}"));
             println!("{}", script.text());
             std::process::exit(0)
         }

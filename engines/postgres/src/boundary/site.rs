@@ -98,8 +98,10 @@ impl Site {
                 == Some(true)
         };
         let unread: Vec<bool> = (0..types.len()).map(is_unread).collect();
-        let given = types.iter().zip(&unread).map(|(own, is_unread)| match own.to_arrow() {
-            Err(_) if *is_unread => Ok(DataType::Boolean),
+        let given = types.iter().enumerate().map(|(at, own)| match own.to_arrow() {
+            Err(_) if unread[at] => Ok(DataType::Boolean),
+            // A final function gets only a null of an anonymous record, which shows no fields.
+            Ok(DataType::Null) => Ok(declared_struct(&function, at).unwrap_or(DataType::Null)),
             other => other.map_err(|error| function.blame(error)),
         });
         let given = given.collect::<Result<Vec<_>>>()?;
@@ -208,6 +210,13 @@ impl Site {
         let result = || self.function.bind(&columns(&types))?.result_of_nothing();
         (self.arguments == types.len()).then(result).transpose()
     }
+}
+
+fn declared_struct(function: &AggregateFunction, at: usize) -> Option<DataType> {
+    function.signatures().find_map(|own| match own.input.get(at)?.data_type() {
+        _ if own.takes_row && at == 0 => Some(DataType::Struct(own.input.clone())),
+        declared => matches!(declared, DataType::Struct(_)).then(|| declared.clone()),
+    })
 }
 
 /// Some value of a type, for an argument that is never read.

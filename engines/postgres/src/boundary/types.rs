@@ -169,7 +169,9 @@ pub(super) fn with_header(bytes: &[u8]) -> Datum {
 pub(super) unsafe fn row_type(row: pg_sys::HeapTupleHeader) -> (Oid, i32) {
     // SAFETY: such a value's header has these fields.
     let header = unsafe { (*row).t_choice.t_datum };
-    (header.datum_typeid, header.datum_typmod)
+    // The modifier tells anonymous records apart. In a named type's value it may be anything.
+    let is_anonymous = header.datum_typeid == pg_sys::RECORDOID;
+    (header.datum_typeid, if is_anonymous { header.datum_typmod } else { -1 })
 }
 
 /// The columns of a composite type, by its number and modifier.

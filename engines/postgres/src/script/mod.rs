@@ -4,7 +4,7 @@
 mod overloads;
 mod types;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use udaf::engine::error;
@@ -36,8 +36,8 @@ pub(crate) struct Script<'a> {
     extension: &'a str,
     composites: Composites,
     functions: String,
-    /// What is left out, and why.
-    pub(crate) warnings: BTreeSet<String>,
+    /// For each function that is left out in part or whole, the first reason.
+    pub(crate) warnings: BTreeMap<String, String>,
 }
 
 impl<'a> Script<'a> {
@@ -46,7 +46,7 @@ impl<'a> Script<'a> {
             extension,
             composites: Composites::default(),
             functions: String::new(),
-            warnings: BTreeSet::new(),
+            warnings: BTreeMap::new(),
         };
         script.check_names(registry);
         let stages = [
@@ -83,7 +83,8 @@ impl<'a> Script<'a> {
                 false => Ok(own),
             });
             if let (Err(reason), true) = (&overload, warns || is_too_long) {
-                self.warnings.insert(format!("`{name}` is left out where {reason}"));
+                let warning = || format!("`{name}` is left out where {reason}");
+                self.warnings.entry(name.to_owned()).or_insert_with(warning);
             }
             overload.ok()
         };
