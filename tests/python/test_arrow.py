@@ -71,6 +71,7 @@ def test_the_gil_is_released_and_ctrl_c_stops_a_long_query(request):
 
 def test_doc_comments_reach_help_and_the_stubs():
     assert udaf.null_count.__doc__.startswith("The number of nulls.")
-    stubs = {node.name: node for node in ast.parse(udaf.type_stubs()).body if hasattr(node, "name")}
+    nodes = reversed(ast.parse(udaf.type_stubs()).body)
+    stubs = {node.name: node for node in nodes if hasattr(node, "name")}
     assert set(stubs) == set(udaf.__all__)
     assert ast.get_docstring(stubs["null_count"]).startswith("The number of nulls.")

@@ -47,7 +47,7 @@ def test_a_pandas_groupby_gives_what_its_own_agg_does(keys, options):
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
-        (lambda: udaf.u_sum(), "expected u_sum"),
+        (lambda: udaf.u_sum(), r"expected u_sum\(x: long\)"),
         (lambda: udaf.u_sum("x", "y"), "cannot take 2 columns"),
         (lambda: udaf.u_sum(polars.Series([1])), "cannot take a Series"),
         (lambda: udaf.u_top_k("x", object()), "cannot take such a constant"),
@@ -82,3 +82,10 @@ def test_register(connect):
 def test_duckdb_says_which_setting_it_needs():
     with pytest.raises(udaf.Error, match="allow_unsigned_extensions"):
         udaf.register(duckdb.connect())
+
+
+def test_a_second_registration_in_sqlite3_is_an_error():
+    connection = sqlite3.connect(":memory:")
+    udaf.register(connection)
+    with pytest.raises(udaf.Error, match="already has a function"):
+        udaf.register(connection)

@@ -55,7 +55,9 @@ fn a_formula_stays_text_unless_exact_text_is_asked_for() {
 fn a_state_is_updated_described_and_rolled_up() {
     let folder = Folder::new();
     let update = |file: &str, label: &str| {
-        folder.run(&format!("summarize {file} --by day --by shop --agg sum x --update s --label {label}"))
+        folder.run(&format!(
+            "summarize {file} --by day --by shop --agg sum x --update s --label {label}"
+        ))
     };
     update("1.csv", "january").unwrap();
     update("2.csv", "february").unwrap();
@@ -104,7 +106,8 @@ fn new_fills_in_every_name_and_replaces_nothing() {
 fn build_names_what_is_missing_before_it_compiles() {
     let folder = Folder::new();
     for (engine, missing) in [("postgres", "pg_config"), ("python", "Python"), ("spark", "Java")] {
-        let output = folder.command(&format!("build {engine}")).env_clear().env("PATH", "").output();
+        let output =
+            folder.command(&format!("build {engine}")).env_clear().env("PATH", "").output();
         let message = String::from_utf8(output.unwrap().stderr).unwrap();
         assert!(message.contains(missing), "{message}");
     }

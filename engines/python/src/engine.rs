@@ -34,7 +34,7 @@ struct CallFields<'py> {
 }
 
 #[pyclass(frozen, get_all)]
-struct Overload {
+pub(crate) struct Overload {
     arguments: Vec<String>,
     /// The name of each argument's type; none if its values are never read.
     types: Vec<Option<String>>,

@@ -40,7 +40,8 @@ def main(name: str, version: str, summary: str, library: str, folder: str, *jars
         f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         f"Summary: {' '.join(summary.split())}\nRequires-Python: >=3.10\n"
         "Requires-Dist: pyarrow>=16\n",
-        f"{about}/WHEEL": f"Wheel-Version: 1.0\nGenerator: udaf\nRoot-Is-Purelib: false\nTag: {tag}\n",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nGenerator: udaf\nRoot-Is-Purelib: false\n"
+        f"Tag: {tag}\n",
     }
     module = f"{name}.pyd" if os.name == "nt" else f"{name}.abi3.so"
     files = {f"{name}/{module}": Path(library).read_bytes()}

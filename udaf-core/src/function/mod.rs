@@ -88,6 +88,7 @@ struct Overload {
     /// Whether each constant is one that no buffer depends on.
     finish_only: &'static [bool],
     /// For a sorted aggregate, the one that its author wrote.
+    #[cfg_attr(not(feature = "laws"), expect(dead_code, reason = "only the laws read it"))]
     unsorted: Option<Arc<Self>>,
     /// The room that a buffer takes in an engine's memory.
     slot_bytes: usize,

@@ -20,7 +20,9 @@ def is_computed(operand: Any) -> bool:
 
 
 def summaries(name: str) -> list[str]:
-    return list(dict.fromkeys(overload.summary for overload in engine.overloads(name)))
+    """Under the name that it is called by, which need not be its author's."""
+    overloads = engine.overloads(name)
+    return list(dict.fromkeys(name + own.summary[own.summary.index("(") :] for own in overloads))
 
 
 def refusal(name: str, reason: str) -> TypeError:

@@ -29,7 +29,7 @@ def aggregate(
     for call in [*calls, *named.values()]:
         if not isinstance(call, Call):
             raise TypeError(
-                f"expected a call of one of this module's aggregates on column names, found {call!r}"
+                f"expected a call of this module's aggregates on column names, found {call!r}"
             )
     if not isinstance(threads, int | None):
         raise TypeError(f"`threads` is a whole number, and not {threads!r}")
@@ -39,7 +39,9 @@ def aggregate(
     if frames.is_grouped(data):
         if keys:
             raise TypeError("these rows are grouped already, so `by` cannot be given")
-        return frames.of_groups(data, lambda *own: arrow.aggregate(*own, every, threads, limit))
+        return frames.of_groups(
+            data, lambda rows, by: arrow.aggregate(rows, by, every, threads, limit)
+        )
     if not is_readable(data):
         found = type(data).__name__
         raise TypeError(f"expected a frame, Arrow data or paths, found a {found}")
