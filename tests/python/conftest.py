@@ -12,11 +12,20 @@ NO_JAVA = "Java is not installed, so the Spark tests were left out"
 NO_POSTGRES = "PostgreSQL, its headers or libclang is not installed, so its tests were left out"
 
 
-@pytest.fixture
-def duck():
+@pytest.fixture(scope="session")
+def duck_database():
     with duckdb.connect(config={"allow_unsigned_extensions": True}) as connection:
         connection.load_extension(os.environ["CONFORMANCE_EXTENSION"])
         yield connection
+
+
+@pytest.fixture
+def duck(duck_database):
+    """A debug build loads slowly, so the tests share one database, and each has its own catalog."""
+    with duck_database.cursor() as connection:
+        connection.execute("RESET threads; ATTACH ':memory:' AS scratch; USE scratch")
+        yield connection
+    duck_database.execute("DETACH scratch")
 
 
 @pytest.fixture(scope="session")

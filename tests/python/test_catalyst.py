@@ -54,14 +54,13 @@ def test_the_iris_program(spark, capsys, monkeypatch):
     udaf.register(spark)
     assert spark.sql(split).collect() == unregistered.collect()
     spark.sql("select class, udafMedian(petalWidth) from irisDF group by class order by 1").show()
-    assert (
-        capsys.readouterr().out.split()
-        == (
-            "+---------------+----------------------+ |  class|udafmedian(petalWidth)| "
-            "+---------------+----------------------+ | Iris-setosa|  0.2| |Iris-versicolor|  1.3| "
-            "| Iris-virginica|  2.0| +---------------+----------------------+"
-        ).split()
-    )
+    assert capsys.readouterr().out.splitlines()[1:6] == [
+        "|          class|udafmedian(petalWidth)|",
+        "+---------------+----------------------+",
+        "|    Iris-setosa|                   0.2|",
+        "|Iris-versicolor|                   1.3|",
+        "| Iris-virginica|                   2.0|",
+    ]
 
 
 def test_the_untyped_program(session):
@@ -79,7 +78,8 @@ def test_the_untyped_program(session):
         "SELECT k, s, {}sum(x), {}median(x) FROM t GROUP BY ROLLUP (k, s)",
         "SELECT * FROM (SELECT k, s, x FROM t) PIVOT ({}percentile(x, 0.5) FOR k IN (0, 1))",
         "SELECT * FROM (SELECT k, s, x FROM t) PIVOT ({}max(s) FOR k IN (0, 1))",
-        "SELECT id, {}sum(x) OVER (ORDER BY id), {}max(s) OVER (ORDER BY id ROWS 9 PRECEDING) FROM t",
+        "SELECT id, {}sum(x) OVER (ORDER BY id), {}max(s) OVER (ORDER BY id ROWS 9 PRECEDING) "
+        "FROM t",
         "SELECT id, (SELECT {}count(x) FROM t WHERE t.k = r.id) FROM range(9) r",
         "SELECT struct(k, s), array(k), k / 2, {}sum(x) FROM t GROUP BY 1, 2, 3",
         "SELECT upper(first(s)), {}sum(x) FROM t GROUP BY s COLLATE UTF8_LCASE",
@@ -142,7 +142,8 @@ def test_batches_of_every_plain_type_are_read_as_columns(session, tmp_path):
 
 def test_nested_values_come_back(session):
     value = """named_struct(
-        'numbers', array(id, NULL), 'flags', array(true, NULL, false), 'nothing', array()::array<string>,
+        'numbers', array(id, NULL), 'flags', array(true, NULL, false),
+        'nothing', array()::array<string>,
         'wide', array(-129, 128, 0, 99999999999999999999999999999.5)::array<decimal(38, 1)>,
         'counts', map('a', array(named_struct('day', DATE '1969-12-31', 'text', 'é')), 'b', NULL)
     )"""

@@ -91,7 +91,7 @@ def test_an_open_argument_takes_any_type_and_a_result_keeps_its_own(duck):
     types = "typeof(u_max(1::INTEGER)), typeof(u_mode(DATE '2026-01-01')), typeof(u_mode('a'))"
     assert one(duck, f"SELECT {types}") == ("BIGINT", "DATE", "VARCHAR")
     with pytest.raises(duckdb.Error, match="cast it"):
-        one(duck, "SELECT u_count_distinct(INTERVAL 1 DAY)")
+        one(duck, "SELECT u_count_distinct(uuid())")
 
 
 def test_what_duckdb_forces(duck):
