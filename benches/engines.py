@@ -1,4 +1,4 @@
-"""The example crate's aggregates beside what each engine offers. With no ENGINE, it runs them all."""
+"""The example crate's aggregates beside each engine's own. With no ENGINE, it runs them all."""
 
 import argparse
 import os
@@ -105,8 +105,78 @@ def spark_groups(spark: Any, groups: int, folder: str) -> None:
     compare(f"median, {groups} groups", 3, {**medians}, warm_up=0)
 
 
+PL_PGSQL = """
+CREATE FUNCTION step(s float8[], x float8) RETURNS float8[] LANGUAGE plpgsql STRICT PARALLEL SAFE
+    AS 'BEGIN RETURN ARRAY[s[1] + x, s[2] + 1]; END';
+CREATE FUNCTION combine(a float8[], b float8[]) RETURNS float8[] LANGUAGE plpgsql PARALLEL SAFE
+    AS 'BEGIN RETURN ARRAY[a[1] + b[1], a[2] + b[2]]; END';
+CREATE FUNCTION finish(s float8[]) RETURNS float8 LANGUAGE plpgsql PARALLEL SAFE
+    AS 'BEGIN RETURN s[1] / nullif(s[2], 0); END';
+CREATE AGGREGATE scripted_average(float8) (STYPE = float8[], INITCOND = '{0,0}',
+    SFUNC = step, COMBINEFUNC = combine, FINALFUNC = finish, PARALLEL = SAFE)
+"""
+
+
+def in_postgres() -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "tests/python"))
+    from postgres import server
+
+    with server(os.environ["EXAMPLE_POSTGRES"]) as connect, connect() as connection:
+        connection.execute(f"CREATE EXTENSION my_aggregates; SET work_mem = '256MB'; {PL_PGSQL}")
+        rows = f"generate_series(1, {ROWS // 2}) i"
+        connection.execute(f"CREATE TABLE t AS SELECT abs(hashint4(i)) k, random() x FROM {rows}")
+        connection.execute("VACUUM ANALYZE t")
+
+        def run(grouping: str, call: str) -> Callable[[], object]:
+            query = f"SELECT {call} x FROM t {grouping}"
+            return partial(connection.execute, f"SELECT sum(x) FROM ({query}) answer")
+
+        averages = {
+            "built-in": "avg(x)",
+            "derived": "average(x)",
+            "PL/pgSQL": "scripted_average(x)",
+        }
+        medians = {
+            "built-in": "percentile_cont(0.5) WITHIN GROUP (ORDER BY x)",
+            "derived": "exact_median(x)",
+        }
+        for groups in [1, *GROUPS]:
+            grouping = f"GROUP BY k % {groups}" if groups > 1 else ""
+            connection.execute(f"CREATE STATISTICS s{groups} ON (k % {groups}) FROM t; ANALYZE t")
+            for title, rounds, calls in [("PostgreSQL", 7, averages), ("median", 3, medians)]:
+                sides = {side: run(grouping, call) for side, call in calls.items()}
+                compare(f"{title}, {groups} groups", rounds, sides)
+
+
+def in_polars() -> None:
+    for groups in GROUPS:
+        polars_groups(groups)
+
+
+def polars_groups(groups: int) -> None:
+    import numpy
+    import polars
+
+    random, x = numpy.random.default_rng(1), polars.col("x")
+    frame = polars.DataFrame({"k": random.integers(0, groups, ROWS), "x": random.random(ROWS)})
+    scripted = polars.map_groups(
+        [x], lambda columns: columns[0].mean(), polars.Float64, returns_scalar=True
+    )
+
+    def run(call: Any) -> Callable[[], object]:
+        return lambda: frame.group_by("k").agg(call)
+
+    sides = {
+        "built-in": run(x.mean()),
+        "derived": run(my_aggregates.average(x)),
+        "aggregate": lambda: my_aggregates.aggregate(frame, my_aggregates.average("x"), by="k"),
+        "map_groups": run(scripted),
+    }
+    compare(f"Polars, {groups} groups", 7, sides)
+
+
 def main() -> None:
-    engines = {"duckdb": in_duckdb, "spark": in_spark}
+    engines = {"duckdb": in_duckdb, "polars": in_polars, "postgres": in_postgres, "spark": in_spark}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engines", nargs="*", metavar="ENGINE", help=", ".join(engines))
     names = parser.parse_args().engines

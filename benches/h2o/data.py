@@ -49,7 +49,10 @@ def table(variant: str) -> pa.Table:
             ),
             "ts": pa.array(ticks, pa.timestamp("us")),
             "price": cents.cast(pa.decimal128(12, 2)),
+            "second": pa.array(ticks // 1_000_000),
         }
+        step = random.integers(0, 8, ROWS)
+        columns |= {name: pa.array(step == at) for at, name in enumerate(["view", "cart", "buy"])}
     if variant == "nulls":
         for name, column in columns.items():
             columns[name] = column.take(pa.array(np.arange(ROWS), mask=random.random(ROWS) < 0.05))

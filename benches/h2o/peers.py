@@ -140,6 +140,10 @@ def serve(name: str) -> None:
         elif "sql" in request and isinstance(engine, DuckDb):
             engine.connection.execute(f"CREATE OR REPLACE TABLE answer AS {request['sql']}")
             result = None
+        elif "sql" in request:
+            import chdb
+
+            result = chdb.query(request["sql"], "Arrow")
         else:
             result = engine.run(request["query"], request.get("source"))
         seconds = time.perf_counter() - start

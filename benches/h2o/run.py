@@ -65,16 +65,17 @@ def files(options: argparse.Namespace) -> None:
 
 def everyday(options: argparse.Namespace) -> None:
     source = data.file(FOLDER, "everyday", "parquet")
-    with Side("udaf") as ours, Side("duckdb") as theirs:
-        for group in [daily.STANDARD, daily.USERS]:
+    with Side("udaf") as ours, Side("duckdb") as duck, Side("clickhouse") as click:
+        for group in [daily.STANDARD, daily.MORE, daily.USERS]:
             ratios = []
             print()
             for title, query in group.items():
+                theirs = duck if query.peer == "duckdb" else click
                 run = partial(ours.ask, call=query.ours, key=query.key, source=source)
                 run(output=str(ANSWER))
                 daily.check(ANSWER, query, source)
                 times = in_turn(options.rounds, [run, partial(theirs.ask, sql=query.sql(source))])
-                report(f"{title}, to DuckDB", times)
+                report(f"{title}, to {query.peer}", times)
                 ratios.append(ratio(*times))
             print(f"geometric mean: {geometric_mean(ratios):.2f}")
 
