@@ -15,6 +15,12 @@ has_java() {
     command -v java >/dev/null || [ -n "${JAVA_HOME:-}" ]
 }
 
+has_postgres() {
+    [ -e "$("${PG_CONFIG:-pg_config}" --includedir-server 2>/dev/null)/postgres.h" ] &&
+        [ -e "$("${PG_CONFIG:-pg_config}" --bindir)/postgres" ] &&
+        { [ -n "${LIBCLANG_PATH:-}" ] || [ "$(uname)" = Darwin ] || /sbin/ldconfig -p | grep -q libclang; }
+}
+
 # Builds the example's extension and installs its wheel. The argument may be `--release`.
 build_example() {
     EXAMPLE_EXTENSION=$(cargo run --quiet -p udaf-duckdb -- -p my_aggregates --features duckdb "$@")
