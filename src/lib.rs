@@ -153,6 +153,5 @@ mod manual {
         running = "docs/running.md",
         stored_state = "docs/stored-state.md",
         composing = "docs/composing.md",
-        cookbook = "docs/cookbook.md",
     }
 }
