@@ -137,6 +137,7 @@ fn a_newer_standard_name_gives_way_to_a_users_own() -> Result<()> {
 
 #[test]
 fn a_double_that_no_float_holds_is_refused() {
-    let query = frame([("x", column([1e300]))]).agg([udaf::AggregateFunction::new::<Entropy>().of(["x"]).constant(vec![1.0])]);
+    let query = frame([("x", column([1e300]))])
+        .agg([udaf::AggregateFunction::new::<Entropy>().of(["x"]).constant(vec![1.0])]);
     assert_fails(query.collect(), &["entropy", "1e300"]);
 }
