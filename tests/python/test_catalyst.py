@@ -33,8 +33,8 @@ def test_conformance(session, case, fast):
 
     def run():
         frame = session.sql(cases.sql(case, is_spark=True))
-        has_partial_stage = any(case["partitions"]) and not cases.needs_sql(case)
-        assert not has_partial_stage or cases.is_fast(frame) == fast
+        is_plain = not any({"over", "distinct"} & set(call) for call in case["calls"])
+        assert not (any(case["partitions"]) and is_plain) or cases.is_fast(frame) == fast
         return frame.toArrow()
 
     cases.check(case, run)

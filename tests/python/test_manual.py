@@ -1,6 +1,8 @@
 """The manual's Python and SQL. Its Rust runs as doctests."""
 
 import re
+import subprocess
+import sys
 
 import cases
 import conformance
@@ -21,13 +23,11 @@ def pages_with(language):
 
 
 @pages_with("python")
-def test_python(page, request, monkeypatch):
-    monkeypatch.chdir(cases.ROOT)
-    if "pyspark" in "".join(blocks(page, "python")):
-        request.getfixturevalue("spark")
-    names = {}
-    for block in blocks(page, "python"):
-        exec(block, names)
+def test_python(page, request):
+    program = "".join(blocks(page, "python"))
+    if "pyspark" in program:
+        request.getfixturevalue("java")
+    subprocess.run([sys.executable, "-c", program], cwd=cases.ROOT, check=True)
 
 
 @pages_with("sql")

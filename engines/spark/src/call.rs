@@ -92,7 +92,7 @@ impl Call {
                 let own = input.data_type(&declared.collect::<Vec<_>>())?;
                 Ok(match input.known.then(|| parts.next()).flatten() {
                     Some(row) => {
-                        (Operand::constant(read::rows(&[own.clone()], &[row])?.remove(0)), own)
+                        (Operand::constant(read::rows(std::slice::from_ref(&own), &[row])?.remove(0)), own)
                     }
                     None => (Operand::column(&input.name, own.clone()), own),
                 })

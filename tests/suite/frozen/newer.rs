@@ -3,7 +3,7 @@
 use udaf::prelude::*;
 use udaf::{Aggregation, Result, State, functions};
 
-use super::{assert_results, call, merge_call, rows, sample};
+use super::{assert_results, merge_call, rows, sample};
 
 pub const CALLS: [(&str, &str); 35] = [
     ("count_if b", "3"),

@@ -14,6 +14,7 @@ PACKAGE = module.__name__.rpartition(".")[2]
 # `aggregate` and Columns also serve a registry that has some of Spark's own names.
 PRIVATE_PREFIX = f"udaf_{PACKAGE}_"
 PREFIX_ATTRIBUTE = f"_{PRIVATE_PREFIX}prefix"
+GROWING_LOADER = "org.apache.spark.util.MutableURLClassLoader"
 
 
 def is_session(target: Any) -> bool:
@@ -32,6 +33,7 @@ def jar() -> Path:
 def register(spark: Any, prefix: str = "") -> None:
     if is_a(spark, "pyspark.sql.connect.session", "SparkSession"):
         return check_server(spark)
+    from py4j.java_gateway import is_instance_of
     from py4j.protocol import Py4JJavaError
     from pyspark.errors import PySparkException
 
@@ -42,6 +44,9 @@ def register(spark: Any, prefix: str = "") -> None:
         if not jar().exists():
             raise Error("this wheel has no jar for Spark; build it with `udaf build python`")
         session.sessionState().resourceLoader().addJar(jar().as_uri())
+        # The driver reads the buffers of `observe` through the loader that it was started with.
+        if is_instance_of(spark.sparkContext._gateway, loader.getParent(), GROWING_LOADER):
+            loader.getParent().addURL(spark._jvm.java.net.URL(jar().as_uri()))
     try:
         loader.loadClass(name).getField("MODULE$").get(None).register(session, prefix)
     except PySparkException as cause:
