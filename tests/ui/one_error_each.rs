@@ -15,7 +15,7 @@ struct Sorted(i64);
 #[udaf::aggregate(sorted_by = tme)]
 impl Sorted {
     #[reduce]
-    fn add(&mut self, time: i64) {}
+    fn add(&mut self, _time: i64, _x: f64) {}
     #[merge]
     fn combine(&mut self, _other: &Self) {}
     #[finish]
