@@ -91,9 +91,12 @@ impl Call {
                 let declared = lists.iter().filter_map(|list| Some(list.get(at)?.data_type()));
                 let own = input.data_type(&declared.collect::<Vec<_>>())?;
                 Ok(match input.known.then(|| parts.next()).flatten() {
-                    Some(row) => {
-                        (Operand::constant(read::rows(std::slice::from_ref(&own), &[row])?.remove(0)), own)
-                    }
+                    Some(row) => (
+                        Operand::constant(
+                            read::rows(std::slice::from_ref(&own), &[row])?.remove(0),
+                        ),
+                        own,
+                    ),
                     None => (Operand::column(&input.name, own.clone()), own),
                 })
             };
