@@ -18,7 +18,7 @@ def stubs(name: str, library: str) -> str:
     sys.modules["pyarrow"] = sys.modules["pyarrow.compute"] = MagicMock()
     spec = spec_from_loader(name, ExtensionFileLoader(name, library))
     assert spec and spec.loader  # noqa: PT018
-    module = module_from_spec(spec)
+    module = sys.modules[name] = module_from_spec(spec)
     spec.loader.exec_module(module)
     return str(module.type_stubs())
 
