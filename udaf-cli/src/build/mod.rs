@@ -6,7 +6,8 @@ mod postgres;
 mod spark;
 mod wheel;
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
@@ -65,7 +66,7 @@ impl Build {
                 (jar, advice)
             }
             Engine::Sqlite => {
-                let library = cargo.build(&["sqlite"])?.path;
+                let library = set_aside(&cargo.build(&["sqlite"])?.path)?;
                 let advice = format!("sqlite3 -cmd '.load {}'", library.display());
                 (library, advice)
             }
@@ -73,4 +74,16 @@ impl Build {
         eprintln!("To load it: {advice}");
         Ok(path)
     }
+}
+
+/// The build for another engine would replace Cargo's own file.
+fn set_aside(library: &Path) -> Result<PathBuf> {
+    let folder = library.with_file_name("sqlite");
+    let path = folder.join(library.file_name().unwrap_or_default());
+    fs::create_dir_all(&folder)?;
+    // A new file, so that a program that has the old one loaded keeps it whole.
+    let draft = path.with_extension("partial");
+    fs::copy(library, &draft)?;
+    fs::rename(draft, &path)?;
+    Ok(path)
 }
