@@ -64,9 +64,9 @@ pub use udaf_core::laws;
 #[doc(inline)]
 pub use udaf_core::{
     Aggregate, AggregateExt, AggregateFunction, Any, AnyAs, AnyDecimal, Call, Column, Decimal,
-    Error, ErrorKind, FromValue, IntoConstant, NotNull, Record, Registry, Result, Row, ScalarCall,
-    ScalarFunction, ScaledDecimal, Signature, TypedCall, Udaf, UntypedAggregate, Value, Variadic,
-    WithConstants,
+    DecimalDigits, Error, ErrorKind, FromValue, IntoConstant, Nanoseconds, NotNull, Numeric,
+    Precise, Record, Registry, Result, Row, ScalarCall, ScalarFunction, ScaledDecimal, Signature,
+    TypedCall, Udaf, UntypedAggregate, Value, Variadic, WithConstants, Zone, Zoned,
 };
 #[doc(inline)]
 pub use udaf_derive::{Column, Row, Udaf, aggregate};

@@ -3,7 +3,7 @@
 //! Every finite float is a whole number of the smallest one. That number is kept in digits of 32
 //! bits, each in an `i128`, so that a value adds to one digit and a carry is almost never due.
 
-use crate::Udaf;
+use crate::{Precise, Udaf};
 
 const DIGIT_BITS: u32 = 32;
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
@@ -22,8 +22,16 @@ pub struct ExactSum {
 
 #[udaf::aggregate]
 impl ExactSum {
-    /// Adds a value.
     #[reduce]
+    #[inline]
+    fn add_number(&mut self, x: Precise) {
+        self.add(x.rounded);
+        if x.rest != [0.0; 2] {
+            x.rest.into_iter().for_each(|part| self.add(part));
+        }
+    }
+
+    /// Adds a value.
     #[inline]
     pub fn add(&mut self, x: f64) {
         if !x.is_finite() {

@@ -10,6 +10,9 @@ use crate::{Udaf, Variadic};
 pub(super) struct WindowFunnel<T: Moment> {
     /// Each time, with a bit for each step that was taken at it.
     events: Vec<(T, u32)>,
+    /// The same for times that have nanoseconds beyond their microseconds, with those.
+    #[udaf(default)]
+    finer: Vec<(T, u16, u32)>,
 }
 
 #[udaf::aggregate]
@@ -21,28 +24,39 @@ impl<T: Moment> WindowFunnel<T> {
 
     #[zero]
     fn new() -> Self {
-        Self { events: Vec::new() }
+        Self { events: Vec::new(), finer: Vec::new() }
     }
 
     #[reduce]
     fn add(&mut self, time: T, condition: Variadic<'_, bool>) {
         let steps = condition.iter().rfold(0, |steps, &is_met| steps << 1 | u32::from(is_met));
-        if steps != 0 {
-            self.events.push((time, steps));
+        match time.split() {
+            _ if steps == 0 => {}
+            (_, 0) => self.events.push((time, steps)),
+            (time, nanoseconds) => self.finer.push((time, nanoseconds, steps)),
         }
     }
 
     #[merge]
     fn combine(&mut self, other: &Self) {
         self.events.extend_from_slice(&other.events);
+        self.finer.extend_from_slice(&other.finer);
     }
 
     #[finish]
     fn steps(&mut self, #[param] window_seconds: f64) -> i64 {
-        self.events.sort_by(|left, right| compare(&left.0, &right.0));
+        let mut all: Vec<_> =
+            self.finer.iter().map(|&(time, finer, steps)| (time.plus(finer), steps)).collect();
+        let events = if all.is_empty() {
+            &mut self.events
+        } else {
+            all.extend_from_slice(&self.events);
+            &mut all
+        };
+        events.sort_by(|left, right| compare(&left.0, &right.0));
         // For each step that is reached, the latest start of a chain that has reached it.
         let mut starts: Vec<T> = Vec::new();
-        for together in self.events.chunk_by(|left, right| left.0 == right.0) {
+        for together in events.chunk_by(|left, right| left.0 == right.0) {
             let time = together[0].0;
             let mut steps = together.iter().fold(0, |all, (_, steps)| all | steps);
             while steps != 0 {

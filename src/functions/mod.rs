@@ -15,11 +15,13 @@
 
 pub(crate) mod compare;
 mod distinct;
+mod durations;
 pub(crate) mod exact_sum;
 mod frequent;
 mod funnel;
 mod moment;
 pub(crate) mod moments;
+mod numeric;
 mod operators;
 pub(crate) mod pairs;
 mod quantile;
@@ -108,10 +110,11 @@ standard! {
     oldest:
     /// `count()` counts rows, and `count(x)` the values that are not null.
     count = total::Count, total::CountValues;
-    /// `sum(x)`: exact for integers and decimals, and an error if the final total overflows.
-    sum = total::IntegerSum, total::FloatSum, total::DecimalSum;
-    /// `avg(x)`: the mean, as a double.
-    avg = total::IntegerMean, total::Mean;
+    /// `sum(x)`: exact for integers, decimals and durations, and an error if the final total overflows.
+    sum = total::IntegerSum, total::FloatSum, total::DecimalSum, durations::Sum, durations::FineSum,
+        numeric::NumericSum;
+    /// `avg(x)`: the mean, as a double; of durations, as a duration.
+    avg = total::IntegerMean, total::Mean, durations::Mean, durations::FineMean;
     /// `min(x)`: the least value, of any type.
     min = compare::Min<i64>, compare::Min<f64>, compare::Min<Any>
         where compare::Min<Long>, compare::Min<Exact>, compare::Min<Text> => exact;
@@ -200,7 +203,7 @@ standard! {
     bit_xor = operators::BitXor;
     /// `product(x)`: the product, as a double.
     product = operators::Product;
-    /// `exact_sum(x)`: the correctly rounded sum of floats, which has the same bits in any order.
+    /// `exact_sum(x)`: the correctly rounded sum of floats or integers, which has the same bits in any order.
     exact_sum = exact_sum::ExactSum;
     /// `collect_set(x)`: the different values, in ascending order.
     collect_set = distinct::CollectSet<Any> where distinct::CollectSet<Long>, distinct::CollectSet<Text>;

@@ -4,7 +4,7 @@ use super::Key;
 use super::compare::{Max, MaxBy, Min, MinBy};
 use super::moment::{Moment, check_seconds};
 use super::moments::ratio;
-use crate::{Any, Row, Udaf};
+use crate::{Any, Precise, Row, Udaf};
 
 #[derive(Row, Clone, Copy)]
 struct Held<T> {
@@ -18,13 +18,16 @@ struct Held<T> {
 #[derive(Udaf, Clone)]
 pub(super) struct TimeWeightedAvg<T: Moment> {
     held: Option<Held<T>>,
+    /// Those of the first and the last time.
+    #[udaf(default)]
+    nanoseconds: (u16, u16),
 }
 
 #[udaf::aggregate(sorted_by = time)]
 impl<T: Moment> TimeWeightedAvg<T> {
     #[zero]
     fn new() -> Self {
-        Self { held: None }
+        Self { held: None, nanoseconds: (0, 0) }
     }
 
     #[reduce]
@@ -34,20 +37,28 @@ impl<T: Moment> TimeWeightedAvg<T> {
 
     #[merge]
     fn append(&mut self, later: &Self) {
-        later.held.into_iter().for_each(|later| self.extend(later));
+        later.whole().into_iter().for_each(|later| self.extend(later));
+    }
+
+    fn whole(&self) -> Option<Held<T>> {
+        let (own, (first, last)) = (self.held?, self.nanoseconds);
+        Some(Held { first: own.first.plus(first), last: own.last.plus(last), ..own })
     }
 
     fn extend(&mut self, later: Held<T>) {
-        self.held = Some(self.held.map_or(later, |own| {
+        let both = self.whole().map_or(later, |own| {
             let gap = later.first.seconds_since(own.last);
             let between = if gap == 0.0 { 0.0 } else { own.value * gap };
             Held { first: own.first, area: own.area + between + later.area, ..later }
-        }));
+        });
+        let (first, last) = (both.first.split(), both.last.split());
+        self.held = Some(Held { first: first.0, last: last.0, ..both });
+        self.nanoseconds = (first.1, last.1);
     }
 
     #[finish]
     fn mean(&self) -> Option<f64> {
-        let Held { first, last, area, .. } = self.held?;
+        let Held { first, last, area, .. } = self.whole()?;
         ratio(area, last.seconds_since(first))
     }
 }
@@ -57,6 +68,9 @@ struct Rise {
     first: f64,
     last: f64,
     total: f64,
+    /// What the first and the last value have beyond a float's digits.
+    #[udaf(default)]
+    rests: (f64, f64),
 }
 
 #[derive(Udaf, Clone, Default)]
@@ -67,8 +81,9 @@ pub(super) struct CounterIncrease {
 #[udaf::aggregate(sorted_by = time)]
 impl CounterIncrease {
     #[reduce]
-    fn add(&mut self, _time: &Any, x: f64) {
-        self.extend(Rise { first: x, last: x, total: 0.0 });
+    fn add(&mut self, _time: &Any, x: Precise) {
+        let (rest, x) = (x.rest[0] + x.rest[1], x.rounded);
+        self.extend(Rise { first: x, last: x, total: 0.0, rests: (rest, rest) });
     }
 
     #[merge]
@@ -78,8 +93,10 @@ impl CounterIncrease {
 
     fn extend(&mut self, later: Rise) {
         self.rise = Some(self.rise.map_or(later, |own| {
-            let step = if later.first < own.last { later.first } else { later.first - own.last };
-            Rise { first: own.first, last: later.last, total: own.total + step + later.total }
+            let rise = (later.first - own.last) + (later.rests.0 - own.rests.1);
+            let step = if rise < 0.0 { later.first + later.rests.0 } else { rise };
+            let (total, rests) = (own.total + step + later.total, (own.rests.0, later.rests.1));
+            Rise { first: own.first, last: later.last, total, rests }
         }));
     }
 
@@ -93,13 +110,16 @@ impl CounterIncrease {
 pub(super) struct SessionCount<T: Moment> {
     ends: Option<(T, T)>,
     sessions: i64,
+    /// Those of the two ends.
+    #[udaf(default)]
+    nanoseconds: (u16, u16),
 }
 
 #[udaf::aggregate(sorted_by = time)]
 impl<T: Moment> SessionCount<T> {
     #[zero]
     fn new() -> Self {
-        Self { ends: None, sessions: 0 }
+        Self { ends: None, sessions: 0, nanoseconds: (0, 0) }
     }
 
     #[check]
@@ -114,13 +134,23 @@ impl<T: Moment> SessionCount<T> {
 
     #[merge]
     fn append(&mut self, later: &Self, #[param] gap_seconds: f64) {
-        later.ends.into_iter().for_each(|ends| self.extend(ends, later.sessions, gap_seconds));
+        later
+            .whole_ends()
+            .into_iter()
+            .for_each(|ends| self.extend(ends, later.sessions, gap_seconds));
+    }
+
+    fn whole_ends(&self) -> Option<(T, T)> {
+        self.ends
+            .map(|(first, last)| (first.plus(self.nanoseconds.0), last.plus(self.nanoseconds.1)))
     }
 
     fn extend(&mut self, (start, end): (T, T), sessions: i64, gap_seconds: f64) {
-        let goes_on = self.ends.is_some_and(|(_, last)| start.seconds_since(last) <= gap_seconds);
+        let ends = self.whole_ends();
+        let goes_on = ends.is_some_and(|(_, last)| start.seconds_since(last) <= gap_seconds);
         self.sessions += sessions - i64::from(goes_on);
-        self.ends = Some((self.ends.map_or(start, |(first, _)| first), end));
+        let (first, last) = (ends.map_or(start, |(first, _)| first).split(), end.split());
+        (self.ends, self.nanoseconds) = (Some((first.0, last.0)), (first.1, last.1));
     }
 
     #[finish]

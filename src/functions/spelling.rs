@@ -87,17 +87,23 @@ impl Spelt for String {
 
 impl<const N: u8> Spelt for Any<N> {
     fn spell(&self, bytes: &mut impl Hasher) {
-        spell(self.value(), bytes);
+        self.check_equality_of_bytes();
+        spell(self.value(), self.has_own_scale(), bytes);
     }
 }
 
-fn spell<H: Hasher>(value: &Value, bytes: &mut H) {
+fn spell<H: Hasher>(value: &Value, has_own_scale: bool, bytes: &mut H) {
     let part = |value: &Value, bytes: &mut H| {
         bytes.write_u8(u8::from(!value.is_null()));
-        spell(value, bytes);
+        spell(value, has_own_scale, bytes);
     };
     match value {
         Value::Bool(flag) => bytes.write_u8(u8::from(*flag)),
+        // No state value is made of these.
+        Value::Decimal { units, scale } if has_own_scale => {
+            integer(*units, bytes);
+            bytes.write_i8(*scale);
+        }
         Value::Int(units) | Value::Decimal { units, .. } => integer(*units, bytes),
         Value::WideInt(number) => contents(&number.to_le_bytes(), bytes),
         Value::Float(number) => number.spell(bytes),

@@ -1,9 +1,8 @@
 //! Cuts timestamps into buckets.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta, TimeZone, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta, Utc};
 
-use crate::ScalarFunction;
-use crate::arrow::array::timezone::Tz;
+use crate::{ScalarFunction, Zone, Zoned};
 
 const DOC: &str = "`time_bucket(time, unit[, zone])`: the start of the second, minute, hour, day, \
                    week, month, quarter or year that holds a time, or of a span such as `5 minutes`.";
@@ -35,7 +34,8 @@ enum Width {
 ///
 /// The unit may have a number, as in `5 minutes`. Such spans are counted from the year 2000.
 ///
-/// An instant is cut by the clocks of `zone`, such as `Europe/Berlin` or `+05:30`, or else of UTC.
+/// An instant is cut by the clocks of `zone`, such as `Europe/Berlin` or `+05:30`, or else by those of
+/// [its column](Zoned).
 ///
 /// ```
 /// let month = udaf::functions::time_bucket().of(["sold_at"]).constant("month").constant("Asia/Tokyo");
@@ -43,10 +43,10 @@ enum Width {
 pub fn time_bucket() -> ScalarFunction {
     ScalarFunction::new("time_bucket", local_start)
         .or(|date: NaiveDate, unit: &str| local_start(date.into(), unit).map(|start| start.date()))
-        .or(|instant: DateTime<Utc>, unit: &str| {
-            local_start(instant.naive_utc(), unit).map(|start| start.and_utc())
+        .or(|time: Zoned, unit: &str| zoned_start(time.instant, unit, &time.zone))
+        .or(|instant: DateTime<Utc>, unit: &str, zone: &str| {
+            zoned_start(instant, unit, &Zone::named(zone).map_err(|error| error.to_string())?)
         })
-        .or(zoned_start)
         .documented(DOC)
 }
 
@@ -84,22 +84,15 @@ fn local_start(time: NaiveDateTime, unit: &str) -> Result<NaiveDateTime, String>
     start.ok_or_else(|| format!("{time} is out of range"))
 }
 
-fn zoned_start(instant: DateTime<Utc>, unit: &str, zone: &str) -> Result<DateTime<Utc>, String> {
-    let zone: Tz = zone
-        .parse()
-        .map_err(|_| format!("{zone:?} is not a time zone, such as Europe/Berlin or +05:30"))?;
-    let local = instant.with_timezone(&zone).naive_local();
+fn zoned_start(instant: DateTime<Utc>, unit: &str, zone: &Zone) -> Result<DateTime<Utc>, String> {
+    let local = zone.local(instant).map_err(|error| error.to_string())?;
     let start = local_start(local, unit)?;
     // An hour that the clocks repeat is two buckets.
     if matches!(width(unit)?, Width::Seconds(..=HOUR)) {
         return Ok(instant - (local - start));
     }
     // Where the clocks skip midnight, the day starts when they resume.
-    let mut moments = (0..=24 * 60).filter_map(|minutes| {
-        zone.from_local_datetime(&(start + TimeDelta::minutes(minutes))).earliest()
-    });
-    moments
-        .next()
-        .map(|start| start.to_utc())
-        .ok_or_else(|| format!("{start} does not exist in the zone"))
+    let mut moments =
+        (0..=24 * 60).flat_map(|minutes| zone.instants(start + TimeDelta::minutes(minutes)));
+    moments.next().ok_or_else(|| format!("{start} does not exist in the zone"))
 }

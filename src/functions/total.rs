@@ -1,6 +1,6 @@
 //! Counts, sums and means. Those over floats have no `retract`, which would leave rounding residue.
 
-use crate::{AnyDecimal, NotNull, Udaf};
+use crate::{AnyDecimal, DecimalDigits, NotNull, Udaf};
 
 /// The number of rows.
 #[derive(Udaf, Clone, Copy, Debug, Default)]
@@ -181,7 +181,7 @@ fn sum_in_lanes(values: &[f64]) -> f64 {
 
 #[derive(Udaf, Clone, Default)]
 pub(super) struct DecimalSum {
-    units: i128,
+    units: DecimalDigits,
     /// How often `units` has wrapped upwards, less how often downwards.
     wraps: i64,
     count: i64,
@@ -191,19 +191,19 @@ pub(super) struct DecimalSum {
 impl DecimalSum {
     #[reduce]
     fn add(&mut self, x: AnyDecimal) {
-        self.combine(&Self { units: x.0, wraps: 0, count: 1 });
+        self.combine(&Self { units: DecimalDigits(x.0), wraps: 0, count: 1 });
     }
 
     #[retract]
     fn remove(&mut self, x: AnyDecimal) {
-        self.combine(&Self { units: -x.0, wraps: 0, count: -1 });
+        self.combine(&Self { units: DecimalDigits(-x.0), wraps: 0, count: -1 });
     }
 
     #[merge]
     fn combine(&mut self, other: &Self) {
-        let (units, wrapped) = self.units.overflowing_add(other.units);
-        self.units = units;
-        self.wraps += other.wraps + i64::from(wrapped) * other.units.signum() as i64;
+        let (units, wrapped) = self.units.0.overflowing_add(other.units.0);
+        self.units.0 = units;
+        self.wraps += other.wraps + i64::from(wrapped) * other.units.0.signum() as i64;
         self.count += other.count;
     }
 
@@ -212,7 +212,7 @@ impl DecimalSum {
         if self.wraps != 0 {
             return Err("the sum overflows 38 digits");
         }
-        Ok((self.count > 0).then_some(AnyDecimal(self.units)))
+        Ok((self.count > 0).then_some(AnyDecimal(self.units.0)))
     }
 }
 

@@ -14,6 +14,7 @@ mod errors;
 mod exact;
 mod examples;
 mod fold;
+mod foreign;
 mod frames;
 mod frozen;
 mod functions;

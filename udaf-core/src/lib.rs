@@ -24,7 +24,10 @@ pub use self::__error as error;
 pub use self::aggregate::{Aggregate, Udaf};
 pub use self::call::{AggregateExt, Call, IntoConstant, ScalarCall, TypedCall, WithConstants};
 pub use self::column::fields::Row;
-pub use self::column::{Any, AnyAs, AnyDecimal, Column, Decimal, NotNull, ScaledDecimal, Variadic};
+pub use self::column::{
+    Any, AnyAs, AnyDecimal, Column, Decimal, DecimalDigits, Nanoseconds, NotNull, Numeric, Precise,
+    ScaledDecimal, Variadic, Zoned,
+};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::function::AggregateFunction;
 use self::function::accumulator::Accumulator;
@@ -32,6 +35,7 @@ pub use self::function::scalar::ScalarFunction;
 pub use self::kernel::untyped::UntypedAggregate;
 pub use self::registry::Registry;
 pub use self::signature::Signature;
+pub use self::types::Zone;
 pub use self::value::{FromValue, Record, Value};
 
 /// What generated code and the runtime use. It may change in any release.

@@ -41,6 +41,10 @@ pub struct Signature {
     /// The argument by which the aggregate sorts its rows itself.
     #[serde(default)]
     pub sorted_by: Option<String>,
+    /// Whether it is the overload before it for another kind of [`Precise`](crate::Precise) number.
+    /// The state values of either open in both.
+    #[serde(default)]
+    pub shares_state: bool,
 }
 
 impl Signature {

@@ -120,6 +120,15 @@ fn the_state_file_of_version_1() -> Result<()> {
     Ok(())
 }
 
+/// These held their integers and decimals as doubles, and their times in microseconds.
+#[test]
+fn the_state_file_of_numbers_and_times() -> Result<()> {
+    let states = [State::load(sample("v1-numbers.state"))?];
+    let query = Aggregation::from_states(states, &functions::registry());
+    assert_eq!(crate::support::results(&query), ["16.0|12.5|6.0|3.75|2|3.0"]);
+    Ok(())
+}
+
 /// The call that finishes the state values in the column `text`, which were made from `rows`.
 pub fn merge_call(text: &str, rows: &Frame) -> Call {
     let (name, columns, constants) = parse(text);

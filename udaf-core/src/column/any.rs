@@ -1,5 +1,7 @@
 //! Column types that are settled when a query is planned.
 
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -7,11 +9,13 @@ use arrow_array::types::Decimal128Type;
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
+use super::any_as::ordered;
 use super::argument::Argument;
 use super::primitive::stored_as;
 use super::strings::Strings;
 use super::{Column, Heap};
-use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, UNREAD, any_type, checked_units};
+use crate::types::sql::{has_spellings, without_spelling};
+use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, UNREAD, any_type, checked_units, children};
 use crate::value::{self, Value};
 use crate::{Result, passed_by_value};
 
@@ -20,13 +24,31 @@ use crate::{Result, passed_by_value};
 /// An aggregate that only compares, counts or keeps values can take `Any` and serve every column
 /// type with one compiled kernel. Each `Any<N>` in its buffer and result has the widened type of
 /// the `Any<N>` argument. Values compare as [`Value`]s do.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Any<const N: u8 = 0>(Value);
+#[derive(Clone, Debug)]
+pub struct Any<const N: u8 = 0>(
+    Value,
+    /// As it was written, where that may differ between equal values: `6.00`, or `2 days`.
+    Option<Box<Value>>,
+);
+
+ordered!([const N: u8] Any<N>, |own, other| eq: own.0 == other.0, cmp: own.0.cmp(&other.0), hashed: own.0);
 
 impl<const N: u8> Any<N> {
     /// The value, which is never [`Value::Null`].
     pub fn value(&self) -> &Value {
         &self.0
+    }
+
+    /// Fails the call if it holds strings that may be equal though their bytes differ.
+    #[doc(hidden)]
+    pub fn check_equality_of_bytes(&self) {
+        crate::value::collation::require_canonical(&self.0);
+    }
+
+    /// Whether the other decimals of its column may have other scales.
+    #[doc(hidden)]
+    pub fn has_own_scale(&self) -> bool {
+        self.1.is_some()
     }
 }
 
@@ -36,6 +58,11 @@ pub enum AnyReader {
     Doubles(ScalarBuffer<f64>),
     Strings(Strings),
     Other(ArrayRef),
+    Spelt(ArrayRef),
+}
+
+fn holds_spellings(own: &DataType) -> bool {
+    has_spellings(own) || children(own).iter().any(|child| holds_spellings(child.data_type()))
 }
 
 impl<const N: u8> Argument for Any<N> {
@@ -56,18 +83,27 @@ impl<const N: u8> Column for Any<N> {
             DataType::Int64 => AnyReader::Longs(i64::reader(array)?),
             DataType::Float64 => AnyReader::Doubles(f64::reader(array)?),
             strings if Strings::takes(strings) => AnyReader::Strings(Strings::open(array)?),
+            spelt if holds_spellings(spelt) => AnyReader::Spelt(Arc::clone(array)),
             _ => AnyReader::Other(Arc::clone(array)),
         })
     }
 
     #[inline]
     fn read(reader: &AnyReader, row: usize) -> Result<Self> {
-        Ok(Self(match reader {
+        let value = match reader {
             AnyReader::Longs(longs) => Value::Int(longs[row].into()),
             AnyReader::Doubles(doubles) => Value::Float(doubles[row]),
             AnyReader::Strings(strings) => strings.value(row).into(),
             AnyReader::Other(array) => value::read(array, row)?,
-        }))
+            AnyReader::Spelt(array) => {
+                let written = value::read(array, row)?;
+                return Ok(Self(
+                    without_spelling(&written, array.data_type())?,
+                    Some(Box::new(written)),
+                ));
+            }
+        };
+        Ok(Self(value, None))
     }
 
     #[inline]
@@ -85,7 +121,7 @@ impl<const N: u8> Column for Any<N> {
     }
 
     fn write(value: &Self, writer: &mut Vec<Value>) -> Result<()> {
-        writer.push(value.0.clone());
+        writer.push(value.1.as_deref().unwrap_or(&value.0).clone());
         Ok(())
     }
 
@@ -102,7 +138,7 @@ impl<const N: u8> Column for Any<N> {
     }
 
     fn heap_size(value: &Self) -> usize {
-        value.0.heap_size()
+        value.0.heap_size() + value.1.as_ref().map_or(0, |own| size_of::<Value>() + own.heap_size())
     }
 }
 
@@ -134,6 +170,9 @@ impl Argument for NotNull {
 ///
 /// Each `AnyDecimal` in the buffer and the result has that same scale, so it suits sums and
 /// comparisons. A product needs [`ScaledDecimal`](crate::ScaledDecimal).
+///
+/// Keep digits in fields of this type or in [`DecimalDigits`](crate::DecimalDigits), and in no
+/// other: a buffer can then be converted to another scale, where states or values of several meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AnyDecimal(pub i128);
 

@@ -258,6 +258,8 @@ macro_rules! ordered {
         }
     };
 }
+pub(super) use ordered;
+
 ordered!([T: Storage, const N: u8] AnyAs<T, N>, |own, other| eq: own.0 == other.0, cmp: own.0.cmp(&other.0), hashed: own.0);
 ordered!(
     [] Float,

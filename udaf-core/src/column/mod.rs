@@ -5,10 +5,13 @@ mod any_as;
 pub(crate) mod argument;
 pub(crate) mod borrowed;
 mod decimal;
+mod digits;
 pub(crate) mod fields;
 mod list;
 mod map;
+mod numeric;
 mod option;
+pub(crate) mod precise;
 mod primitive;
 mod scaled;
 pub(crate) mod serde;
@@ -19,6 +22,7 @@ mod text;
 mod time;
 mod tuple;
 mod variadic;
+pub(crate) mod zoned;
 
 use std::ops::Range;
 
@@ -30,9 +34,14 @@ pub use self::any::{Any, AnyDecimal, NotNull};
 pub use self::any_as::AnyAs;
 use self::argument::Argument;
 pub use self::decimal::Decimal;
+pub use self::digits::DecimalDigits;
 use self::fields::FieldReader;
+pub use self::numeric::Numeric;
+pub use self::precise::Precise;
 pub use self::scaled::ScaledDecimal;
+pub use self::time::Nanoseconds;
 pub use self::variadic::Variadic;
+pub use self::zoned::Zoned;
 use crate::types::nested::unexpected;
 use crate::{Result, error};
 

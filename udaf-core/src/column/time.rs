@@ -102,4 +102,29 @@ ticking!(
     |ticks, unit| Ok(duration_from_ticks(ticks, unit)),
     ticks_from_duration
 );
+/// A duration that is stored in nanoseconds, where a `TimeDelta` is in microseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Nanoseconds(pub i64);
+
+impl Argument for Nanoseconds {
+    passed_by_value!();
+}
+
+impl Column for Nanoseconds {
+    stored_as!(
+        arrow_array::types::DurationNanosecondType,
+        DataType::Duration(TimeUnit::Nanosecond)
+    );
+
+    #[inline]
+    fn read(reader: &Self::Reader, row: usize) -> Result<Self> {
+        Ok(Self(reader[row]))
+    }
+
+    fn write(value: &Self, writer: &mut Vec<i64>) -> Result<()> {
+        writer.push(value.0);
+        Ok(())
+    }
+}
+
 ticking!(NaiveTime: Time64MicrosecondType, TIME, time_from_ticks, ticks_from_time);

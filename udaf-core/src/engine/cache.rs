@@ -3,21 +3,16 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow_schema::{DataType, Fields, TimeUnit};
+use arrow_schema::DataType;
 
 use super::{BoundAggregate, Operand};
-use crate::types::{
-    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, TIMESTAMP, children, has_variables,
-};
+use crate::function::kin::Kin;
 use crate::{AggregateFunction, Result, Value, value};
 
 /// A call that is forgotten is bound again, and still shares states with its earlier self.
 const MOST_CALLS_KEPT: usize = 32;
-/// Choices multiply, so no more lists of types than this are tried on a state value.
-const MOST_TRIALS: usize = 4096;
-
-/// An operand's type, and its value if it is a constant.
-type Key = Vec<(DataType, Option<Value>)>;
+/// An operand's type, its collation, and the text of its value if it is a constant.
+type Key = Vec<(DataType, Option<(u8, u32)>, Option<String>)>;
 type Recent = VecDeque<(Key, Arc<BoundAggregate>)>;
 
 /// One function with its latest calls, so that it can be bound again for each batch or group.
@@ -52,20 +47,23 @@ impl CallCache {
         state: &[u8],
         constants: &[Operand],
     ) -> Result<Arc<BoundAggregate>> {
-        let takes = |call: &BoundAggregate| call.takes_state(state);
+        let takes =
+            |call: &BoundAggregate| call.takes_state(state) || !self.function.is_overloaded();
         self.cached(key(constants)?, takes, || {
-            let lists = self.function.signatures().flat_map(|own| choices(&own.input));
-            let mut outcomes = lists.take(MOST_TRIALS).map(|types| {
-                let columns = [DataType::Binary].into_iter().chain(types);
-                let columns = columns.map(|data_type| Operand::column("state", data_type));
-                self.function.bind(&columns.chain(constants.to_vec()).collect::<Vec<_>>())
-            });
-            // If none takes it, the first says why when it is given the value.
-            let first = outcomes.next().expect("a function has an overload");
-            match first.as_deref().is_ok_and(takes) {
-                true => first,
-                false => outcomes.flatten().find(|call| takes(call)).map_or(first, Ok),
-            }
+            // If none has made it, the first says why when it is given the value.
+            let maker = Kin::new(&self.function, Vec::new(), constants).maker_of(state);
+            let first =
+                self.function.signatures().find(|own| own.constants.len() == constants.len());
+            let types: Vec<DataType> = match (&maker, first) {
+                _ if !self.function.is_overloaded() => Vec::new(),
+                (Some(maker), _) => {
+                    maker.signature.input.iter().map(|own| own.data_type().clone()).collect()
+                }
+                (None, first) => vec![DataType::Null; first.map_or(0, |own| own.input.len())],
+            };
+            let columns = [DataType::Binary].into_iter().chain(types);
+            let columns = columns.map(|data_type| Operand::column("state", data_type));
+            self.function.bind(&columns.chain(constants.to_vec()).collect::<Vec<_>>())
         })
     }
 
@@ -93,38 +91,9 @@ impl CallCache {
 fn key(operands: &[Operand]) -> Result<Key> {
     let part = |operand: &Operand| {
         let constant = operand.constant.as_ref().map(|constant| value::read(constant, 0));
-        Ok((operand.data_type.clone(), constant.transpose()?))
+        // Values would compare under the collation of any call around this one.
+        let text = constant.transpose()?.map(|own: Value| format!("{own:?}"));
+        Ok((operand.data_type.clone(), operand.collation.map(|own| own.key()), text))
     };
     operands.iter().map(part).collect()
-}
-
-/// Each list of types that these arguments may have had.
-fn choices(arguments: &Fields) -> Vec<Vec<DataType>> {
-    arguments.iter().fold(vec![Vec::new()], |lists, argument| {
-        let types = match argument.data_type() {
-            open if has_variables(open) && children(open).is_empty() => leaves(),
-            declared => vec![declared.clone()],
-        };
-        let longer = |own: &DataType| {
-            lists.iter().map(|list| [list, std::slice::from_ref(own)].concat()).collect::<Vec<_>>()
-        };
-        types.iter().flat_map(longer).take(MOST_TRIALS).collect()
-    })
-}
-
-fn leaves() -> Vec<DataType> {
-    use DataType::*;
-    let zone = || Some(INSTANT_ZONE.into());
-    let times = [
-        Date32,
-        TIMESTAMP,
-        DURATION,
-        TIME,
-        Timestamp(TimeUnit::Microsecond, zone()),
-        Timestamp(TimeUnit::Nanosecond, None),
-        Timestamp(TimeUnit::Nanosecond, zone()),
-    ];
-    let decimals = (0..=DECIMAL_DIGITS as i8).map(|scale| Decimal128(DECIMAL_DIGITS, scale));
-    let plain = [Int64, Float64, Utf8, Binary, Boolean, UInt64, INT128];
-    plain.into_iter().chain(times).chain(decimals).collect()
 }

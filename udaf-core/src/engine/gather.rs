@@ -96,6 +96,11 @@ impl RowBuffer {
         self.columns.iter_mut().for_each(|column| column.truncate(rows));
     }
 
+    /// Drops this many leading rows.
+    pub(super) fn drop_first(&mut self, rows: usize) {
+        self.columns.iter_mut().for_each(|column| column.drop_first(rows));
+    }
+
     /// The bytes of the rows.
     pub fn bytes(&self) -> usize {
         self.columns.iter().map(Gathered::bytes).sum()
@@ -248,6 +253,23 @@ impl Gathered {
             Cells::Values(values, heap) => {
                 let dropped = values.drain(rows.min(values.len())..);
                 *heap -= dropped.map(|value| value.heap_size()).sum::<usize>();
+            }
+        }
+    }
+
+    fn drop_first(&mut self, rows: usize) {
+        self.nulls = self.nulls.iter().filter_map(|row| row.checked_sub(rows)).collect();
+        match &mut self.cells {
+            Cells::Nulls(count) => *count -= rows,
+            Cells::Longs(numbers) => drop(numbers.drain(..rows)),
+            Cells::Doubles(numbers) => drop(numbers.drain(..rows)),
+            Cells::Strings(ends, all) => {
+                let start = ends.drain(..rows).next_back().unwrap_or(0);
+                ends.iter_mut().for_each(|end| *end -= start);
+                all.drain(..start);
+            }
+            Cells::Values(values, heap) => {
+                *heap -= values.drain(..rows).map(|value| value.heap_size()).sum::<usize>();
             }
         }
     }

@@ -22,6 +22,7 @@ pub use crate::function::scalar::BoundScalar;
 pub use crate::function::window::Window;
 pub use crate::kernel::rows::Groups;
 pub use crate::quiet::drop_quietly;
+pub use crate::value::collation::Collation;
 use crate::{Registry, Result};
 
 /// The Arrow types of signatures, and conversions that change no value.
@@ -30,16 +31,17 @@ use crate::{Registry, Result};
 /// call is bound.
 pub mod types {
     pub use crate::types::{
-        DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, TIMESTAMP, cast_exactly, children,
-        convert_losslessly, has_variables, interval_microseconds, is_unread, list_element,
-        map_children, map_type, parse_decimal, type_name, widened, widens_to,
+        DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, INTERVAL, NUMERIC, OrderedColumn, TIME,
+        TIMESTAMP, USUAL_DECIMAL, cast_exactly, children, convert_losslessly, enum_type,
+        has_variables, holds, interval_microseconds, is_unread, label_type, list_element,
+        map_children, map_type, parse_decimal, replaced, type_name, widened, widens_to,
     };
 }
 
 /// Single values in and out of arrays.
 pub mod value {
     pub use crate::types::format_cell;
-    pub use crate::value::{build, read};
+    pub use crate::value::{build, from_json, from_text, read, to_json, to_text};
 }
 
 /// The registry to give an engine: without the companions whose names it has, where they give way.
@@ -50,7 +52,9 @@ pub fn claim_names(
     engine: &str,
     is_taken: impl Fn(&str) -> bool,
 ) -> Result<Registry> {
-    let rest = give_way(registry, &is_taken);
+    // Every SQL reads `all(x)` and the like as grammar, and would call no function.
+    let is_taken = |name: &str| is_taken(name) || ["all", "distinct", "not"].contains(&name);
+    let rest = give_way(registry, is_taken);
     let taken = rest.names().find(|name| is_taken(name));
     taken.map_or(Ok(rest), |name| {
         Err(error!(

@@ -115,6 +115,12 @@ impl RowAccumulator {
 
     /// Drops the rows, which are all reduced, unless they are to be held.
     fn forget(&mut self) {
+        // Those that have left the frame are never needed again.
+        if self.holds_all && self.removed > BATCH_ROWS.max(self.added / 2) {
+            self.rows.drop_first(self.removed);
+            (self.added, self.reduced) = (self.added - self.removed, self.reduced - self.removed);
+            self.removed = 0;
+        }
         self.reduced_bytes = self.rows.bytes();
         let is_untyped = self.call.argument_types().iter().any(DataType::is_null);
         if !self.holds_all || (self.reduced_bytes > self.most_held_bytes && !is_untyped) {
@@ -149,7 +155,8 @@ impl RowAccumulator {
     /// It is an error unless all the rows are still held, and none of their values would change.
     pub fn rebind(&mut self, call: &Arc<BoundAggregate>) -> Result<()> {
         self.call = Arc::clone(call);
-        let slides = self.removed > 0 && !call.signature().retracts;
+        let slides = (self.removed > 0 || matches!(self.frame, Frame::Sliding(_)))
+            && !call.signature().retracts;
         self.restart(slides, "an argument can change its type", "cast it to one type")?;
         self.rows.retype(call.argument_types()).map_err(|error| call.blame(error))
     }

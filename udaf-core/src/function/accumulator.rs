@@ -13,6 +13,8 @@ use crate::aggregate::Methods;
 use crate::error::catch_panic;
 use crate::kernel::Kernel;
 use crate::kernel::rows::{Groups, Rows};
+use crate::types::restore;
+use crate::value::collation::Collation;
 use crate::{Error, ErrorKind, Result, error};
 
 /// One buffer for each group, numbered from zero.
@@ -64,14 +66,21 @@ impl Step {
 
 impl BoundAggregate {
     pub(super) fn guard<T>(&self, step: Step, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        catch_panic(work).map_err(|error| match error.kind() {
-            ErrorKind::Function | ErrorKind::Panic => error.within_function(format_args!(
-                "aggregate `{}` failed in {}",
-                self.name,
-                step.describe(&self.methods)
-            )),
-            _ => named(&self.name, error),
+        catch_panic(|| Collation::during(self.collation, work)).map_err(|error| {
+            match error.kind() {
+                ErrorKind::Function | ErrorKind::Panic => error.within_function(format_args!(
+                    "aggregate `{}` failed in {}",
+                    self.name,
+                    step.describe(&self.methods)
+                )),
+                _ => named(&self.name, error),
+            }
         })
+    }
+
+    /// A kernel's results as the caller gets them.
+    pub(super) fn restored(&self, results: ArrayRef) -> Result<ArrayRef> {
+        restore(results, self.signature().output.data_type())
     }
 
     /// Whether it has a batch reduce.
@@ -100,7 +109,7 @@ impl BoundAggregate {
     /// The buffers inside the state values of the selected rows.
     pub(super) fn unpack(&self, states: &ArrayRef, rows: &[usize]) -> Result<Box<dyn Kernel>> {
         let states = states.as_binary::<i32>();
-        self.prototype.decode(&self.packer.unpack(rows.iter().map(|&row| states.value(row)))?)
+        self.prototype.decode(&self.unpack_all(rows.iter().map(|&row| states.value(row)))?)
     }
 }
 
@@ -192,7 +201,6 @@ impl Accumulator {
     }
 
     /// Merges each buffer of `other` into its target. A target one past the last adds that group.
-    #[doc(hidden)]
     pub fn absorb(&mut self, mut other: Self, targets: &[u32]) -> Result<()> {
         self.meter.note_merge(targets.len(), || other.memory());
         self.check().and(other.check())?;
@@ -200,7 +208,6 @@ impl Accumulator {
     }
 
     /// Merges one buffer of `other` into one of these, and leaves it as it is.
-    #[doc(hidden)]
     pub fn merge_shared(&mut self, target: usize, other: &Self, source: usize) -> Result<()> {
         self.check().and(other.check())?;
         self.bound
@@ -235,7 +242,17 @@ impl Accumulator {
         if self.bound.form.gives_state() {
             return Ok(Arc::new(self.pack(groups, !self.bound.is_partial)?));
         }
-        self.bound.guard(Step::Finish, || self.kernel.finish(groups))
+        self.bound.guard(Step::Finish, || self.bound.restored(self.kernel.finish(groups)?))
+    }
+
+    /// For a `sorted_by` aggregate, small buffers that give the results of these, with most of their
+    /// rows folded. They take later rows and merge, but fail on any that falls among the folded ones.
+    ///
+    /// It lets a frame that grows in order take linear time. Other aggregates have none.
+    pub fn abridged(&self, groups: Range<usize>) -> Result<Option<Self>> {
+        self.check()?;
+        let kernel = self.bound.guard(Step::Finish, || self.kernel.abridged(groups))?;
+        Ok(kernel.map(|kernel| self.sibling(kernel)))
     }
 
     /// Some buffers, as a struct column.
@@ -269,8 +286,7 @@ impl Accumulator {
         values: impl IntoIterator<Item = &'a [u8]>,
         targets: &[u32],
     ) -> Result<()> {
-        let encoded =
-            self.bound.guard(Step::Encode, || self.bound.packer.unpack(values.into_iter()));
+        let encoded = self.bound.guard(Step::Encode, || self.bound.unpack_all(values.into_iter()));
         self.merge(&encoded?, targets)
     }
 
@@ -298,7 +314,6 @@ impl Accumulator {
     }
 
     /// An accumulator of the same call, with one group for each encoded buffer.
-    #[doc(hidden)]
     pub fn decode(&self, encoded: &ArrayRef) -> Result<Self> {
         let kernel = self.bound.guard(Step::Encode, || match encoded.logical_null_count() {
             0 => self.kernel.decode(encoded),

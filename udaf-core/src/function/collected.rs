@@ -112,14 +112,14 @@ fn columns<'a>(
 }
 
 impl Logic for Collected {
-    type Buffer = Collection;
+    type Buffer = Box<Collection>;
     const HEAP: Heap = Heap::Deep;
 
-    fn zero(&self) -> Result<Collection> {
-        Ok(Collection::default())
+    fn zero(&self) -> Result<Self::Buffer> {
+        Ok(Box::default())
     }
 
-    fn reduce(&self, arguments: &[ArrayRef], targets: impl Targets<Collection>) -> Result<()> {
+    fn reduce(&self, arguments: &[ArrayRef], targets: impl Targets<Self::Buffer>) -> Result<()> {
         targets.each(|collection, row| {
             for column in arguments {
                 collection.values.push(value::read(column, row)?);
@@ -129,13 +129,13 @@ impl Logic for Collected {
         })
     }
 
-    fn merge(&self, collection: &mut Collection, other: Other<'_, Collection>) -> Result<()> {
+    fn merge(&self, collection: &mut Self::Buffer, other: Other<'_, Self::Buffer>) -> Result<()> {
         collection.values.extend_from_slice(&other.shared().values);
         self.tidy(collection);
         Ok(())
     }
 
-    fn finish(&self, collections: &mut [Collection]) -> Result<ArrayRef> {
+    fn finish(&self, collections: &mut [Self::Buffer]) -> Result<ArrayRef> {
         let mut rows = Vec::new();
         let mut groups = Vec::new();
         for (group, collection) in (0..).zip(collections.iter()) {
@@ -154,7 +154,7 @@ impl Logic for Collected {
         inner.finish(0..collections.len())
     }
 
-    fn encode(&self, collections: &[Collection]) -> Result<ArrayRef> {
+    fn encode(&self, collections: &[Self::Buffer]) -> Result<ArrayRef> {
         let mut offsets = Offsets::default();
         let mut rows = Vec::new();
         for collection in collections {
@@ -167,7 +167,7 @@ impl Logic for Collected {
         struct_array(&buffer_of(&self.row), vec![Arc::new(lists)], None, collections.len())
     }
 
-    fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Collection>> {
+    fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Self::Buffer>> {
         let lists = encoded
             .as_struct_opt()
             .and_then(|buffers| buffers.columns().first()?.as_list_opt::<i32>());
@@ -182,12 +182,12 @@ impl Logic for Collected {
             let cells = (bounds[0]..bounds[1]).flat_map(|row| {
                 rows.columns().iter().map(move |column| value::read(column, row as usize))
             });
-            Ok(Collection { values: cells.collect::<Result<_>>()?, unique: 0 })
+            Ok(Box::new(Collection { values: cells.collect::<Result<_>>()?, unique: 0 }))
         };
         lists.offsets().windows(2).map(collection).collect()
     }
 
-    fn heap_size(collection: &Collection) -> usize {
-        heap_size_of(&collection.values)
+    fn heap_size(collection: &Self::Buffer) -> usize {
+        size_of::<Collection>() + heap_size_of(&collection.values)
     }
 }

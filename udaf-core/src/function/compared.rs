@@ -6,7 +6,7 @@
 use arrow_schema::DataType;
 
 use crate::Signature;
-use crate::types::children;
+use crate::types::{children, holds};
 
 /// Outside any list or map.
 fn keeps_one(buffer: &DataType, value: &DataType) -> bool {
@@ -15,12 +15,15 @@ fn keeps_one(buffer: &DataType, value: &DataType) -> bool {
         || is_struct && children(buffer).iter().any(|field| keeps_one(field.data_type(), value))
 }
 
-fn holds(outer: &DataType, value: &DataType) -> bool {
-    outer == value || children(outer).iter().any(|field| holds(field.data_type(), value))
+impl Signature {
+    /// The positions of the arguments by which it orders its rows or picks a value, as far as its
+    /// types show. They must still have their variables.
+    pub fn compared_arguments(&self) -> Vec<usize> {
+        compared_arguments(self)
+    }
 }
 
-/// Their positions. The signature must still have its type variables.
-pub(super) fn compared_arguments(signature: &Signature) -> Vec<usize> {
+fn compared_arguments(signature: &Signature) -> Vec<usize> {
     let argument = |index: &usize| signature.input[*index].data_type();
     let is_kept =
         |index: &usize| !signature.ordered && keeps_one(&signature.buffer_type(), argument(index));

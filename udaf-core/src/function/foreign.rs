@@ -27,9 +27,9 @@ use crate::{Result, error};
 /// A pointer to one group's state, in memory that an engine owns and may move bytewise.
 ///
 /// # Safety
-/// For each method: every call comes straight from [`AggregateFunction::bind`]. The memory has
-/// [`bytes`](Self::bytes) of room for its function, is aligned to eight, and has been through [`initialize`](Self::initialize). A
-/// state that is changed is in use nowhere else.
+/// For each method: the memory has [`bytes`](Self::bytes) of room for the function of every call that
+/// it meets, is aligned to eight, and has been through [`initialize`](Self::initialize). A state that
+/// is changed is in use nowhere else.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct ForeignState(*mut u8);
@@ -42,6 +42,7 @@ impl ForeignState {
             + function
                 .overloads
                 .iter()
+                .chain(&function.numeric_overloads)
                 .chain(&function.specializations)
                 .map(|overload| overload.slot_bytes)
                 .max()
@@ -74,13 +75,13 @@ impl ForeignState {
     }
 
     /// Whether no row has reached it.
-    unsafe fn is_empty(self) -> bool {
+    pub unsafe fn is_empty(self) -> bool {
         // SAFETY: the state is initialized.
         unsafe { self.owner().is_none() }
     }
 
     /// The call whose buffer this holds, unless it is empty.
-    unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
+    pub unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
         // SAFETY: the header came from `Arc::as_ptr`, and the state keeps the call alive.
         unsafe {
             let owner = self.header().read();
@@ -216,10 +217,64 @@ impl ForeignState {
             if !call.form.gives_state()
                 && let Some(results) = call.guard(Step::Finish, in_place)?
             {
-                return Ok(results);
+                return call.restored(results);
             }
             Self::clones(call, &slots)?.finish(0..states.len())
         }
+    }
+
+    /// Like [`finish`](Self::finish) for one state, which is changed in place of being cloned.
+    pub unsafe fn finish_in_place(
+        self,
+        of_nothing: impl FnOnce() -> Result<ArrayRef>,
+    ) -> Result<ArrayRef> {
+        // SAFETY: the state is initialized, and holds a buffer of its own call.
+        unsafe {
+            match self.owner().filter(|call| !call.form.gives_state()) {
+                Some(call) => call.guard(Step::Finish, || {
+                    call.restored(call.prototype.finish_slot(self.slot())?)
+                }),
+                None => Self::finish(&[self], of_nothing),
+            }
+        }
+    }
+
+    /// The bytes that it owns outside the engine's memory. Measuring them may walk the buffer.
+    pub unsafe fn heap_size(self) -> Result<usize> {
+        // SAFETY: the state is initialized, and holds a buffer of its own call.
+        unsafe {
+            let size = |call: &BoundAggregate| {
+                call.guard(Step::Measure, || Ok(call.prototype.slot_heap_size(self.slot())))
+            };
+            self.owner().map_or(Ok(0), size)
+        }
+    }
+
+    /// An accumulator with a clone of each state's buffer. None of them may be empty.
+    pub unsafe fn to_accumulator(
+        call: &Arc<BoundAggregate>,
+        states: &[Self],
+    ) -> Result<Accumulator> {
+        // SAFETY: the states are initialized, and are read only if their owners are like this call.
+        unsafe {
+            for state in states {
+                check_alike(state.owner().expect("an empty state has no buffer"), call)?;
+            }
+            Self::clones(call, &states.iter().map(|state| state.slot()).collect::<Vec<_>>())
+        }
+    }
+
+    /// Merges in one buffer of an accumulator.
+    pub unsafe fn merge_group(self, buffers: &Accumulator, group: usize) -> Result<()> {
+        let (call, mut adopted) = (buffers.bound(), Adopted::NONE);
+        // SAFETY: the state is initialized, and holds this call's type of buffer once it is claimed.
+        call.guard(Step::Merge, || unsafe {
+            match self.owner() {
+                Some(own) => check_alike(own, call)?,
+                None => self.adopt(Arc::as_ptr(call), None, &mut adopted)?,
+            }
+            buffers.kernel.merge_out(self.slot(), group)
+        })
     }
 
     /// The buffer as a state value, for another process to merge; none if no row has reached it.
@@ -234,15 +289,10 @@ impl ForeignState {
 
     /// Merges in a value that [`state_value`](Self::state_value) gave for this call.
     pub unsafe fn merge_state_value(self, call: &Arc<BoundAggregate>, value: &[u8]) -> Result<()> {
-        let (values, mut adopted) = (BinaryArray::from_vec(vec![value]), Adopted::NONE);
-        // SAFETY: the state is initialized, and holds this call's type of buffer once it is claimed.
-        call.guard(Step::Merge, || unsafe {
-            match self.owner() {
-                Some(own) => check_alike(own, call)?,
-                None => self.adopt(Arc::as_ptr(call), None, &mut adopted)?,
-            }
-            call.unpack(&(Arc::new(values) as ArrayRef), &[0])?.merge_out(self.slot(), 0)
-        })
+        let values: ArrayRef = Arc::new(BinaryArray::from_vec(vec![value]));
+        let buffer = call.guard(Step::Merge, || call.unpack(&values, &[0]))?;
+        // SAFETY: the state is initialized.
+        unsafe { self.merge_group(&Accumulator::new(Arc::clone(call), buffer), 0) }
     }
 
     /// Each slot holds a buffer of this call.
@@ -325,8 +375,7 @@ fn check_alike(own: &BoundAggregate, other: &BoundAggregate) -> Result<()> {
 
 #[cold]
 fn check_twins(own: &BoundAggregate, other: &BoundAggregate) -> Result<()> {
-    let type_of = |call: &BoundAggregate| (call.prototype.as_ref() as &dyn std::any::Any).type_id();
-    if own.fingerprint() == other.fingerprint() && type_of(own) == type_of(other) {
+    if own.is_twin(other) {
         return Ok(());
     }
     Err(named(&own.name, error!(Plan, "its constants must be the same in every row")))

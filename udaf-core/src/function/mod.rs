@@ -8,9 +8,12 @@ mod compared;
 mod each;
 mod finisher;
 pub(crate) mod foreign;
+pub(crate) mod kin;
 mod meter;
 pub(crate) mod operand;
 mod packed;
+mod precise;
+mod retyped;
 pub(crate) mod scalar;
 mod sorted;
 mod special;
@@ -29,7 +32,7 @@ use crate::kernel::slots::Slot;
 use crate::kernel::{Kernel, typed, untyped};
 #[cfg(feature = "laws")]
 use crate::literal::Literal;
-use crate::types::{has_variables, list_element, type_name};
+use crate::types::{NUMERIC, has_variables, list_element, type_name};
 use crate::{Aggregate, Error, Record, Result, Signature, UntypedAggregate, error};
 
 /// An aggregate with its types erased: a name, and one or more overloads.
@@ -40,12 +43,16 @@ pub struct AggregateFunction {
     name: String,
     doc: Option<String>,
     overloads: Vec<Arc<Overload>>,
+    /// Those that take a `Numeric`, which only one engine has.
+    numeric_overloads: Vec<Arc<Overload>>,
     specializations: Vec<Arc<Overload>>,
     over_distinct: Option<Arc<Self>>,
     form: Form,
     is_exact: bool,
     /// Whether its state values go on to another stage of the same query.
     is_partial: bool,
+    /// Whether state values have the last word on the types of a call that merges them.
+    is_typed_by_states: bool,
     /// Whether a registry drops it for another function of its name.
     pub(crate) is_replaceable: bool,
 }
@@ -88,7 +95,6 @@ struct Overload {
     /// Whether each constant is one that no buffer depends on.
     finish_only: &'static [bool],
     /// For a sorted aggregate, the one that its author wrote.
-    #[cfg_attr(not(feature = "laws"), expect(dead_code, reason = "only the laws read it"))]
     unsorted: Option<Arc<Self>>,
     /// The room that a buffer takes in an engine's memory.
     slot_bytes: usize,
@@ -136,7 +142,8 @@ impl AggregateFunction {
     }
 
     fn declared(overload: Overload) -> Self {
-        Self::of_overloads(overload.for_each_arity().map(Overload::sorting).map(Arc::new).collect())
+        let overloads = overload.for_each_arity().flat_map(Overload::for_each_number);
+        Self::of_overloads(overloads.map(Overload::sorting).map(Arc::new).collect())
     }
 
     fn of_overloads(overloads: Vec<Arc<Overload>>) -> Self {
@@ -144,6 +151,8 @@ impl AggregateFunction {
             name: overloads[0].signature.name.clone(),
             doc: None,
             overloads,
+            numeric_overloads: Vec::new(),
+            is_typed_by_states: false,
             specializations: Vec::new(),
             over_distinct: None,
             form: Form::Plain,
@@ -151,6 +160,16 @@ impl AggregateFunction {
             is_partial: false,
             is_replaceable: false,
         }
+        .with_numerics_apart()
+    }
+
+    fn with_numerics_apart(mut self) -> Self {
+        let takes_numeric = |own: &mut Arc<Overload>| {
+            own.signature.input.iter().any(|field| *field.data_type() == *NUMERIC)
+        };
+        // A function has at least one signature.
+        self.numeric_overloads.extend(self.overloads.extract_if(1.., takes_numeric));
+        self
     }
 
     /// Adds an aggregate for other argument types under this function's name.
@@ -158,7 +177,17 @@ impl AggregateFunction {
     /// A call takes the exact overload first, then the one that needs the least widening.
     #[must_use]
     pub fn or<A: Aggregate>(mut self) -> Self {
-        self.overloads.append(&mut Self::new::<A>().overloads);
+        let mut other = Self::new::<A>();
+        self.overloads.append(&mut other.overloads);
+        self.numeric_overloads.append(&mut other.numeric_overloads);
+        self.with_numerics_apart()
+    }
+
+    /// For an engine that does not store buffers: a typed NULL of `f_merge` then gives only the type
+    /// of the result. The states may have other scales or units than it, or be of enums for its labels.
+    #[must_use]
+    pub fn typed_by_states(mut self) -> Self {
+        self.is_typed_by_states = true;
         self
     }
 
@@ -251,7 +280,7 @@ impl AggregateFunction {
     /// Whether it takes more than one list of types, so that `f_merge` has to be told which.
     pub fn is_overloaded(&self) -> bool {
         let first = &self.overloads[0].signature.input;
-        self.signatures().any(|signature| signature.input != *first)
+        self.signatures().any(|signature| signature.input != *first && !signature.shares_state)
             || first.iter().any(|field| has_variables(field.data_type()))
     }
 
@@ -265,6 +294,7 @@ impl AggregateFunction {
 
     pub(crate) fn joined(mut self, mut other: Self) -> Self {
         self.overloads.append(&mut other.overloads);
+        self.numeric_overloads.append(&mut other.numeric_overloads);
         self.specializations.append(&mut other.specializations);
         self
     }

@@ -8,6 +8,7 @@ use crate::types::{
     Variables, cast_exactly, children, conform, format_cell, list_element, type_name, widened,
     widens_to,
 };
+use crate::value::collation::Collation;
 use crate::{IntoConstant, Result, Value, error, value};
 
 /// One argument or constant of a call.
@@ -16,12 +17,20 @@ pub struct Operand {
     pub(crate) name: String,
     pub(crate) data_type: DataType,
     pub(crate) constant: Option<ArrayRef>,
+    pub(crate) collation: Option<Collation>,
 }
 
 impl Operand {
     /// A column.
     pub fn column(name: impl Into<String>, data_type: DataType) -> Self {
-        Self { name: name.into(), data_type, constant: None }
+        Self { name: name.into(), data_type, constant: None, collation: None }
+    }
+
+    /// The same, with strings that do not compare by their bytes. An [`Any`](crate::Any) follows the
+    /// collation, or fails where it cannot.
+    #[must_use]
+    pub fn collated(self, collation: Option<Collation>) -> Self {
+        Self { collation, ..self }
     }
 
     /// A constant, as an array of one row. It may also stand for an argument.
@@ -30,6 +39,7 @@ impl Operand {
             name: format_cell(&value, 0),
             data_type: value.data_type().clone(),
             constant: Some(value),
+            collation: None,
         }
     }
 

@@ -12,9 +12,11 @@ use super::operand::{Operand, cheapest, match_arguments};
 use super::{AggregateFunction, finisher};
 use crate::aggregate::Returned;
 use crate::column::argument::{Argument, Arguments, for_each_tuple};
+use crate::column::zoned::READ_ZONE;
 use crate::engine::CallCache;
 use crate::error::catch_panic;
-use crate::types::{Variables, conform, type_name};
+use crate::types::{Variables, conform, has_variables, restore, type_name, zone_of};
+use crate::value::collation::Collation;
 use crate::{Column, Error, Result, error};
 
 /// A Rust function or closure over column types.
@@ -33,6 +35,7 @@ pub struct ScalarFunction {
     volatile: bool,
     overloads: Vec<Arc<Overload>>,
     stated_identity: Option<String>,
+    zone: Option<Arc<str>>,
     finishes: Option<Arc<CallCache>>,
 }
 
@@ -132,6 +135,7 @@ impl ScalarFunction {
             volatile: false,
             overloads: vec![overload(body)],
             stated_identity: None,
+            zone: None,
             finishes: None,
         }
     }
@@ -144,6 +148,7 @@ impl ScalarFunction {
             volatile: merge.is_volatile(),
             overloads,
             stated_identity: None,
+            zone: None,
             finishes: Some(calls),
         }
     }
@@ -177,6 +182,12 @@ impl ScalarFunction {
     pub fn identified(mut self, identity: &str) -> Self {
         self.stated_identity = Some(identity.to_owned());
         self
+    }
+
+    /// Shows the instants of its result in this zone, in place of that of its argument.
+    #[must_use]
+    pub fn shown_in(self, zone: &str) -> Self {
+        Self { zone: Some(zone.into()), ..self }
     }
 
     /// Tells engines that the same arguments can give different results.
@@ -222,7 +233,16 @@ impl ScalarFunction {
             let overload = finisher::for_operands(calls, operands)?;
             let (arguments, output) = (overload.arguments.clone(), overload.output.clone());
             let name = self.name.clone();
-            return Ok(BoundScalar { name, identity: None, arguments, output, overload });
+            let (restored, collation) = (output.data_type().clone(), None);
+            return Ok(BoundScalar {
+                name,
+                identity: None,
+                arguments,
+                output,
+                restored,
+                collation,
+                overload,
+            });
         }
         let candidates = self
             .overloads
@@ -234,6 +254,15 @@ impl ScalarFunction {
                 let arguments =
                     overload.arguments.iter().map(|field| variables.resolve(field)).collect();
                 let output = variables.resolve(&overload.output);
+                let zone =
+                    self.zone.as_ref().or(operands.iter().find_map(|own| zone_of(&own.data_type)));
+                let restored = variables.restored(&overload.output, zone).data_type().clone();
+                let open = operands
+                    .iter()
+                    .zip(&overload.arguments)
+                    .filter(|(_, to)| has_variables(to.data_type()));
+                let collation =
+                    open.filter_map(|(own, _)| own.collation).max_by_key(|own| own.key());
                 Ok((
                     cost,
                     BoundScalar {
@@ -241,6 +270,8 @@ impl ScalarFunction {
                         identity: self.stated_identity.clone().or(overload.identity.clone()),
                         arguments,
                         output,
+                        restored,
+                        collation,
                         overload: Arc::clone(overload),
                     },
                 ))
@@ -292,6 +323,9 @@ pub struct BoundScalar {
     identity: Option<String>,
     arguments: Fields,
     output: Field,
+    /// The type of the result as its caller gets it.
+    restored: DataType,
+    collation: Option<Collation>,
     overload: Arc<Overload>,
 }
 
@@ -320,7 +354,12 @@ impl BoundScalar {
 
     /// The type of the result, which may be null.
     pub fn output_type(&self) -> &DataType {
-        self.output.data_type()
+        &self.restored
+    }
+
+    /// Whether the result depends on the zone of the argument at this position, as with [`Zoned`](crate::Zoned).
+    pub fn reads_zone(&self, argument: usize) -> bool {
+        zone_of(self.arguments[argument].data_type()).is_some_and(|zone| **zone == *READ_ZONE)
     }
 
     /// One result for each row.
@@ -345,8 +384,12 @@ impl BoundScalar {
             let nulls = plain.fold(None, |nulls, (column, _)| {
                 NullBuffer::union(nulls.as_ref(), column.logical_nulls().as_ref())
             });
-            (self.overload.run)(&columns, rows, nulls, self.output_type())
+            restore(
+                (self.overload.run)(&columns, rows, nulls, self.output.data_type())?,
+                &self.restored,
+            )
         };
-        catch_panic(work).map_err(|error| named(&self.name, error))
+        catch_panic(|| Collation::during(self.collation, work))
+            .map_err(|error| named(&self.name, error))
     }
 }

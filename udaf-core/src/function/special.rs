@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::operand::{Operand, match_arguments};
 use super::{AggregateFunction, BoundAggregate, Form, Overload};
 use crate::types::{Variables, has_variables};
+use crate::value::collation::Collation;
 use crate::{Aggregate, Signature};
 
 impl AggregateFunction {
@@ -50,7 +51,9 @@ impl AggregateFunction {
                 && Signature { doc: settled.doc.clone(), ..special.signature.resolve(&variables) }
                     == *settled
         };
-        let mut candidates = self.specializations.iter().filter(|_| is_open && has_values);
+        // `AnyAs` compares strings by their bytes.
+        let may_serve = is_open && has_values && Collation::current().is_none();
+        let mut candidates = self.specializations.iter().filter(|_| may_serve);
         candidates.find(fits).map_or(chosen, Arc::as_ref)
     }
 

@@ -65,6 +65,11 @@ pub(crate) trait Logic: Send + Sync + 'static {
         self.encode(buffers)
     }
 
+    /// See `Accumulator::abridged`.
+    fn abridged(&self, _: &[Self::Buffer]) -> Result<Option<Vec<Self::Buffer>>> {
+        Ok(None)
+    }
+
     fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Self::Buffer>>;
 
     fn heap_size(buffer: &Self::Buffer) -> usize;
@@ -90,6 +95,7 @@ pub(crate) trait Kernel: Slots + Any + Send + Sync {
     fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef>;
     fn encode(&self, groups: Range<usize>, is_folded: bool) -> Result<ArrayRef>;
     fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>>;
+    fn abridged(&self, groups: Range<usize>) -> Result<Option<Box<dyn Kernel>>>;
     fn heap(&self) -> Heap;
     fn inline_size(&self) -> usize;
     fn heap_size(&self, groups: Range<usize>) -> usize;
@@ -205,6 +211,10 @@ impl<L: Logic> Kernel for Buffers<L> {
 
     fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>> {
         Ok(self.sibling(self.logic.decode(encoded)?))
+    }
+
+    fn abridged(&self, groups: Range<usize>) -> Result<Option<Box<dyn Kernel>>> {
+        Ok(self.logic.abridged(&self.buffers[groups])?.map(|buffers| self.sibling(buffers)))
     }
 
     fn heap(&self) -> Heap {

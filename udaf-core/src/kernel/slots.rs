@@ -60,6 +60,11 @@ impl Slot {
         }
     }
 
+    /// Whether a buffer leaks unless its slot is emptied.
+    pub(crate) const fn owns_memory<L: Logic>() -> bool {
+        needs_drop::<L::Buffer>() || matches!(Placement::of::<L::Buffer>(L::HEAP), Placement::Boxed)
+    }
+
     /// # Safety
     /// The slot is empty, and has room for the buffer.
     unsafe fn fill<L: Logic>(self, buffer: L::Buffer) {
@@ -153,7 +158,11 @@ pub(crate) trait Slots {
     unsafe fn finish_slots(&self, sources: &[Slot]) -> Option<Result<ArrayRef>>;
     /// Adds a clone of each slot's buffer to the kernel's own.
     unsafe fn copy_in(&mut self, sources: &[Slot]);
+    /// The result of one buffer, which `finish` may reorder.
+    unsafe fn finish_slot(&self, target: Slot) -> Result<ArrayRef>;
+    unsafe fn slot_heap_size(&self, source: Slot) -> usize;
     unsafe fn empty(&self, slot: Slot);
+    fn owns_memory(&self) -> bool;
 }
 
 /// Made only by `reduce_into`, whose caller vouches for the states.
@@ -248,12 +257,28 @@ impl<L: Logic> Slots for Buffers<L> {
         None
     }
 
+    fn owns_memory(&self) -> bool {
+        Slot::owns_memory::<L>()
+    }
+
     unsafe fn copy_in(&mut self, sources: &[Slot]) {
         self.buffers.reserve(sources.len());
         for source in sources {
             // SAFETY: `source` holds a buffer.
             self.buffers.push(unsafe { source.read::<L, _>(Clone::clone) });
         }
+    }
+
+    unsafe fn finish_slot(&self, target: Slot) -> Result<ArrayRef> {
+        // SAFETY: `target` holds a buffer that is in use nowhere else.
+        unsafe { target.change::<L, _>(|own| self.logic.finish(std::slice::from_mut(own))) }
+    }
+
+    unsafe fn slot_heap_size(&self, source: Slot) -> usize {
+        let is_boxed = matches!(Placement::of::<L::Buffer>(L::HEAP), Placement::Boxed);
+        // SAFETY: `source` holds a buffer.
+        usize::from(is_boxed) * size_of::<L::Buffer>()
+            + unsafe { source.read::<L, _>(L::heap_size) }
     }
 
     unsafe fn empty(&self, slot: Slot) {

@@ -34,6 +34,7 @@ pub(crate) fn signature<A: Aggregate>() -> Signature {
         retracts: !description.methods.retract.is_empty(),
         variadic: A::Arguments::IS_VARIADIC.then(|| description.argument_names.len() - 1),
         sorted_by: description.sorted_by.map(str::to_owned),
+        shares_state: false,
     }
 }
 

@@ -71,6 +71,7 @@ pub(crate) fn signature(name: &str, aggregate: &dyn UntypedAggregate) -> Signatu
         retracts: false,
         variadic: None,
         sorted_by: None,
+        shares_state: false,
     }
 }
 

@@ -6,10 +6,10 @@ use arrow_array::types::{Float32Type, Float64Type};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::DataType;
 
-use super::{cast_exactly, widened};
-use crate::Result;
+use super::{Zone, cast_exactly, widened};
+use crate::{Result, Value};
 
-const TIMESTAMP_FORMAT: Option<&str> = Some("%Y-%m-%d %H:%M:%S%.f");
+const TIMESTAMP_FORMAT: &str = "%Y-%m-%d %H:%M:%S%.f";
 
 /// The text of one row of an array.
 pub fn format_cell(array: &dyn Array, row: usize) -> String {
@@ -32,6 +32,7 @@ fn spell(array: &dyn Array, row: usize) -> Result<String> {
         DataType::FixedSizeList(..) => {
             format!("[{}]", all(&array.as_fixed_size_list().value(row)).join(", "))
         }
+        own if *own == *super::NUMERIC => format_cell(array.as_struct().column(0), row),
         DataType::Struct(_) => {
             let fields = array.as_struct().columns().iter().map(|field| format_cell(field, row));
             format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
@@ -47,13 +48,18 @@ fn spell(array: &dyn Array, row: usize) -> Result<String> {
                     .join(", ")
             )
         }
+        // Arrow's own rules for zones are old.
+        DataType::Timestamp(_, Some(zone)) => match crate::value::read(array, row)? {
+            Value::Instant(own) => {
+                Zone::named(zone)?.local(own)?.format(TIMESTAMP_FORMAT).to_string()
+            }
+            _ => unreachable!("a timestamp with a zone is an instant"),
+        },
         other if !other.is_temporal() && widened(other) != *other => {
             spell(&cast_exactly(&array.slice(row, 1), &widened(other))?, 0)?
         }
         _ => {
-            let options = FormatOptions::new()
-                .with_timestamp_format(TIMESTAMP_FORMAT)
-                .with_timestamp_tz_format(TIMESTAMP_FORMAT);
+            let options = FormatOptions::new().with_timestamp_format(Some(TIMESTAMP_FORMAT));
             ArrayFormatter::try_new(array, &options)?.value(row).try_to_string()?
         }
     })

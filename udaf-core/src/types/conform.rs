@@ -67,7 +67,12 @@ pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             conform(&cast_exactly(array, values.data_type())?, to)
         }
         _ if is_variable(to) => cast_exactly(array, &super::widened(from)),
-        (DataType::Null, _) => Ok(new_null_array(to, array.len())),
+        (DataType::Null, _) => Ok(new_null_array(&super::replaced(to, &UNREAD, from), array.len())),
+        // Only the fields' names or nullability differ.
+        _ if super::label_type(from).and(super::label_type(to)).is_some() => {
+            cast_exactly(array, to)
+        }
+        _ if let Some(ordinary) = super::sql::ordinary(array, to) => conform(&ordinary?, to),
         (DataType::Struct(from), DataType::Struct(to)) => {
             let sources = match_fields(from, to).ok_or_else(refuse)?;
             Ok(Arc::new(conform_struct(array.as_struct(), to, &sources)?))
@@ -84,6 +89,9 @@ pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             }
             _ if !widens_to(from, to) && narrows_to(from, to) => narrow(array, to),
             _ if !widens_to(from, to) => Err(refuse()),
+            _ if *to == DataType::Duration(arrow_schema::TimeUnit::Nanosecond) => {
+                cast_exactly(array, to)
+            }
             _ if matches!(to, DataType::Duration(_) | DataType::Time64(_)) => {
                 cast_exactly(array, &super::widened(from))
             }

@@ -10,6 +10,12 @@ use crate::names::escape_controls;
 
 /// A type on one line, such as `array<long>`.
 pub fn type_name(data_type: &DataType) -> String {
+    match data_type {
+        own if *own == *super::NUMERIC => return "numeric".to_owned(),
+        own if *own == *super::INTERVAL => return "interval".to_owned(),
+        own if super::label_type(own).is_some() => return "enum".to_owned(),
+        _ => {}
+    }
     let is_struct = matches!(data_type, DataType::Struct(_));
     let parts: Vec<String> = children(data_type)
         .iter()

@@ -6,6 +6,8 @@ use arrow_schema::Field;
 pub const DEFAULT: &str = "udaf.default";
 /// Field metadata: the bytes are a serde value.
 pub(crate) const SERDE: &str = "udaf.serde";
+/// Field metadata: the integer is the digits of the call's decimals, at their scale.
+pub(crate) const DIGITS: &str = "udaf.digits";
 /// Field metadata: the column that a row's field was taken from, for messages.
 pub(crate) const SOURCE_COLUMN: &str = "udaf.column";
 

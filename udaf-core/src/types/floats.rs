@@ -17,11 +17,14 @@ const SAFE_DIGITS: i32 = 15;
 /// Whether a value of `from` may be rounded on its way to `to`.
 pub fn may_round(from: &DataType, to: &DataType) -> bool {
     let from = widened(from);
-    *to == DataType::Float64 && (from.is_integer() || from.is_decimal())
+    *to == DataType::Float64 && (from.is_integer() || from.is_decimal() || from == *super::NUMERIC)
 }
 
 /// The doubles that are written as these numbers are. An error if one has too many digits.
 pub fn exact_floats(numbers: &ArrayRef) -> Result<ArrayRef> {
+    if *numbers.data_type() == *super::NUMERIC {
+        return written_as_floats(numbers.as_struct().column(0));
+    }
     let numbers = cast_exactly(numbers, &widened(numbers.data_type()))?;
     let scale = decimal_shape(numbers.data_type()).map_or(0, |(_, scale)| i32::from(scale));
     let floats = cast_exactly(&numbers, &DataType::Float64)?;
@@ -32,13 +35,20 @@ pub fn exact_floats(numbers: &ArrayRef) -> Result<ArrayRef> {
     {
         return Ok(floats);
     }
+    written_as_floats(&numbers)
+}
+
+fn written_as_floats(numbers: &ArrayRef) -> Result<ArrayRef> {
     let float = |row: usize| {
-        let text = format_cell(&numbers, row);
-        let digits =
-            if scale > 0 { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
+        let text = format_cell(numbers, row);
+        let digits = if text.contains('.') {
+            text.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            &text
+        };
         let is_exact = |float: &f64| match digits.contains('.') {
             true => float.to_string() == digits,
-            false => format!("{float:.0}") == digits,
+            false => format!("{float:.0}") == digits.replace("Infinity", "inf"),
         };
         let float = digits.parse().ok().filter(is_exact);
         float.ok_or_else(|| error!(Data, "{text} has more digits than a double holds"))

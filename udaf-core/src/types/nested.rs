@@ -94,6 +94,22 @@ pub fn map_children(data_type: &DataType, change: impl FnMut(&Field) -> Field) -
     }
 }
 
+/// Whether a type is another, or has it anywhere inside.
+pub fn holds(outer: &DataType, part: &DataType) -> bool {
+    outer == part || children(outer).iter().any(|child| holds(child.data_type(), part))
+}
+
+/// The same type, with `to` wherever it [`holds`] `from`.
+pub fn replaced(own: &DataType, from: &DataType, to: &DataType) -> DataType {
+    match own {
+        _ if own == from => to.clone(),
+        _ if !holds(own, from) => own.clone(),
+        _ => map_children(own, |child| {
+            child.clone().with_data_type(replaced(child.data_type(), from, to))
+        }),
+    }
+}
+
 /// The same type, in which anything may be null.
 pub(crate) fn with_nulls_inside(data_type: &DataType) -> DataType {
     map_children(data_type, |own| Field::new(own.name(), with_nulls_inside(own.data_type()), true))

@@ -64,12 +64,25 @@ pub fn has_variables(data_type: &DataType) -> bool {
         || children(data_type).iter().any(|child| has_variables(child.data_type()))
 }
 
+/// The variables that a type holds, with repeats.
+pub(crate) fn variables_in(own: &DataType) -> Vec<&DataType> {
+    match children(own) {
+        [] => has_variables(own).then_some(own).into_iter().collect(),
+        inside => inside.iter().flat_map(|child| variables_in(child.data_type())).collect(),
+    }
+}
+
 /// The types that the variables of one call stand for.
 #[derive(Clone, Default)]
 pub(crate) struct Variables {
-    settled: Vec<(DataType, DataType)>,
+    /// Each variable, the widened type that it stands for, and that type as it was given.
+    settled: Vec<[DataType; 3]>,
     /// Whether a number may be passed as a narrower one, with a check of its range.
     pub(super) may_narrow: bool,
+    /// Whether a variable stands only for types that every engine has, and that sort by their bytes.
+    pub(crate) is_portable: bool,
+    /// Whether a variable stands for decimals whose scale only their values tell.
+    pub(crate) lacks_scale: bool,
 }
 
 impl Variables {
@@ -79,22 +92,29 @@ impl Variables {
     }
 
     /// Settles a variable. False if it already stands for another type.
-    pub(super) fn settle(&mut self, variable: &DataType, actual: DataType) -> bool {
-        if let Some(earlier) = self.get(variable) {
+    pub(super) fn settle(
+        &mut self,
+        variable: &DataType,
+        actual: DataType,
+        given: &DataType,
+    ) -> bool {
+        if let Some((earlier, _)) = self.settled(variable) {
             return *earlier == actual;
         }
-        self.settled.push((variable.clone(), actual));
+        self.settled.push([variable.clone(), actual, given.clone()]);
         true
     }
 
-    fn get(&self, variable: &DataType) -> Option<&DataType> {
-        self.settled.iter().find(|(known, _)| known == variable).map(|(_, actual)| actual)
+    /// The widened type that a variable stands for, and that type as it was given.
+    pub(crate) fn settled(&self, variable: &DataType) -> Option<(&DataType, &DataType)> {
+        let found = self.settled.iter().find(|[known, ..]| known == variable);
+        found.map(|[_, actual, given]| (actual, given))
     }
 
     pub(crate) fn resolve(&self, field: &Field) -> Field {
         let declared = field.data_type();
-        let resolved = match self.get(declared) {
-            Some(actual) => actual.clone(),
+        let resolved = match self.settled(declared) {
+            Some((actual, _)) => actual.clone(),
             None if has_variables(declared) => map_children(declared, |child| self.resolve(child)),
             None => return field.clone(),
         };

@@ -6,8 +6,8 @@ use arrow_schema::{Field, Fields, IntervalUnit, TimeUnit};
 use super::narrow::narrows_to;
 use super::variables::{ANY_DECIMAL, UNREAD, Variables, admits, is_variable};
 use super::{
-    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, children, has_default, list_element,
-    map_children,
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, INTERVAL, NUMERIC, TIME, USUAL_DECIMAL,
+    children, has_default, holds, label_type, list_element, map_children, replaced,
 };
 use crate::names;
 
@@ -74,16 +74,39 @@ impl Variables {
             (Dictionary(_, values), _) => self.cost(values, to),
             (RunEndEncoded(_, values), _) => self.cost(values.data_type(), to),
             _ if is_variable(to) => {
-                let actual = if from.is_null() { Utf8 } else { widened(from) };
+                let mut actual = if from.is_null() { Utf8 } else { widened(from) };
+                if self.is_portable || *to == UNREAD {
+                    self.lacks_scale |= *to != UNREAD && holds(&actual, &NUMERIC);
+                    actual = replaced(
+                        &replaced(&actual, &NUMERIC, &USUAL_DECIMAL),
+                        &INTERVAL,
+                        &DURATION,
+                    );
+                }
                 let fits =
-                    (is_value_type(&actual) && admits(to, &actual)) & self.settle(to, actual);
+                    (is_value_type(&actual) && admits(to, &actual)) & self.settle(to, actual, from);
                 (fits || *to == UNREAD).then_some(TO_VARIABLE)
+            }
+            _ if *from == *NUMERIC => match to {
+                _ if from == to => Some(0),
+                _ if *to == ANY_DECIMAL => {
+                    self.lacks_scale = true;
+                    self.settle(to, USUAL_DECIMAL, from).then_some(TO_DECIMAL)
+                }
+                Decimal128(_, scale) => Some(TO_DECIMAL + WIDER * (39 - *scale as i64) as u64),
+                _ if to.is_floating() => Some(TO_FLOAT + u64::from(*to != Float64)),
+                _ => (to.is_integer() || *to == INT128).then_some(NARROWER),
+            },
+            _ if *from == *INTERVAL => self.cost(&DURATION, to),
+            // An `Any` keeps the declared order, which an overload for its labels' numbers would not.
+            _ if let Some(label) = label_type(from) => {
+                Some(self.cost(label, to)? + if *to == Utf8 { LAYOUT } else { 2 * TO_VARIABLE })
             }
             _ if *to == ANY_DECIMAL => {
                 let scale = decimal_shape(from)
                     .map(|(_, scale)| scale)
                     .or((from.is_integer() || from.is_null()).then_some(0))?;
-                self.settle(to, Decimal128(DECIMAL_DIGITS, scale)).then_some(TO_DECIMAL)
+                self.settle(to, Decimal128(DECIMAL_DIGITS, scale), from).then_some(TO_DECIMAL)
             }
             (Null, _) => {
                 children(to)
@@ -130,7 +153,10 @@ fn leaf_cost(from: &DataType, to: &DataType) -> Option<u64> {
         (Timestamp(_, from_zone), Timestamp(_, to_zone)) => {
             (from_zone.is_some() == to_zone.is_some()).then_some(LAYOUT)
         }
-        (_, Duration(_)) => matches!(widened(from), Duration(_)).then_some(LAYOUT),
+        (_, Duration(unit)) => match widened(from) {
+            Duration(own) => Some(LAYOUT + u64::from(own != *unit)),
+            _ => None,
+        },
         (Time32(_) | Time64(_), Time64(_)) => Some(LAYOUT),
         (Date32 | Date64, Timestamp(_, None)) => Some(WIDER),
         _ if from.is_integer() && to.is_integer() => {

@@ -1,19 +1,24 @@
 //! Values whose type is known only at run time.
 
 mod build;
+pub(crate) mod collation;
 mod convert;
+mod json;
 mod order;
 mod read;
 mod record;
+mod retype;
 
 use arrow_buffer::i256;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
 pub use self::build::build;
 pub use self::convert::FromValue;
+pub use self::json::{from_json, from_text, to_json, to_text};
 pub use self::read::read;
 pub(crate) use self::read::read_into;
 pub use self::record::{Record, records_to_columns};
+pub(crate) use self::retype::Retyping;
 
 /// One value of any column type.
 ///

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 
 use arrow_buffer::i256;
 
-use super::{Value, canonical_float};
+use super::{Value, canonical_float, collation};
 
 impl Value {
     /// Orders values of different kinds, which only nulls do within one column.
@@ -44,8 +44,12 @@ impl Ord for Value {
             (
                 Self::Decimal { units, scale },
                 Self::Decimal { units: other_units, scale: other_scale },
-            ) => (scale, units).cmp(&(other_scale, other_units)),
-            (Self::String(left), Self::String(right)) => left.cmp(right),
+            ) => compare_decimals((*units, *scale), (*other_units, *other_scale)),
+            // A numeric's NaN and infinities stand among its decimals.
+            (Self::Float(special), Self::Decimal { .. }) if *special < 0.0 => Ordering::Less,
+            (Self::Float(_), Self::Decimal { .. }) => Ordering::Greater,
+            (Self::Decimal { .. }, Self::Float(_)) => other.cmp(self).reverse(),
+            (Self::String(left), Self::String(right)) => collation::compare(left, right),
             (Self::Binary(left), Self::Binary(right)) => left.cmp(right),
             (Self::Date(left), Self::Date(right)) => left.cmp(right),
             (Self::Timestamp(left), Self::Timestamp(right)) => left.cmp(right),
@@ -61,6 +65,21 @@ impl Ord for Value {
     }
 }
 
+/// By value, and then by scale, so that equal decimals have equal digits.
+#[inline]
+fn compare_decimals(left: (i128, i8), right: (i128, i8)) -> Ordering {
+    match left.1.cmp(&right.1) {
+        Ordering::Equal => left.0.cmp(&right.0),
+        Ordering::Greater => compare_decimals(right, left).reverse(),
+        Ordering::Less => {
+            let factor = 10i128.checked_pow(right.1.abs_diff(left.1).into());
+            let scaled = factor.and_then(|factor| left.0.checked_mul(factor));
+            let beyond = || left.0.cmp(&0).then(0.cmp(&right.0));
+            scaled.map_or_else(beyond, |own| own.cmp(&right.0)).then(Ordering::Less)
+        }
+    }
+}
+
 impl PartialOrd for Value {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
@@ -69,7 +88,17 @@ impl PartialOrd for Value {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
+        // Strings may be told apart under a collation whose order is not known.
+        match (self, other) {
+            (Self::String(left), Self::String(right)) => {
+                left == right || collation::canonical(left) == collation::canonical(right)
+            }
+            (Self::List(left), Self::List(right)) | (Self::Struct(left), Self::Struct(right)) => {
+                left == right
+            }
+            (Self::Map(left), Self::Map(right)) => left == right,
+            _ => self.cmp(other).is_eq(),
+        }
     }
 }
 
@@ -83,7 +112,7 @@ impl Hash for Value {
             Self::Int(units) | Self::Decimal { units, .. } => units.hash(state),
             Self::WideInt(number) => number.as_i128().hash(state),
             Self::Float(value) => canonical_float(*value).to_bits().hash(state),
-            Self::String(text) => text.hash(state),
+            Self::String(text) => collation::canonical(text).hash(state),
             Self::Binary(bytes) => bytes.hash(state),
             Self::Date(date) => date.hash(state),
             Self::Timestamp(time) => time.hash(state),

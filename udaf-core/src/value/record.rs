@@ -104,7 +104,7 @@ impl PartialEq for Record {
 }
 
 /// A check in constant time; `build` checks ranges and contents.
-fn is_of_kind(value: &Value, data_type: &DataType) -> bool {
+pub(super) fn is_of_kind(value: &Value, data_type: &DataType) -> bool {
     match value {
         Value::Null => true,
         Value::Bool(_) => *data_type == DataType::Boolean,

@@ -1,18 +1,15 @@
 //! DISTINCT and ORDER BY inside a call.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use arrow_schema::{DataType, Fields, SortOptions};
 
-use super::passing::Passing;
 use super::{BoundAggregate, named};
+use crate::function::AggregateFunction;
 use crate::function::collected::{Collected, buffer_of, row_of};
 use crate::function::operand::Operand;
-use crate::function::packed::Packer;
-use crate::function::{AggregateFunction, Form};
 use crate::types::type_name;
-use crate::{Result, Signature, error, kernel};
+use crate::{Result, Signature, error};
 
 impl AggregateFunction {
     /// The buffer of a call [with these clauses](BoundAggregate::with_clauses), from its types alone.
@@ -68,25 +65,9 @@ impl BoundAggregate {
                 error!(Plan, "cannot compare values of type {}", type_name(field.data_type())),
             ));
         }
-        let signature =
-            Signature { buffer: buffer_of(logic.row()), retracts: false, ..self.signature.clone() };
-        Ok(Arc::new(Self {
-            name: self.name.clone(),
-            foreign_states: AtomicUsize::new(0),
-            methods: self.methods,
-            form: Form::Plain,
-            packer: Packer::new(&signature, &self.constants, &[])?,
-            kernel_input: logic.row().clone(),
-            signature,
-            constants: self.constants.clone(),
-            argument_types: logic.row().iter().map(|field| field.data_type().clone()).collect(),
-            passing: Passing::Collected,
-            is_exact: self.is_exact,
-            is_derived: false,
-            is_partial: self.is_partial,
-            over_distinct: (!self.signature.ordered).then(|| Arc::clone(self)),
-            compared: self.compared.clone(),
-            prototype: kernel::new(logic),
-        }))
+        let signature = Signature { buffer: buffer_of(logic.row()), ..self.signature.clone() };
+        let row = logic.row().clone();
+        let over_distinct = (!self.signature.ordered).then(|| Arc::clone(self));
+        Ok(Arc::new(Self { over_distinct, ..self.around(logic, signature, row)? }))
     }
 }

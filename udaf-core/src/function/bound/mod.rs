@@ -3,6 +3,8 @@
 mod clauses;
 mod passing;
 mod resolve;
+mod retyping;
+mod states;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -11,11 +13,15 @@ use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Fields};
 
 use self::passing::Passing;
+use self::states::Conversion;
 use super::Form;
 use super::packed::Packer;
 use crate::aggregate::Methods;
-use crate::kernel::Kernel;
+
+use crate::kernel::slots::Slot;
+use crate::kernel::{self, Kernel, Logic};
 use crate::types::UNREAD;
+use crate::value::collation::Collation;
 use crate::{Accumulator, Error, Result, Signature};
 
 /// One call of an aggregate, ready to run.
@@ -31,6 +37,9 @@ pub struct BoundAggregate {
     pub(super) foreign_states: AtomicUsize,
     /// Whether its state values go on to another stage of the same query.
     pub(super) is_partial: bool,
+    pub(super) collation: Option<Collation>,
+    /// What reads the state values of other types, unless this call is built around another.
+    conversion: Option<Conversion>,
     signature: Signature,
     constants: Vec<ArrayRef>,
     argument_types: Vec<DataType>,
@@ -72,9 +81,46 @@ impl BoundAggregate {
         named(&self.name, error)
     }
 
-    /// Whether a state value says that it is of this call.
-    pub(crate) fn takes_state(&self, value: &[u8]) -> bool {
-        self.packer.has_made(value)
+    /// A call that keeps these columns, or hands them on to this one, in a buffer of its own.
+    fn around<L: Logic>(&self, logic: L, signature: Signature, columns: Fields) -> Result<Self> {
+        // An engine gives each state the room that the function's own buffers need, and no more.
+        const { assert!(Slot::bytes::<L::Buffer>() <= Slot::bytes::<()>()) };
+        Ok(Self {
+            name: self.name.clone(),
+            foreign_states: AtomicUsize::new(0),
+            methods: self.methods,
+            form: Form::Plain,
+            packer: Packer::new(&signature, &self.constants, &[])?,
+            argument_types: columns.iter().map(|field| field.data_type().clone()).collect(),
+            kernel_input: columns,
+            signature: Signature { retracts: false, ..signature },
+            constants: self.constants.clone(),
+            passing: Passing::Collected,
+            is_exact: self.is_exact,
+            is_derived: false,
+            is_partial: self.is_partial,
+            collation: self.collation,
+            conversion: None,
+            over_distinct: None,
+            compared: self.compared.clone(),
+            prototype: kernel::new(logic),
+        })
+    }
+
+    /// Whether both run the same code with the same constants, and so may touch each other's buffers.
+    pub(super) fn is_twin(&self, other: &Self) -> bool {
+        let type_of = |call: &Self| (call.prototype.as_ref() as &dyn std::any::Any).type_id();
+        self.fingerprint() == other.fingerprint() && type_of(self) == type_of(other)
+    }
+
+    /// Whether a [`ForeignState`](crate::engine::ForeignState) of it owns memory outside the engine's.
+    pub fn has_heap(&self) -> bool {
+        self.prototype.owns_memory()
+    }
+
+    /// Whether it sorts its rows itself for a result, and so has [abridged](Accumulator::abridged) buffers.
+    pub fn abridges(&self) -> bool {
+        self.signature.sorted_by.is_some() && !self.form.gives_state()
     }
 
     /// Whether the result depends on how the values of the argument at this position sort.

@@ -8,24 +8,66 @@ use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Fields};
 
 use super::passing::Passing;
+use super::retyping::with_own_scales;
+use super::states::Conversion;
 use super::{BoundAggregate, named};
 use crate::error::catch_panic;
-use crate::function::compared::compared_arguments;
+use crate::function::kin::Kin;
+use crate::function::sorted::with_rows_as_given;
+use crate::value::collation::Collation;
+
 use crate::function::operand::{Operand, cheapest, match_arguments};
 use crate::function::packed::Packer;
 use crate::function::{AggregateFunction, Form, Overload};
 use crate::types::{
-    SOURCE_COLUMN, UNREAD, Variables, children, has_variables, is_confined, match_fields,
+    NUMERIC, SOURCE_COLUMN, UNREAD, Variables, children, has_variables, is_confined, match_fields,
+    variables_in, zone_of,
 };
 use crate::{Result, Signature, error};
 
 /// More than any arguments cost.
 const OTHER_SHAPE: u64 = 1 << 62;
 
-struct Match<'a> {
-    overload: &'a Overload,
-    signature: Signature,
+pub(super) struct Match<'a> {
+    pub(super) overload: &'a Arc<Overload>,
+    /// As its kernel and its state values have it.
+    pub(super) signature: Signature,
+    pub(super) variables: Variables,
+    arguments: &'a [Operand],
     passing: Passing,
+}
+
+impl Match<'_> {
+    pub(super) fn operand_types(&self) -> impl Iterator<Item = &DataType> {
+        self.arguments.iter().map(|operand| &operand.data_type)
+    }
+
+    /// With the rows that a sorted aggregate holds in the units in which they are given.
+    fn in_memory(&self) -> Signature {
+        match self.overload.unsorted.is_some() && self.arguments.len() == self.signature.input.len()
+        {
+            true => with_rows_as_given(&self.signature, self.operand_types()),
+            false => self.signature.clone(),
+        }
+    }
+
+    /// That of the arguments that an `Any` takes. A sorted aggregate sorts by bytes.
+    fn collation(&self) -> Result<Option<Collation>> {
+        let declared = &self.overload.signature;
+        let mut strictest: Option<Collation> = None;
+        for (at, own) in self.arguments.iter().enumerate() {
+            let (Some(collation), Some(field)) = (own.collation, declared.input.get(at)) else {
+                continue;
+            };
+            if declared.sorted_by.as_ref() == Some(field.name()) {
+                return Err(collation.refusal());
+            }
+            if variables_in(field.data_type()).iter().any(|own| **own != UNREAD) {
+                strictest = strictest.into_iter().chain([collation]).max_by_key(|own| own.key());
+            }
+        }
+        Ok(strictest)
+    }
 }
 
 impl AggregateFunction {
@@ -35,9 +77,19 @@ impl AggregateFunction {
     /// then one of each argument's type if the function [is overloaded](Self::is_overloaded), then
     /// the constants.
     pub fn bind(&self, operands: &[Operand]) -> Result<Arc<BoundAggregate>> {
-        let bound =
-            catch_panic(|| self.resolve(operands)).map_err(|error| named(&self.name, error))?;
-        let bound = Arc::new(bound);
+        self.bind_as(operands, true)
+    }
+
+    fn bind_as(&self, operands: &[Operand], restores: bool) -> Result<Arc<BoundAggregate>> {
+        let resolve = || {
+            let found = self.choose(operands)?;
+            if self.needs_retyping(&found) {
+                return self.retyping(&found, operands);
+            }
+            let collation = found.collation()?;
+            Collation::during(collation, || self.resolve(found, operands, restores))
+        };
+        let bound = Arc::new(catch_panic(resolve).map_err(|error| named(&self.name, error))?);
         bound.accumulator().grow(1)?;
         Ok(bound)
     }
@@ -50,26 +102,44 @@ impl AggregateFunction {
     ) -> Result<Arc<BoundAggregate>> {
         let columns =
             arguments.iter().map(|own| Operand::column(own.name(), own.data_type().clone()));
-        self.bind(
-            &columns.chain(constants.iter().cloned().map(Operand::constant)).collect::<Vec<_>>(),
-        )
+        let operands: Vec<_> =
+            columns.chain(constants.iter().cloned().map(Operand::constant)).collect();
+        // The outer function restores its own results.
+        self.bind_as(&operands, false)
     }
 
     /// The signature that a call would have, from its types alone.
     pub fn signature_for(&self, operands: &[Operand]) -> Result<Signature> {
         let found = self.choose(operands).map_err(|error| named(&self.name, error))?;
-        Ok(self.outward(found.signature))
+        Ok(self.outward(&found))
     }
 
-    fn resolve(&self, operands: &[Operand]) -> Result<BoundAggregate> {
-        let Match { overload, signature, passing } = self.choose(operands)?;
-        let (arguments, constants) = operands.split_at(operands.len() - signature.constants.len());
-        let constants = constants
+    fn resolve(
+        &self,
+        found: Match<'_>,
+        operands: &[Operand],
+        restores: bool,
+    ) -> Result<BoundAggregate> {
+        let in_memory = found.in_memory();
+        let outward = if restores { self.outward(&found) } else { in_memory.clone() };
+        let Match { overload, signature, passing, variables, .. } = found;
+        let (arguments, given) = operands.split_at(operands.len() - signature.constants.len());
+        let constants = given
             .iter()
             .zip(&signature.constants)
             .map(|(operand, field)| operand.constant_as(field));
         let constants: Vec<ArrayRef> = constants.collect::<Result<_>>()?;
-        let compared = compared_arguments(&overload.signature);
+        let conversion = Conversion {
+            kin: Kin::new(
+                self,
+                signature.input.iter().map(|own| own.data_type().clone()).collect(),
+                given,
+            ),
+            overload: Arc::clone(overload),
+            variables,
+            buffer: Field::new("", signature.buffer_type(), false),
+        };
+        let compared = overload.signature.compared_arguments();
         let overload = self.specialization(overload, &signature, arguments);
         let (arguments, kernel_input, passing) = match self.form {
             Form::Merge | Form::Combine => (&arguments[..1], state_input(), Passing::Directly),
@@ -81,10 +151,12 @@ impl AggregateFunction {
             methods: overload.methods,
             form: self.form,
             packer: Packer::new(&signature, &constants, overload.finish_only)?,
-            prototype: (overload.kernel)(&signature, &constants)?,
+            prototype: (overload.kernel)(&in_memory, &constants)?,
+            collation: Collation::current(),
+            conversion: Some(conversion),
             kernel_input,
-            over_distinct: self.bind_over_distinct(operands, &signature),
-            signature: self.outward(signature),
+            over_distinct: self.bind_over_distinct(operands, &outward),
+            signature: outward,
             constants,
             argument_types: arguments.iter().map(|operand| operand.data_type.clone()).collect(),
             passing,
@@ -95,15 +167,20 @@ impl AggregateFunction {
         })
     }
 
-    /// A companion's signature as its callers see it.
-    fn outward(&self, signature: Signature) -> Signature {
+    /// The signature as its callers see it.
+    pub(super) fn outward(&self, found: &Match<'_>) -> Signature {
+        let (signature, declared) = (found.in_memory(), &found.overload.signature.output);
         let retracts = signature.retracts && !self.form.takes_states();
-        let state =
-            self.form.gives_state().then(|| Field::new(&self.name, DataType::Binary, false));
-        Signature { retracts, output: state.unwrap_or(signature.output), ..signature }
+        let restored = found.variables.restored(declared, found.operand_types().find_map(zone_of));
+        let output = match self.form.gives_state() {
+            true => Field::new(&self.name, DataType::Binary, false),
+            false if found.variables.lacks_scale => with_own_scales(declared, restored),
+            false => restored,
+        };
+        Signature { retracts, output, ..signature }
     }
 
-    fn choose(&self, operands: &[Operand]) -> Result<Match<'_>> {
+    fn choose<'a>(&'a self, operands: &'a [Operand]) -> Result<Match<'a>> {
         self.check_overloads()?;
         let mut rest = operands;
         if self.form.takes_states() {
@@ -113,7 +190,11 @@ impl AggregateFunction {
             rest = &operands[1..];
         }
         let untyped_merge = self.form.takes_states() && !self.is_overloaded();
-        let candidates = self.overloads.iter().filter_map(|overload| {
+        let is_stored = self.form != Form::Plain;
+        let numerics =
+            self.numeric_overloads.iter().filter(|own| !is_stored || own.signature.shares_state);
+        let numerics = numerics.filter(|_| rest.iter().any(|own| own.data_type == *NUMERIC));
+        let candidates = self.overloads.iter().chain(numerics).filter_map(|overload| {
             let declared = &overload.signature.constants;
             let (arguments, constants) = rest.split_at(rest.len().checked_sub(declared.len())?);
             let fit = constants.iter().zip(declared).all(|(own, field)| own.has_shape_of(field));
@@ -124,11 +205,16 @@ impl AggregateFunction {
                     Match {
                         overload,
                         signature: overload.signature.clone(),
+                        variables: Variables::default(),
+                        arguments,
                         passing: Passing::Directly,
                     },
                 )));
             }
-            Some(match_overload(overload, arguments)?.map(|(cost, found)| (cost + penalty, found)))
+            Some(
+                match_overload(overload, arguments, is_stored)?
+                    .map(|(cost, found)| (cost + penalty, found)),
+            )
         });
         let found =
             cheapest(candidates, rest, || self.summaries()).map_err(|error| match self.form {
@@ -172,14 +258,17 @@ fn state_input() -> Fields {
 
 /// `None` if the overload takes another number of arguments.
 fn match_overload<'a>(
-    overload: &'a Overload,
-    arguments: &[Operand],
+    overload: &'a Arc<Overload>,
+    arguments: &'a [Operand],
+    is_stored: bool,
 ) -> Option<Result<(u64, Match<'a>)>> {
     let signature = &overload.signature;
     let attempt = |declared: &Fields, passing| {
         let mut variables = Variables::narrowing();
+        variables.is_portable = is_stored || signature.sorted_by.is_some();
         let cost = match_arguments(declared, arguments, &mut variables)?;
-        Ok((cost, Match { overload, signature: signature.resolve(&variables), passing }))
+        let signature = signature.resolve(&variables);
+        Ok((cost, Match { overload, signature, variables, arguments, passing }))
     };
     if !signature.takes_row {
         return (signature.input.len() == arguments.len())

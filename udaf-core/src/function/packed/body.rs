@@ -146,29 +146,37 @@ impl Encoding {
     }
 
     /// `None` if the bytes do not hold such a value. Each value takes a byte, which bounds the work.
-    pub(super) fn read(&self, bytes: &mut &[u8]) -> Option<Value> {
+    pub(super) fn read(&self, bytes: &mut &[u8], has_unknown_field: &mut bool) -> Option<Value> {
         if self.nullable && take::<1>(bytes)? == [0] {
             return Some(Value::Null);
         }
         Some(match &self.kind {
             Kind::Leaf(data_type) => read_leaf(data_type, bytes)?,
             Kind::List(element) => Value::List(
-                (0..read_count(bytes)?).map(|_| element.read(bytes)).collect::<Option<_>>()?,
+                (0..read_count(bytes)?)
+                    .map(|_| element.read(bytes, has_unknown_field))
+                    .collect::<Option<_>>()?,
             ),
             Kind::Map(entry) => Value::Map(
                 (0..read_count(bytes)?)
-                    .map(|_| Some((entry.0.read(bytes)?, entry.1.read(bytes)?)))
+                    .map(|_| {
+                        Some((
+                            entry.0.read(bytes, has_unknown_field)?,
+                            entry.1.read(bytes, has_unknown_field)?,
+                        ))
+                    })
                     .collect::<Option<_>>()?,
             ),
             Kind::Struct { required, tagged } => {
                 let mut values = vec![Value::Null; required.len() + tagged.len()];
                 for member in required {
-                    values[member.position] = member.encoding.read(bytes)?;
+                    values[member.position] = member.encoding.read(bytes, has_unknown_field)?;
                 }
                 for _ in 0..read_count(bytes)? {
                     let tag = take(bytes)?;
-                    let member = tagged.iter().find(|member| member.tag == tag)?;
-                    values[member.position] = member.encoding.read(bytes)?;
+                    let member = tagged.iter().find(|member| member.tag == tag);
+                    *has_unknown_field |= member.is_none();
+                    values[member?.position] = member?.encoding.read(bytes, has_unknown_field)?;
                 }
                 Value::Struct(values)
             }

@@ -156,14 +156,13 @@ impl Packer {
         Ok(BinaryArray::try_new(offsets.finish(), bytes.into(), None)?)
     }
 
-    /// The reverse of `pack`.
-    pub(crate) fn unpack<'a>(&self, states: impl Iterator<Item = &'a [u8]>) -> Result<ArrayRef> {
-        let buffers: Vec<Value> =
-            states.map(|state| self.unpack_one(state)).collect::<Result<_>>()?;
+    /// The buffers that `read` gave, as a struct column.
+    pub(crate) fn encoded(&self, buffers: &[Value]) -> Result<ArrayRef> {
         value::build(&self.lenient_type, &buffers.iter().collect::<Vec<_>>())
     }
 
-    fn unpack_one(&self, state: &[u8]) -> Result<Value> {
+    /// The buffer inside a state value of this call.
+    pub(crate) fn read(&self, state: &[u8]) -> Result<Value> {
         let damaged = || error!(State, "the state value is damaged, or is not a state value");
         let (contents, stored) = state.split_last_chunk::<CHECKSUM_BYTES>().ok_or_else(damaged)?;
         let (&[format, .., label_length], rest) =
@@ -189,8 +188,23 @@ impl Packer {
                 false => error!(State, "the state value was made by {theirs}, not by {ours}"),
             });
         }
-        self.encoding.read(&mut body).filter(|_| body.is_empty()).ok_or_else(damaged)
+        let mut has_unknown_field = false;
+        let buffer = self.encoding.read(&mut body, &mut has_unknown_field);
+        if has_unknown_field {
+            return Err(error!(
+                State,
+                "the state value has a `#[udaf(default)]` field that this build of {} lacks; open it \
+         with the newer build that made it",
+                quote(&self.label)
+            ));
+        }
+        buffer.filter(|_| body.is_empty()).ok_or_else(damaged)
     }
+}
+
+/// The format, the fingerprint and the label, which all the values of one call share.
+pub(super) fn header(state: &[u8]) -> Option<&[u8]> {
+    state.get(..10 + usize::from(*state.get(9)?))
 }
 
 fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {

@@ -5,8 +5,9 @@
 //! spans   what state values bring: folded buffers, each with its first and last key
 //! ```
 //!
-//! At the end the rows are sorted and folded into one more span, and the spans are merged in order.
+//! At the end the rows are sorted, those between two spans are folded, and all is merged in order.
 
+mod fold;
 mod rows;
 
 use std::sync::Arc;
@@ -16,17 +17,20 @@ use arrow_array::{Array, ArrayRef, ListArray};
 use arrow_schema::{DataType, Field, Fields};
 use arrow_select::concat::concat;
 
-use self::rows::{Layout, Rows};
+use chrono::SubsecRound;
+
+use self::fold::Running;
+use self::rows::{Layout, Rows, has_nanoseconds};
 use super::bound::BoundAggregate;
 use super::each::list_field;
 use super::{AggregateFunction, Overload};
 use crate::aggregate::Other;
 use crate::column::Heap;
-use crate::kernel::rows::{Groups, Targets};
+use crate::kernel::rows::Targets;
 use crate::kernel::slots::Slot;
 use crate::kernel::{self, Logic};
 use crate::types::nested::{Offsets, struct_array, struct_fields};
-use crate::types::{children, format_cell, with_nulls_inside};
+use crate::types::{children, widened, with_nulls_inside};
 use crate::{Accumulator, Result, Signature, Value, error, names, value};
 
 impl Overload {
@@ -83,6 +87,28 @@ fn outward(written: &Signature, by: &str) -> Signature {
     }
 }
 
+/// A sorted signature whose rows keep the nanoseconds of these arguments.
+pub(super) fn with_rows_as_given<'a>(
+    signature: &Signature,
+    arguments: impl Iterator<Item = &'a DataType>,
+) -> Signature {
+    let Some(row) = signature.buffer.first().and_then(|rows| element_fields(rows).ok()) else {
+        return signature.clone();
+    };
+    let as_given = |(own, given): (&Arc<Field>, &DataType)| {
+        let is_finer = own.data_type().is_temporal() && has_nanoseconds(given);
+        Field::clone(own).with_data_type(if is_finer {
+            widened(given)
+        } else {
+            own.data_type().clone()
+        })
+    };
+    let row = DataType::Struct(row.iter().zip(arguments).map(as_given).collect());
+    let rows = Field::new_list("rows", Field::new_list_field(row, false), false);
+    let buffer = [Arc::new(rows)].into_iter().chain(signature.buffer.iter().skip(1).cloned());
+    Signature { buffer: buffer.collect(), ..signature.clone() }
+}
+
 fn element_fields(list: &Field) -> Result<&Fields> {
     struct_fields(children(list.data_type())[0].data_type())
 }
@@ -97,6 +123,8 @@ struct Sorted {
 struct Held {
     rows: Rows,
     spans: Vec<Span>,
+    was_finished: bool,
+    running: Option<Box<Running>>,
 }
 
 #[derive(Clone)]
@@ -107,60 +135,18 @@ struct Span {
     buffer: Arc<Accumulator>,
 }
 
-/// The least and the greatest key of a group, if it has any.
-type Extent = Option<(Value, Value)>;
+/// A span's key in the type in which it is stored. It only has to show an overlap, so it may lose
+/// the nanoseconds that a row keeps.
+fn stored_key(key: &Value, to: &DataType) -> Value {
+    match key {
+        _ if has_nanoseconds(to) => key.clone(),
+        Value::Timestamp(own) => own.trunc_subsecs(6).into(),
+        Value::Instant(own) => own.trunc_subsecs(6).into(),
+        _ => key.clone(),
+    }
+}
 
 impl Sorted {
-    /// One of the author's buffers for each group.
-    fn fold(&self, groups: &[Held]) -> Result<(Accumulator, Vec<Extent>)> {
-        let (columns, counts) = self.layout.decode(groups.iter().map(|own| &own.rows), true)?;
-        let (mut targets, mut extents) = (Vec::new(), Vec::new());
-        for (group, count) in (0..).zip(counts) {
-            let key = |row| value::read(&columns[self.layout.key], row);
-            let start = targets.len();
-            targets.resize(start + count, group);
-            extents.push(if count > 0 {
-                Some((key(start)?, key(start + count - 1)?))
-            } else {
-                None
-            });
-        }
-        let mut of_rows = self.inner.accumulator();
-        of_rows.grow(groups.len())?;
-        of_rows.reduce(&columns, Groups::Each(&targets), None)?;
-        if groups.iter().all(|own| own.spans.is_empty()) {
-            return Ok((of_rows, extents));
-        }
-
-        let mut whole = self.inner.accumulator();
-        whole.grow(groups.len())?;
-        for (group, (held, extent)) in groups.iter().zip(&mut extents).enumerate() {
-            let stored = held.spans.iter().map(|own| (&own.first, &own.last, &*own.buffer, 0));
-            let own = extent.iter().map(|(first, last)| (first, last, &of_rows, group));
-            let mut spans: Vec<_> = stored.chain(own).collect();
-            spans.sort_by_key(|&(first, last, ..)| (first, last));
-            if let Some([(a, b, ..), (c, d, ..)]) = spans.array_windows().find(|[x, y]| x.1 >= y.0)
-            {
-                return Err(self.overlap([a, b, c, d])?);
-            }
-            spans.iter().try_for_each(|&(.., buffer, at)| whole.merge_shared(group, buffer, at))?;
-            *extent = spans.first().zip(spans.last()).map(|(x, y)| (x.0.clone(), y.1.clone()));
-        }
-        Ok((whole, extents))
-    }
-
-    fn overlap(&self, ends: [&Value; 4]) -> Result<crate::Error> {
-        let key = &element_fields(&self.buffer[0])?[self.layout.key];
-        let ends = value::build(key.data_type(), &ends)?;
-        let [a, b, c, d] = [0, 1, 2, 3].map(|end| format_cell(&ends, end));
-        Ok(error!(
-            State,
-            "two state values overlap in {}: one is from {a} to {b}, and one from {c} to {d}; make \
-             one state from the rows of both",
-            names::quote(key.name())
-        ))
-    }
-
     fn lists(&self, field: usize, counts: &[usize], columns: Vec<ArrayRef>) -> Result<ArrayRef> {
         let mut offsets = Offsets::default();
         counts.iter().try_for_each(|&count| offsets.push(count))?;
@@ -192,7 +178,18 @@ impl Logic for Sorted {
     }
 
     fn finish(&self, groups: &mut [Held]) -> Result<ArrayRef> {
+        // If a row has come out of order, all are sorted again.
+        if let [held] = groups
+            && std::mem::replace(&mut held.was_finished, true)
+            && let Ok(result) = self.finish_again(held)
+        {
+            return Ok(result);
+        }
         self.fold(groups)?.0.finish(0..groups.len())
+    }
+
+    fn abridged(&self, groups: &[Held]) -> Result<Option<Vec<Held>>> {
+        groups.iter().map(|held| self.abridge(held)).collect::<Result<_>>().map(Some)
     }
 
     fn encode(&self, groups: &[Held]) -> Result<ArrayRef> {
@@ -201,8 +198,10 @@ impl Logic for Sorted {
 
         let spans = || groups.iter().flat_map(|own| &own.spans);
         let key = element_fields(&self.buffer[1])?[0].data_type();
-        let keys =
-            |end: fn(&Span) -> &Value| value::build(key, &spans().map(end).collect::<Vec<_>>());
+        let keys = |end: fn(&Span) -> &Value| {
+            let keys: Vec<_> = spans().map(|span| stored_key(end(span), key)).collect();
+            value::build(key, &keys.iter().collect::<Vec<_>>())
+        };
         let none = self.inner.accumulator().encode(0..0);
         let buffers = spans().map(|span| span.buffer.encode(0..1)).chain([none]);
         let buffers = buffers.collect::<Result<Vec<_>>>()?;
@@ -213,14 +212,7 @@ impl Logic for Sorted {
     }
 
     fn encode_folded(&self, groups: &[Held]) -> Result<ArrayRef> {
-        let (buffers, extents) = self.fold(groups)?;
-        let parts: Vec<u32> = (0..groups.len() as u32).collect();
-        let buffers = buffers.split(&parts, &vec![1; groups.len()]);
-        let folded = |(buffer, extent): (Accumulator, Extent)| {
-            let span = extent.map(|(first, last)| Span { first, last, buffer: Arc::new(buffer) });
-            Held { rows: Rows::default(), spans: span.into_iter().collect() }
-        };
-        self.encode(&buffers.into_iter().zip(extents).map(folded).collect::<Vec<_>>())
+        self.encode(&self.folded(groups)?)
     }
 
     fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Held>> {
@@ -250,6 +242,7 @@ impl Logic for Sorted {
 
     fn heap_size(held: &Held) -> usize {
         let spans = held.spans.iter().map(|span| size_of::<Span>() + span.buffer.total_size());
-        held.rows.heap_size() + spans.sum::<usize>()
+        let running = held.running.as_ref().map_or(0, |own| Self::heap_size(&own.abridged));
+        held.rows.heap_size() + spans.sum::<usize>() + running
     }
 }

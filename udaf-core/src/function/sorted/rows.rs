@@ -25,6 +25,15 @@ impl Rows {
         self.0.extend_from_slice(&other.0);
     }
 
+    /// A place among the rows, from which later ones can be had.
+    pub(super) fn end(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn extend_from(&mut self, other: &Self, place: usize) {
+        self.0.extend_from_slice(&other.0[place..]);
+    }
+
     pub(super) fn heap_size(&self) -> usize {
         self.0.capacity()
     }
@@ -48,7 +57,7 @@ pub(super) struct Layout {
     converter: RowConverter,
 }
 
-fn has_nanoseconds(data_type: &DataType) -> bool {
+pub(super) fn has_nanoseconds(data_type: &DataType) -> bool {
     use DataType::{Duration, Time64, Timestamp};
     matches!(data_type, Timestamp(unit, _) | Duration(unit) | Time64(unit) if *unit == TimeUnit::Nanosecond)
         || children(data_type).iter().any(|child| has_nanoseconds(child.data_type()))
@@ -75,11 +84,12 @@ impl Layout {
     }
 
     pub(super) fn encode(&self, columns: &[ArrayRef]) -> Result<arrow_row::Rows> {
-        let convert = |(column, field): (&ArrayRef, &std::sync::Arc<Field>)| match has_nanoseconds(
-            column.data_type(),
-        ) {
-            true => convert_losslessly(column, field.data_type()),
-            false => cast_exactly(column, field.data_type()),
+        let convert = |(column, field): (&ArrayRef, &std::sync::Arc<Field>)| {
+            let (from, to) = (column.data_type(), field.data_type());
+            match has_nanoseconds(from) || from.is_numeric() && to.is_numeric() {
+                true => convert_losslessly(column, to),
+                false => cast_exactly(column, to),
+            }
         };
         let mut columns =
             columns.iter().zip(&self.fields).map(convert).collect::<Result<Vec<_>>>()?;

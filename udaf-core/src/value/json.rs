@@ -1,0 +1,146 @@
+//! Values as text, for an engine that lacks their type: ISO for a time, and JSON if they are nested.
+
+use std::collections::BTreeMap;
+
+use arrow_schema::{DataType, FieldRef};
+use chrono::{DateTime, NaiveDate, NaiveDateTime};
+use serde_json::value::RawValue;
+
+use super::{Value, build, read};
+use crate::Result;
+use crate::types::{
+    DURATION, INT128, INTERVAL, NUMERIC, cast_exactly, children, format_cell, list_element,
+    parse_decimal, sql::without_spelling,
+};
+
+/// The text of a value that is not null. Bytes are hexadecimal, and an instant is in UTC.
+pub fn to_text(value: Value, data_type: &DataType) -> Result<String> {
+    Ok(match value {
+        Value::String(text) => text,
+        Value::Binary(bytes) => bytes.iter().map(|byte| format!("{byte:02X}")).collect(),
+        Value::Instant(time) => time.format("%F %T%.f%:z").to_string(),
+        nested if data_type.is_nested() && *data_type != *NUMERIC => to_json(nested, data_type)?,
+        other => format_cell(&build(data_type, &[&other])?, 0),
+    })
+}
+
+/// A value as JSON. A struct's fields keep their order, and numbers all their digits. What JSON
+/// lacks is a string of its [text](to_text).
+pub fn to_json(value: Value, data_type: &DataType) -> Result<String> {
+    let inside = children(data_type);
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    let object = |members: Result<Vec<String>>| Ok(format!("{{{}}}", members?.join(",")));
+    match value {
+        Value::Null => Ok("null".to_owned()),
+        _ if *data_type == *INTERVAL => to_json(without_spelling(&value, data_type)?, &DURATION),
+        Value::Bool(flag) => Ok(flag.to_string()),
+        Value::Int(number) => Ok(number.to_string()),
+        Value::Float(number) if number.is_finite() => Ok(format!("{number:?}")),
+        Value::WideInt(_) | Value::Decimal { .. } => to_text(value, data_type),
+        Value::List(values) => {
+            let elements = values.into_iter().map(|own| to_json(own, inside[0].data_type()));
+            Ok(format!("[{}]", elements.collect::<Result<Vec<_>>>()?.join(",")))
+        }
+        Value::Struct(values) if *data_type != *NUMERIC => {
+            let member = |(own, field): (Value, &FieldRef)| {
+                Ok(format!("{}:{}", quoted(field.name()), to_json(own, field.data_type())?))
+            };
+            object(values.into_iter().zip(inside).map(member).collect())
+        }
+        Value::Map(entries) => {
+            let member = |(key, own)| {
+                let key = to_json(key, inside[0].data_type())?;
+                let key = if key.starts_with('"') { key } else { quoted(&key) };
+                Ok(format!("{key}:{}", to_json(own, inside[1].data_type())?))
+            };
+            object(entries.into_iter().map(member).collect())
+        }
+        other => Ok(quoted(&to_text(other, data_type)?)),
+    }
+}
+
+/// The reverse of [`to_text`]. `None` if the value would change or be guessed.
+///
+/// A time may be spelt in any way that SQLite's date functions take. Without a zone it is in UTC.
+pub fn from_text(text: &str, to: &DataType) -> Option<Value> {
+    match *to {
+        DataType::Utf8 => Some(text.into()),
+        DataType::Binary => {
+            let byte = |at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
+            (0..text.len()).step_by(2).map(byte).collect::<Option<_>>().map(Value::Binary)
+        }
+        DataType::Date32 => NaiveDate::parse_from_str(text, "%F").ok().map(Value::Date),
+        DataType::Timestamp(_, None) => local_time(text).map(Value::Timestamp),
+        DataType::Timestamp(..) => instant(text).map(Value::Instant),
+        DataType::Duration(_) | DataType::Time64(_) => {
+            let texts = build(&DataType::Utf8, &[&text.into()]).ok()?;
+            // Arrow would take a bare number for a count of ticks.
+            let is_number = text.trim().parse::<f64>().is_ok();
+            read(&cast_exactly(&texts, to).ok().filter(|_| !is_number)?, 0).ok()
+        }
+        DataType::Decimal128(digits, scale) => {
+            Some(Value::Decimal { units: parse_decimal(text, digits, scale)?, scale })
+        }
+        _ if to.is_nested() => from_json(text, to),
+        _ if to.is_floating() => text.parse().ok().map(Value::Float),
+        _ if to.is_integer() || *to == INT128 => {
+            let number = text.parse().ok().or_else(|| parse_decimal(text, 38, 0));
+            number.map(Value::Int).filter(|own| build(to, &[own]).is_ok())
+        }
+        _ => None,
+    }
+}
+
+fn local_time(text: &str) -> Option<NaiveDateTime> {
+    let forms = ["%F %T%.f", "%FT%T%.f", "%F %R", "%FT%R"];
+    let time = forms.iter().find_map(|form| NaiveDateTime::parse_from_str(text, form).ok());
+    time.or_else(|| NaiveDate::parse_from_str(text, "%F").ok().map(Into::into))
+}
+
+fn instant(text: &str) -> Option<DateTime<chrono::Utc>> {
+    let minutes =
+        ["%F %R %#z", "%FT%R %#z"].into_iter().map(|form| DateTime::parse_from_str(text, form));
+    let zoned = [text.parse()].into_iter().chain(minutes).find_map(Result::ok);
+    zoned.map(|time| time.to_utc()).or_else(|| Some(local_time(text)?.and_utc()))
+}
+
+/// The reverse of [`to_json`]. `None` if the value would change or be guessed.
+pub fn from_json(text: &str, to: &DataType) -> Option<Value> {
+    let (text, inside) = (text.trim(), children(to));
+    let members = || serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok();
+    match (text, to) {
+        ("null", _) => Some(Value::Null),
+        (_, DataType::Struct(fields)) => {
+            let members = members()?;
+            let field = |own: &FieldRef| from_json(members.get(own.name())?.get(), own.data_type());
+            fields.iter().map(field).collect::<Option<_>>().map(Value::Struct)
+        }
+        (_, DataType::Map(..)) => {
+            let entry = |(key, value): (String, &RawValue)| {
+                let to = inside[0].data_type();
+                let key = from_text(&key, to).or_else(|| from_json(&key, to));
+                Some((key?, from_json(value.get(), inside[1].data_type())?))
+            };
+            members()?.into_iter().map(entry).collect::<Option<_>>().map(Value::Map)
+        }
+        _ if list_element(to).is_some() => {
+            let elements = serde_json::from_str::<Vec<&RawValue>>(text).ok()?.into_iter();
+            let elements = elements.map(|own| from_json(own.get(), inside[0].data_type()));
+            elements.collect::<Option<_>>().map(Value::List)
+        }
+        ("true" | "1", DataType::Boolean) => Some(true.into()),
+        ("false" | "0", DataType::Boolean) => Some(false.into()),
+        ("true" | "false", _) => from_json(if text == "true" { "1" } else { "0" }, to),
+        _ => match serde_json::from_str::<String>(text) {
+            // A number is in quotes only if JSON or SQLite cannot hold it.
+            Ok(text) => from_text(&text, to).filter(|own| match own {
+                Value::Float(number) => !number.is_finite(),
+                Value::Int(number) => i64::try_from(*number).is_err(),
+                _ => true,
+            }),
+            // `1.0` is a float, for whoever chooses an overload by what can be read.
+            Err(_) if to.is_integer() && text.contains('.') => None,
+            Err(_) => from_text(text, to).filter(|_| to.is_numeric()),
+        },
+    }
+}
