@@ -73,7 +73,7 @@ fn a_loaded_state_outlives_its_file() -> Result<()> {
     let folder = Folder::new();
     sums(4000).save(folder.path("s"))?;
     let state = State::load(folder.path("s"))?;
-    sums(1).save(folder.path("s"))?;
+    sums(1).replacing().save(folder.path("s"))?;
     drop(folder);
     assert_eq!(total(&state), ["7998000"]);
     Ok(())

@@ -137,7 +137,7 @@ fn outcome(folder: &Folder, line: &str) -> Result<(bool, String)> {
 }
 
 #[test]
-fn summarize_refuses_to_lose_data_and_warns_of_lost_history() -> Result<()> {
+fn summarize_refuses_to_lose_data() -> Result<()> {
     let folder = Folder::new();
     folder.file("a.csv", ROWS);
     folder.file("copy.csv", ROWS);
@@ -164,7 +164,9 @@ fn summarize_refuses_to_lose_data_and_warns_of_lost_history() -> Result<()> {
     assert_eq!(results(&stored(&folder, "s")?), ["a|6|3", "b|4|2"]);
 
     let (succeeded, message) = outcome(&folder, "b.csv QUERY --save-state s")?;
-    assert!(succeeded && message.starts_with("warning: s:") && message.contains("--update"));
+    assert!(!succeeded && message.contains("--update"), "{message}");
+    assert_eq!(results(&stored(&folder, "s")?), ["a|6|3", "b|4|2"]);
+    assert_eq!(outcome(&folder, "b.csv QUERY --save-state s --replace")?, (true, String::new()));
     assert_eq!(results(&stored(&folder, "s")?), ["a|4|1"]);
     Ok(())
 }

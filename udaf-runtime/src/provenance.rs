@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use udaf_core::__private::names::quote;
 use udaf_core::{Result, error};
@@ -23,6 +23,12 @@ pub(crate) struct Provenance {
     inputs: Vec<Arc<Inputs>>,
     /// The state files that it is built on.
     states: BTreeSet<PathBuf>,
+    /// The ids of the states that it has merged in, wherever they are stored.
+    pub(crate) merged: BTreeSet<String>,
+    /// The ids of the earlier states of one running aggregation.
+    pub(crate) earlier: Option<Arc<Mutex<BTreeSet<String>>>>,
+    /// Whether the user has allowed it to replace any state.
+    pub(crate) replaces: bool,
     /// Whether it has every row and column of the inputs, and so may take the place of one.
     pub(crate) is_lossless: bool,
     /// Whether an earlier query, whose result this one reads, has dropped some.
@@ -48,6 +54,10 @@ fn is_hidden(inside: &Path) -> bool {
 }
 
 impl Provenance {
+    /// That of a running aggregation, each of whose states may replace its earlier ones.
+    pub(crate) fn of_running(&self) -> Self {
+        Self { earlier: Some(Arc::default()), ..self.clone() }
+    }
     /// `files` are those that were found at the `given` paths.
     pub(crate) fn of_inputs<'a>(
         given: &[PathBuf],
@@ -79,6 +89,7 @@ impl Provenance {
         self.inputs.extend(other.inputs.iter().cloned());
         self.inputs.dedup_by(|later, earlier| Arc::ptr_eq(later, earlier));
         self.states.extend(other.states.iter().cloned());
+        self.merged.extend(other.merged.iter().cloned());
     }
 
     pub(crate) fn is_built_on(&self, target: &Path) -> bool {

@@ -79,7 +79,7 @@ impl Aggregation {
                 table: unlock(table),
                 ledger,
                 has_unlabelled_rows: false,
-                provenance: self.provenance.clone(),
+                provenance: self.provenance.of_running(),
                 failure: None,
             })
         })

@@ -125,9 +125,9 @@ fn what_is_ambiguous_names_its_place_and_the_option_that_settles_it() -> Result<
             |files| files.null("NA"),
         ),
         (
-            CLEAN.replace(',', ";").replace('.', ",").into(),
-            &["line 2", "`1,5`", "`decimal_comma`"],
-            Files::decimal_comma,
+            CLEAN.replace(',', ";").replace(".5", ",500").into(),
+            &["line 2", "`1,500`", "`thousands`"],
+            |files| files.thousands('.'),
         ),
         (latin, &["line 2", "`encoding`"], |files| files.encoding("windows-1252")),
     ];

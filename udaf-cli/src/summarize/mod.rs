@@ -13,7 +13,7 @@ use clap::{ArgMatches, FromArgMatches};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use same_file::Handle;
 use udaf::{
-    AggregateFunction, Aggregation, CancelToken, Error, ErrorKind, Output, Registry, Result, State,
+    AggregateFunction, Aggregation, CancelToken, Error, ErrorKind, Output, Registry, Result,
 };
 
 pub use self::options::Options;
@@ -71,22 +71,6 @@ struct Run<'a> {
 /// What tells a file from one that takes its place.
 fn handle(path: &Path) -> Option<Handle> {
     path.is_file().then(|| Handle::from_path(path).ok()).flatten()
-}
-
-/// A warning, if `--save-state` is about to replace a state that this run has not merged in.
-fn history_warning(options: &Options) -> Option<String> {
-    let path = options.save_state.as_ref()?;
-    let target = Some(handle(path)?);
-    if options.state.iter().any(|loaded| handle(loaded) == target) {
-        return None;
-    }
-    let count = State::load(path).ok()?.contributions().count();
-    Some(format!(
-        "warning: {}: the state that was here, made from {count} input{}, has been replaced; to add \
-         to a state, use --update",
-        path.display(),
-        if count == 1 { "" } else { "s" }
-    ))
 }
 
 impl Run<'_> {
@@ -151,13 +135,16 @@ impl Run<'_> {
         if let Some(path) = &options.update {
             query = query.on_top_of(path)?;
         }
+        if options.replace {
+            query = query.replacing();
+        }
         let target = options.update.as_ref().or(options.save_state.as_ref());
         let saved = target.map(|path| query.partial().map(|state| (state, path))).transpose()?;
         if let Some((state, _)) = &saved {
             query = configure(Aggregation::from_states([state.clone()], registry));
         }
         // The state is saved once the result is complete, so that a run that fails can be repeated.
-        let warning = history_warning(options);
+
         let mut text = String::new();
         if let Some(path) = &options.output {
             let output = saved
@@ -172,7 +159,7 @@ impl Run<'_> {
             text = query::arranged(options, &query.collect()?)?.render(usize::MAX, usize::MAX);
             saved.iter().try_for_each(|(state, path)| state.save(path))?;
         }
-        warning.inspect(|warning| eprintln!("{warning}"));
+
         Ok(text)
     }
 }

@@ -22,9 +22,9 @@ pub struct Options {
     /// A column to group by; with --state alone, a key to roll up to
     #[arg(long, value_name = "COLUMN")]
     pub(super) by: Vec<String>,
-    /// Cut a column of times into buckets, such as day=month or "time=5 minutes", to group or roll up by it
-    #[arg(long, value_name = "COLUMN=UNIT", value_parser = parse_bucket)]
-    pub(super) bucket: Vec<(String, String)>,
+    /// Cut a column of times into buckets, such as day=month, "time=5 minutes" or time=day,Europe/Berlin, to group or roll up by it
+    #[arg(long, value_name = "COLUMN=UNIT[,ZONE]", value_parser = parse_bucket)]
+    pub(super) bucket: Vec<(String, Vec<String>)>,
     /// An aggregate, then its columns, then its constants [default: count]
     #[arg(long, value_name = "NAME", num_args = 1.., allow_negative_numbers = true)]
     pub(super) agg: Vec<String>,
@@ -52,13 +52,16 @@ pub struct Options {
     /// The number of lines above the header
     #[arg(long, value_name = "N")]
     pub(super) skip_rows: Option<usize>,
+    /// Leave out each row in which a field is just this, such as Total
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(super) skip_rows_with: Vec<String>,
     /// The first row is data, and the columns are _c0, _c1 and so on
     #[arg(long)]
     pub(super) no_header: bool,
     /// The text's encoding, such as windows-1252
     #[arg(long, value_name = "LABEL")]
     pub(super) encoding: Option<String>,
-    /// How dates are written, such as %d/%m/%Y
+    /// How dates are written, such as %d/%m/%Y; %s is seconds since 1970, and %s%3f milliseconds
     #[arg(long, value_name = "FORMAT")]
     pub(super) date_format: Option<String>,
     /// A column's type: string, boolean, integer, long, double, decimal(12,2), date, timestamp or timestamp_ntz
@@ -76,9 +79,12 @@ pub struct Options {
     /// Add this run to the partial result in a file, which is made if it is not there
     #[arg(long, value_name = "FILE", conflicts_with = "save_state")]
     pub(super) update: Option<PathBuf>,
-    /// Store the partial result, in place of whatever the file holds
+    /// Store the partial result
     #[arg(long, value_name = "FILE")]
     pub(super) save_state: Option<PathBuf>,
+    /// Let --save-state write over a state that was not merged in
+    #[arg(long, requires = "save_state")]
+    pub(super) replace: bool,
     /// Record this run under a name, in place of its files' contents; no state takes a name twice
     #[arg(long, value_name = "NAME", requires = "files")]
     pub(super) label: Option<String>,
@@ -109,7 +115,10 @@ pub struct Options {
 }
 
 /// The library's name for each option, which its messages use, and the flag.
-const FLAGS: [(&str, &str); 13] = [
+const FLAGS: [(&str, &str); 16] = [
+    ("update", "--update"),
+    ("replacing", "--replace"),
+    ("skip_rows_with", "--skip-rows-with"),
     ("label", "--label"),
     ("null", "--null"),
     ("delimiter", "--delimiter"),
@@ -135,9 +144,11 @@ pub(super) fn with_flags(message: String) -> String {
     FLAGS.iter().fold(message, replace)
 }
 
-fn parse_bucket(text: &str) -> Result<(String, String), &'static str> {
-    let (column, unit) = text.rsplit_once('=').ok_or("expected COLUMN=UNIT")?;
-    Ok((column.to_owned(), unit.to_owned()))
+/// The column, and the constants of `time_bucket`.
+fn parse_bucket(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    let (column, constants) =
+        text.rsplit_once('=').ok_or("expected COLUMN=UNIT or COLUMN=UNIT,ZONE")?;
+    Ok((column.to_owned(), constants.splitn(2, ',').map(|own| own.trim().to_owned()).collect()))
 }
 
 fn parse_delimiter(text: &str) -> Result<char, std::char::ParseCharError> {
@@ -181,6 +192,7 @@ pub(super) fn files(options: &Options) -> Files {
     files = options.escape.into_iter().fold(files, Files::escape);
     files = options.thousands.into_iter().fold(files, Files::thousands);
     files = options.skip_rows.into_iter().fold(files, Files::skip_rows);
+    files = options.skip_rows_with.iter().fold(files, |files, label| files.skip_rows_with(label));
     files = options.encoding.iter().fold(files, |files, label| files.encoding(label));
     files = options.date_format.iter().fold(files, |files, format| files.date_format(format));
     files = options

@@ -37,7 +37,17 @@ pub(super) fn aggregation(
     let states: Vec<State> = options.state.iter().map(State::load).collect::<Result<_>>()?;
     let keys = options.by.iter().map(String::as_str);
     let buckets = options.bucket.iter();
-    let buckets = buckets.map(|(name, unit)| (name, time_bucket().of([&**name]).constant(&**unit)));
+    let buckets = buckets.map(|(name, constants)| {
+        let function =
+            constants.get(1).map_or_else(time_bucket, |zone| time_bucket().shown_in(zone));
+        (
+            name,
+            constants
+                .iter()
+                .map(String::as_str)
+                .fold(function.of([&**name]), udaf::ScalarCall::constant),
+        )
+    });
     let frame = match states.first() {
         Some(_) if options.files.is_empty() && calls.is_empty() => {
             let stored = Aggregation::from_states(states, registry);

@@ -82,6 +82,7 @@ impl Aggregation {
                 input.with_types(&state.manifest().columns.with_styles(), Authority::State)
             });
             merged.provenance.add(&state.provenance);
+            merged.provenance.merged.insert(state.manifest().id.clone());
             merged.query.states.push(state);
         }
         merged
@@ -122,6 +123,13 @@ impl Aggregation {
     /// Names this run's rows, in place of their files' contents. No state takes a label twice.
     pub fn label(&self, label: &str) -> Self {
         Self { label: Some(label.to_owned()), ..self.clone() }
+    }
+
+    /// Lets a save write over a state that was not merged in, whose groups are then lost.
+    pub fn replacing(&self) -> Self {
+        let mut replacing = self.clone();
+        replacing.provenance.replaces = true;
+        replacing
     }
 
     fn with_settings(&self, change: impl FnOnce(&mut Settings)) -> Self {

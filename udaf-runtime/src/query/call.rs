@@ -54,6 +54,7 @@ impl PlannedCall {
             let slot = scope.find(&key.column)?.1;
             if bound.signature().ordered {
                 let slot = scope.in_role(slot, Role::Compared);
+                let slot = scope.in_declared_order(slot);
                 scope.check_doubts(&[slot], Refuses::Arguments)?;
                 order.push(SortRecord {
                     expression: scope.slots[slot].expression.clone(),
@@ -145,6 +146,9 @@ fn bind(
     let bind = |scope: &mut Scope, columns: &mut _| {
         scope.bind(columns, constants, |operands| function.bind(operands))
     };
+    if !function.form().takes_states() {
+        scope.prepare(columns, function.signatures().map(|own| &own.input));
+    }
     let bound = bind(scope, columns)?;
     // An aggregate that asks for text gets it. One that takes any type would compare numbers as text.
     if !function.is_overloaded() {

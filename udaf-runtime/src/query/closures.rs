@@ -14,7 +14,9 @@ impl Scope {
         match (&slot.rule, model) {
             (Rule::Source(key), Some(model)) => model.manifest().keys[*key].closures.clone(),
             (Rule::Source(_) | Rule::Constant(_), _) => Closures(Some(Vec::new())),
-            (Rule::Cast(inner) | Rule::Member(inner, _), _) => self.closures(&[*inner], model),
+            (Rule::Cast(inner) | Rule::Member(inner, _) | Rule::Ordered(inner, _), _) => {
+                self.closures(&[*inner], model)
+            }
             (Rule::Call(function, arguments), _) => {
                 let own = function.identity().map(|identity| Closure {
                     function: function.name().to_owned(),

@@ -26,7 +26,11 @@ impl Scope {
     }
 
     fn inside(&mut self, (parent, slot): (String, usize), path: &str) -> Result<(String, usize)> {
-        let data_type = plain_type(self.slots[slot].field.data_type());
+        // A plain type would not show which of its fields are ordered categories.
+        let data_type = match self.slots[slot].field.data_type() {
+            own @ DataType::Struct(_) => own.clone(),
+            other => plain_type(other),
+        };
         let DataType::Struct(fields) = &data_type else {
             let (parent, path, found) = (quote(&parent), quote(path), type_name(&data_type));
             let error =

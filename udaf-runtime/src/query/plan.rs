@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema, SchemaRef};
-use udaf_core::__private::names::quote;
+use udaf_core::__private::names::{self, quote};
 use udaf_core::__private::types::type_name;
 use udaf_core::{Call, Registry, Result, error};
 
@@ -97,7 +97,7 @@ impl Plan {
         let output_fields: Vec<Field> =
             outputs.iter().map(|&slot| scope.plain_field("", slot)).collect();
         let rows = source.map(|_| Program::over_rows(&scope, outputs)).transpose()?;
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             format: FORMAT,
             id: String::new(),
             groups: None,
@@ -124,6 +124,12 @@ impl Plan {
             aggregates: calls.iter().map(|call| call.record.clone()).collect(),
             contributions: Vec::new(),
         };
+        for state in query.states.iter().filter(|state| state.group_count() > 0) {
+            let is_key = |column: &str| {
+                manifest.keys.iter().any(|key| names::fold(&key.expression) == names::fold(column))
+            };
+            state.blame(manifest.columns.meet_styles(&state.manifest().columns, is_key))?;
+        }
         let stored = query.states.iter().map(|state| {
             state.blame(StoredInput::new(state, &scope, &key_slots, &calls, &manifest, model))
         });

@@ -58,7 +58,9 @@ impl Program {
                 (_, Rule::Call(_, arguments)) => {
                     arguments.iter().for_each(|&argument| needed[argument] = true)
                 }
-                (_, Rule::Cast(inner) | Rule::Member(inner, _)) => needed[*inner] = true,
+                (_, Rule::Cast(inner) | Rule::Member(inner, _) | Rule::Ordered(inner, _)) => {
+                    needed[*inner] = true
+                }
                 (_, Rule::Source(_) | Rule::Constant(_)) => {}
             }
         }
@@ -75,7 +77,9 @@ impl Program {
                 Rule::Call(_, arguments) => {
                     arguments.iter().for_each(|&own| is_operand[own] = true)
                 }
-                Rule::Cast(inner) | Rule::Member(inner, _) => is_operand[*inner] = true,
+                Rule::Cast(inner) | Rule::Member(inner, _) | Rule::Ordered(inner, _) => {
+                    is_operand[*inner] = true
+                }
                 Rule::Source(_) | Rule::Constant(_) => {}
             }
         }
@@ -143,9 +147,13 @@ impl Values<'_> {
             }
             Rule::Member(parent, index) => {
                 let parent = self.get(*parent)?;
-                let parent = cast_exactly(&parent, &plain_type(parent.data_type()))?;
+                let parent = match parent.as_struct_opt() {
+                    Some(_) => parent,
+                    None => cast_exactly(&parent, &plain_type(parent.data_type()))?,
+                };
                 nullif(parent.as_struct().column(*index), &is_null(&parent))?
             }
+            Rule::Ordered(inner, ordered) => ordered.convert(&self.get(*inner)?)?,
             Rule::Cast(inner) => cast(self.get(*inner)?, field)
                 .map_err(|error| error.within(format_args!("column {}", quote(field.name()))))?,
         };

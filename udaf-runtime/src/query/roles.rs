@@ -1,8 +1,9 @@
 //! Reads a source's columns as a query's use of them needs, and says what is doubtful about them.
 
 use arrow_array::ArrayRef;
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, Fields};
 use udaf_core::__private::Operand;
+use udaf_core::__private::types::{OrderedColumn, has_variables, is_unread};
 use udaf_core::{Error, Result, error};
 
 use super::scope::{RowValue, Rule, Scope};
@@ -42,6 +43,32 @@ impl Scope {
 
     pub(super) fn plain_types(&self, columns: &[(String, usize)]) -> Vec<DataType> {
         columns.iter().map(|(_, slot)| plain_type(self.slots[*slot].field.data_type())).collect()
+    }
+
+    /// Has columns read as times where an overload takes one, and keep their order where it takes any type.
+    pub(super) fn prepare<'a>(
+        &mut self,
+        columns: &mut [(String, usize)],
+        overloads: impl Iterator<Item = &'a Fields>,
+    ) {
+        for declared in overloads {
+            for ((_, slot), declared) in columns.iter_mut().zip(declared) {
+                let declared = declared.data_type();
+                if matches!(declared, DataType::Timestamp(..) | DataType::Date32) {
+                    *slot = self.in_role(*slot, Role::Time);
+                } else if has_variables(declared) && !is_unread(declared) {
+                    *slot = self.in_declared_order(*slot);
+                }
+            }
+        }
+    }
+
+    /// The slot in which a column's ordered categories compare as they are declared.
+    pub(super) fn in_declared_order(&mut self, slot: usize) -> usize {
+        let RowValue { field, expression, .. } = &self.slots[slot];
+        let Some(ordered) = OrderedColumn::of(field) else { return slot };
+        let field = Field::new(field.name(), ordered.data_type(), true);
+        self.add(field, expression.clone(), Rule::Ordered(slot, ordered.into()))
     }
 
     /// Binds a function to the columns as they are, or else as they can be converted.

@@ -2,8 +2,9 @@
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Fields};
+use std::sync::Arc;
 use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::{format_cell, has_default, type_name, widens_to};
+use udaf_core::__private::types::{OrderedColumn, format_cell, has_default, type_name, widens_to};
 use udaf_core::__private::{BoundScalar, Operand};
 use udaf_core::{Result, ScalarCall, ScalarFunction, error};
 
@@ -41,6 +42,8 @@ pub(super) enum Rule {
     Cast(usize),
     /// The field at this position of another slot, which is a struct.
     Member(usize, usize),
+    /// Another slot, whose ordered categories become enums.
+    Ordered(usize, Arc<OrderedColumn>),
 }
 
 #[derive(Clone)]
@@ -241,10 +244,21 @@ impl Scope {
         constants: &[ArrayRef],
     ) -> Result<usize> {
         let mut columns = columns.to_vec();
+        self.prepare(&mut columns, function.argument_lists());
         let bound = self.bind(&mut columns, constants, |operands| function.bind(operands))?;
         let mut slots: Vec<usize> = columns.iter().map(|(_, slot)| *slot).collect();
         slots.extend(constants.iter().map(|constant| self.add_constant(constant)));
-        let expression = format!("{}({})", function.name(), self.expressions(&slots).join(", "));
+        let mut arguments = self.expressions(&slots);
+        // Keys that were cut by the clocks of different zones must not merge.
+        for (at, (argument, &slot)) in arguments.iter_mut().zip(&slots).enumerate() {
+            if let DataType::Timestamp(_, Some(zone)) = self.slots[slot].field.data_type()
+                && bound.reads_zone(at)
+                && !["UTC", "+00:00", "Etc/UTC"].contains(&&**zone)
+            {
+                *argument += &format!(" in {zone}");
+            }
+        }
+        let expression = format!("{}({})", function.name(), arguments.join(", "));
         Ok(self.add(
             Field::new(&expression, bound.output_type().clone(), true),
             expression,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, new_empty_array};
 use arrow_schema::DataType;
 use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::{check_readable, children};
+use udaf_core::__private::types::children;
 use udaf_core::{Result, error};
 
 use super::call::PlannedCall;
@@ -190,7 +190,7 @@ fn checked_column(state: &State, call: &PlannedCall, found: &Candidate) -> Resul
         return Ok(column);
     }
     let check = || {
-        if today.bound.fingerprint() != call.bound.fingerprint() {
+        if !call.bound.shares_buffers(&today.bound) {
             return Err(error!(
                 State,
                 "the state was made from ({}), but here the arguments are ({}); a state's \
@@ -207,10 +207,7 @@ fn checked_column(state: &State, call: &PlannedCall, found: &Candidate) -> Resul
                 own.version
             ));
         }
-        check_readable(
-            &children(state.schema().field(column).data_type()).into(),
-            &call.bound.signature().buffer,
-        )
+        call.bound.check_stored(&children(state.schema().field(column).data_type()).into())
     };
     check().map(|()| column).map_err(|error| error.within(own.describe()))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field};
 use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::{INSTANT_ZONE, type_name};
+use udaf_core::__private::types::{INSTANT_ZONE, OrderedColumn, type_name};
 use udaf_core::{Result, error};
 
 use super::options::TextOptions;
@@ -34,6 +34,8 @@ pub(super) struct Entry {
     guess: Option<Guess>,
     /// Whether it is Parquet's INT96, which does not say whether it has a zone.
     pub(super) is_int96: bool,
+    /// The first file's field, if it holds ordered categories, which a plain type does not show.
+    ordered: Option<Field>,
 }
 
 impl Entry {
@@ -78,10 +80,13 @@ impl Entry {
         };
         let others = Role::ALL.map(|role| (role, self.reading(role, options))).into_iter();
         let others = others.filter(|(_, own)| !own.is_same(&plain) || own.doubt != plain.doubt);
-        SourceColumn {
-            others: others.map(|(role, reading)| (role, column(reading))).collect(),
-            ..column(plain)
-        }
+        let others = others.map(|(role, reading)| (role, column(reading))).collect();
+        let ordered =
+            self.ordered.clone().filter(|own| plain_type(own.data_type()) == plain.data_type);
+        let column = column(plain);
+        let field =
+            ordered.map_or(column.field, |own| own.with_name(&self.name).with_nullable(true));
+        SourceColumn { field, others, doubt: column.doubt }
     }
 
     pub(super) fn reads_as(&self, other: &Self, options: &TextOptions) -> bool {
@@ -101,8 +106,10 @@ impl Entry {
         }
     }
 
-    pub(super) fn add_stored_type(&mut self, data_type: &DataType, file: &str) {
-        let own = plain_type(data_type);
+    pub(super) fn add_stored_type(&mut self, field: &Field, file: &str) {
+        let own = plain_type(field.data_type());
+        self.ordered =
+            self.ordered.take().or_else(|| OrderedColumn::of(field).map(|_| field.clone()));
         self.stored = Some(self.stored.take().map_or(Ok(own.clone()), |earlier| {
             let earlier = earlier?;
             common_type(&earlier, &own).ok_or_else(|| {
@@ -154,7 +161,14 @@ impl Catalog {
     fn add(&mut self, name: &str) -> usize {
         self.by_folded_name.entry(names::fold(name)).or_default().push(self.entries.len());
         let name = name.to_owned();
-        self.entries.push(Entry { name, given: None, stored: None, guess: None, is_int96: false });
+        self.entries.push(Entry {
+            name,
+            given: None,
+            stored: None,
+            guess: None,
+            is_int96: false,
+            ordered: None,
+        });
         self.entries.len() - 1
     }
 

@@ -202,7 +202,7 @@ fn add_stored_types(catalog: &mut Catalog, files: &[InputFile], places: &[FileCo
         let name = file_name(&listed.path);
         for (&entry, field) in columns.own.iter().zip(layout.schema.fields()) {
             if !(layout.is_empty && std::mem::replace(&mut has_rows[entry], true)) {
-                catalog.entries[entry].add_stored_type(field.data_type(), &name);
+                catalog.entries[entry].add_stored_type(field, &name);
             }
         }
         layout

@@ -82,10 +82,12 @@ pub(crate) enum Role {
     Compared,
     /// A function cannot take it as it is: money may be read as numbers, for instance.
     Converted,
+    /// A function can take a time there, so a number may stand for one.
+    Time,
 }
 
 impl Role {
-    const ALL: [Self; 4] = [Self::Plain, Self::Key, Self::Compared, Self::Converted];
+    const ALL: [Self; 5] = [Self::Plain, Self::Key, Self::Compared, Self::Converted, Self::Time];
 }
 
 /// Who has fixed a column's type.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use arrow_schema::{DataType, Field, Schema};
 use udaf_core::{Result, error};
 
+use super::text::checked_format;
+
 /// Files or folders to read, each in the format that its name or first bytes show.
 ///
 /// The options apply to text files, and always win over what is detected.
@@ -35,6 +37,7 @@ pub(super) struct TextOptions {
     pub(super) nulls: Vec<String>,
     pub(super) decimal_comma: bool,
     pub(super) skip_rows: Option<usize>,
+    pub(super) skipped_labels: Vec<String>,
     pub(super) encoding: Option<String>,
     pub(super) date_format: Option<String>,
     pub(super) types: Vec<Field>,
@@ -65,6 +68,11 @@ impl TextOptions {
             Self { thousands: Some(','), decimal_comma: true, .. } => {
                 "the `thousands` option and the `decimal_comma` option cannot both name the comma"
                     .to_owned()
+            }
+            Self { date_format: Some(ref format), .. }
+                if let Err(fault) = checked_format(format) =>
+            {
+                format!("in the `date_format` option, {fault}")
             }
             _ => return Ok(()),
         };
@@ -172,6 +180,12 @@ macro_rules! text_options {
                 self
             }
 
+            /// In delimited text, leaves out each row in which a field is just this, such as `Total`.
+            pub fn skip_rows_with(mut self, label: &str) -> Self {
+                self.text.skipped_labels.push(label.trim().to_owned());
+                self
+            }
+
             /// The text's encoding, such as `windows-1252` or `shift_jis`. A byte-order mark needs none.
             pub fn encoding(mut self, label: &str) -> Self {
                 self.text.encoding = Some(label.to_owned());
@@ -179,8 +193,10 @@ macro_rules! text_options {
             }
 
             /// How dates are written, in chrono's notation, such as `%d/%m/%Y`. ISO dates are still read.
+            ///
+            /// `%s` is seconds since 1970 and `%s%3f` milliseconds, in columns that are used as times.
             pub fn date_format(mut self, format: &str) -> Self {
-                self.text.date_format = Some(format.to_owned());
+                self.text.date_format = Some(checked_format(format).unwrap_or_else(|_| format.to_owned()));
                 self
             }
 

@@ -65,8 +65,7 @@ fn footer_bytes(trailer: &[u8]) -> Option<u64> {
 pub(crate) struct StateWriter {
     writer: Mutex<FileWriter<Sealing<Replacement>>>,
     schema: SchemaRef,
-    /// Whether the state is built on the file that it replaces, so that nothing there may be lost.
-    is_update: bool,
+    provenance: Provenance,
 }
 
 /// How a save ended, short of failing.
@@ -94,9 +93,12 @@ impl StateWriter {
     pub(crate) fn create(path: &Path, schema: SchemaRef, provenance: &Provenance) -> Result<Self> {
         provenance.check_inputs(path)?;
         let file = Replacement::new(path)?;
-        let is_update = provenance.is_built_on(file.target());
+        // It is checked again at the end. This spares the work of a run that would be refused.
+        if !provenance.is_built_on(file.target()) {
+            replaced(file.target(), &Manifest::of(&schema)?, provenance)?;
+        }
         let writer = Mutex::new(FileWriter::try_new(Sealing::new(file), &schema)?);
-        Ok(Self { writer, schema, is_update })
+        Ok(Self { writer, schema, provenance: provenance.clone() })
     }
 
     pub(crate) fn write(&self, batch: &RecordBatch) -> Result<()> {
@@ -115,10 +117,8 @@ impl StateWriter {
             .into_iter()
             .try_for_each(|part| file.write_all(part))?;
 
-        let turn = self.is_update.then(|| file.take_turn()).transpose()?;
-        if turn.is_some() && file.target().exists() {
-            let manifest = Manifest::of(&self.schema)?;
-            let current = Manifest::of(Reader::file(verify(file.target())?)?.schema())?;
+        let (_turn, manifest) = (file.take_turn()?, Manifest::of(&self.schema)?);
+        if let Some(current) = replaced(file.target(), &manifest, &self.provenance)? {
             manifest.check_covers(&current)?;
             let mut own = Ledger::default();
             own.add(&manifest.contributions)?;
@@ -130,13 +130,54 @@ impl StateWriter {
                 return Ok(Saved::Overtaken(lost.name));
             }
         }
+        if let Some(earlier) = &self.provenance.earlier {
+            lock(earlier).insert(manifest.id.clone());
+        }
         file.commit().map(|()| Saved::Done)
     }
 }
 
-/// No byte is parsed before the checksum has vouched for it.
-fn verify(path: &Path) -> Result<Verified> {
-    let mut file = File::open(path)?;
+/// The state at the target, if the new one is built on it, and so must lose nothing of it.
+/// Any other state there is an error, unless it may be replaced.
+fn replaced(target: &Path, new: &Manifest, provenance: &Provenance) -> Result<Option<Manifest>> {
+    let current = || Manifest::of(Reader::file(verify(target)?)?.schema());
+    if provenance.is_built_on(target) && target.exists() {
+        return current().map(Some);
+    }
+    if provenance.replaces || !is_state(target) {
+        return Ok(None);
+    }
+    let is_earlier =
+        |id: &String| provenance.earlier.as_ref().is_some_and(|earlier| lock(earlier).contains(id));
+    match current() {
+        Ok(current) if current.id == new.id || is_earlier(&current.id) => Ok(None),
+        Ok(current) if provenance.merged.contains(&current.id) => Ok(Some(current)),
+        _ => Err(error!(
+            State,
+            "this file holds a state that was not merged in, and its groups would be lost; add to it \
+             with the `update` option, or write over it with the `replacing` option"
+        )),
+    }
+}
+
+/// Refuses to write a result over a state.
+pub(crate) fn check_not_a_state(path: &Path) -> Result<()> {
+    match is_state(path) {
+        true => Err(error!(
+            State,
+            "this file holds a state, which would be lost; write to another file"
+        )),
+        false => Ok(()),
+    }
+}
+
+fn is_state(path: &Path) -> bool {
+    // Opening anything but a plain file could block.
+    path.is_file() && File::open(path).is_ok_and(|mut file| seal(&mut file).is_ok())
+}
+
+/// Where the seal starts, and its checksum.
+fn seal(file: &mut File) -> Result<(u64, Vec<u8>)> {
     let size = file.seek(SeekFrom::End(0))?;
     let unsealed = || error!(State, "this is not a state file, or it is cut short or damaged");
     let trailer_start = size.checked_sub(TRAILER_BYTES as u64).ok_or_else(unsealed)?;
@@ -144,15 +185,20 @@ fn verify(path: &Path) -> Result<Verified> {
         .and_then(|footer| size.checked_sub(footer + SEAL_BYTES))
         .ok_or_else(unsealed)?;
     let seal = file.read_range(seal_start, SEAL_BYTES as usize)?;
-    let checksum = seal.strip_prefix(MARKER).ok_or_else(unsealed)?;
+    Ok((seal_start, seal.strip_prefix(MARKER).ok_or_else(unsealed)?.to_vec()))
+}
 
+/// No byte is parsed before the checksum has vouched for it.
+fn verify(path: &Path) -> Result<Verified> {
+    let mut file = File::open(path)?;
+    let ((seal_start, checksum), size) = (seal(&mut file)?, file.seek(SeekFrom::End(0))?);
     let mut hasher = XxHash64::with_seed(0);
     let verified = Verified::new(file, size, |start, part| {
         let within = |offset: u64| offset.saturating_sub(start).min(part.len() as u64) as usize;
         hasher.write(&part[..within(seal_start + MARKER.len() as u64)]);
         hasher.write(&part[within(seal_start + SEAL_BYTES)..]);
     })?;
-    if hasher.finish().to_le_bytes() != checksum {
+    if hasher.finish().to_le_bytes() != *checksum {
         return Err(error!(State, "the state file is damaged: its checksum does not match"));
     }
     Ok(verified)

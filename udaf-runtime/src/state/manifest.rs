@@ -51,7 +51,7 @@ pub(crate) struct KeyRecord {
 pub(crate) struct ColumnRecords {
     names: Vec<String>,
     types: Arrays,
-    /// For each key of floats that was read from text, how its numbers are written.
+    /// For each key of numbers that was read from text, how its numbers are written.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     styles: BTreeMap<String, Styles>,
 }
@@ -122,6 +122,31 @@ impl ColumnRecords {
             .map(|field| (field.name().clone(), new_null_array(&plain_type(field.data_type()), 1)))
             .unzip();
         Self { names, types: Arrays(types), styles }
+    }
+
+    /// Keeps the styles that both have. Keys that have none in common would not be one in the files.
+    pub(crate) fn meet_styles(
+        &mut self,
+        other: &Self,
+        is_key: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        for (name, styles) in other.styles.iter().filter(|(name, _)| is_key(name)) {
+            let known = self.styles.keys().find(|own| own.eq_ignore_ascii_case(name)).cloned();
+            let own = self.styles.entry(known.unwrap_or_else(|| name.clone())).or_insert(*styles);
+            // A file with no style left is refused as it is read, with the value that shows why.
+            let both_have_some = *own != 0 && *styles != 0;
+            *own &= styles;
+            if *own == 0 && both_have_some {
+                return Err(error!(
+                    State,
+                    "the numbers of the key {} are not written as in the other states, as `1.10` and \
+                 `1.1` are not; make one state from all the files together, or make each with a type \
+                 for the key from the `column_type` option",
+                    quote(name)
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn with_styles(&self) -> Vec<Field> {

@@ -17,7 +17,7 @@ use udaf_core::__private::catch_panic;
 use udaf_core::{Result, error};
 
 pub(crate) use self::closures::{Closure, Closures};
-pub(crate) use self::file::{Saved, StateWriter};
+pub(crate) use self::file::{Saved, StateWriter, check_not_a_state};
 use self::manifest::METADATA_KEY;
 pub(crate) use self::manifest::{
     Arrays, CallRecord, ColumnRecords, FORMAT, KeyRecord, Manifest, SortRecord,
@@ -63,7 +63,8 @@ impl State {
     /// Writes one file, atomically and durably.
     ///
     /// If this state is built on that file, the save is refused if it would lose a key, an aggregate
-    /// or what another run has added since. So is a save over an input, or into an input folder.
+    /// or what another run has added since. So is a save over an input, into an input folder, or over
+    /// a state that was not merged in, unless it is [`replacing`](Self::replacing).
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let save = || {
             let writer =
@@ -72,6 +73,14 @@ impl State {
             writer.finish()?.or_refuse()
         };
         save().in_file(path.as_ref())
+    }
+
+    /// The same state, which may be saved over one that was not merged in. That one's groups are then lost.
+    #[must_use]
+    pub fn replacing(&self) -> Self {
+        let mut replacing = self.clone();
+        replacing.provenance.replaces = true;
+        replacing
     }
 
     /// The key columns, then a struct column of buffers for each aggregate.

@@ -32,6 +32,12 @@ fn speller<'a>(
     array: &'a dyn Array,
     json: &'a EncoderOptions,
 ) -> Result<Speller<'a>> {
+    if let Some(texts) = super::zoned::texts(array)? {
+        return Ok(Box::new(move |row, text| {
+            text.push_str(texts.value(row));
+            Ok(())
+        }));
+    }
     if !field.data_type().is_nested() {
         const OPTIONS: &FormatOptions<'_> = &FormatOptions::new();
         let formatter = ArrayFormatter::try_new(array, OPTIONS)?;

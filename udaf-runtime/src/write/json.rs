@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
-use arrow_array::{Array, Float64Array, RecordBatch};
+use arrow_array::{Array, Float64Array, RecordBatch, StringArray};
 use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, LineDelimited, NullableEncoder};
 use arrow_schema::{ArrowError, DataType, FieldRef};
 use udaf_core::__private::types::format_cell;
@@ -44,6 +44,11 @@ impl EncoderFactory for Spellings {
                 }
                 Box::new(Floats(floats))
             }
+            (DataType::Timestamp(..), _) => match super::zoned::texts(array) {
+                Ok(Some(texts)) => Box::new(Quoted(texts)),
+                Ok(None) => return Ok(None),
+                Err(error) => return Err(ArrowError::ExternalError(error.into())),
+            },
             (_, Some(map)) if !map.key_type().is_string() => {
                 let DataType::Struct(fields) = map.entries().data_type() else { return Ok(None) };
                 Box::new(Entries {
@@ -55,6 +60,15 @@ impl EncoderFactory for Spellings {
             _ => return Ok(None),
         };
         Ok(Some(NullableEncoder::new(encoder, array.nulls().cloned())))
+    }
+}
+
+/// Texts that need no escapes.
+struct Quoted(StringArray);
+
+impl Encoder for Quoted {
+    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
+        out.extend(format!("\"{}\"", self.0.value(row)).bytes());
     }
 }
 

@@ -5,6 +5,7 @@ mod draft;
 mod json;
 mod replacement;
 mod row_groups;
+mod zoned;
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -58,6 +59,7 @@ impl Output {
 
     fn check(&self, provenance: &Provenance) -> Result<()> {
         provenance.check_output(&self.path).in_file(&self.path)?;
+        crate::state::check_not_a_state(&self.path).in_file(&self.path)?;
         let Some((state, path)) = &self.state else { return Ok(()) };
         state.provenance.check_output(&self.path).in_file(&self.path)?;
         if is_same(&resolve(&self.path).in_file(&self.path)?, &resolve(path).in_file(path)?) {

@@ -1,6 +1,8 @@
 //! The option that would make sense of a value.
 
-use super::looks::Looks;
+use udaf_core::__private::names::quote;
+
+use super::looks::{Looks, has_zone_name, looks_like_total};
 use super::nested::MOST_LEVELS;
 use super::numbers::{Amount, Notation};
 use crate::source::options::TextOptions;
@@ -8,6 +10,7 @@ use crate::source::options::TextOptions;
 pub(super) fn advice(text: &str, options: &TextOptions) -> String {
     let other_type = "give the column's type with the `column_type` option";
     match spelling_advice(text, options) {
+        Some(advice) if looks_like_total(text) => advice,
         Some(advice) => format!("{advice}; or {other_type}"),
         None if text.starts_with(['{', '[']) => format!(
             "JSON that mixes types or nests over {MOST_LEVELS} deep stays text, unless you {other_type}"
@@ -25,11 +28,36 @@ pub(super) fn spelling_advice(text: &str, options: &TextOptions) -> Option<Strin
         {
             None
         }
-        Looks::Moment => Some("say how dates are written with the `date_format` option".to_owned()),
+        _ if has_zone_name(text) => Some(
+            "a zone's abbreviation stands for several, so write its offset, as in -04:00"
+                .to_owned(),
+        ),
+        Looks::Moment if options.date_format.is_some() => {
+    Some("check the `date_format` option, in which `%Y` is a year of four digits and `%y` one of two".to_owned())
+}
+Looks::Moment => Some("say how dates are written with the `date_format` option".to_owned()),
+        Looks::Number if options.date_format.as_deref() == Some("%s") && text.len() > 11 => {
+            Some("if it counts milliseconds, set the `date_format` option to `%s%3f`".to_owned())
+        }
         Looks::Number => marks_advice(Amount::of(text)?.digits, options),
         _ if text.starts_with(['{', '[']) => None,
-        _ => Some("if it marks a missing value, name it with the `null` option".to_owned()),
+        _ if looks_like_total(text) => Some(totals_advice(text)),
+        Looks::Missing => {
+            Some("if it marks a missing value, name it with the `null` option".to_owned())
+        }
+        // As a null it would still bring the rest of its row.
+        _ => Some(format!(
+            "{}; if it marks a missing value, name it with the `null` option",
+            totals_advice(text)
+        )),
     }
+}
+
+pub(super) fn totals_advice(label: &str) -> String {
+    format!(
+        "if its row is not data, leave that out with the `skip_rows_with` option and {}",
+        quote(label)
+    )
 }
 
 /// Offers every reading of the number, so that none is taken for the only one.

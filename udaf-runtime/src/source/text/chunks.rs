@@ -26,6 +26,7 @@ pub(super) struct Chunk {
     pub(super) weight: u64,
     /// Whether it was converted from another encoding, which leaves U+FFFD for what it cannot read.
     pub(super) is_converted: bool,
+    pub(super) is_last: bool,
 }
 
 fn count_lines(bytes: &[u8]) -> usize {
@@ -108,8 +109,13 @@ impl Chunks {
             .utf8_passthru(true)
             .strip_bom(true)
             .build(raw);
-        let rest =
-            Chunk { bytes: Vec::new(), first_line: 1, weight: 0, is_converted: encoding.is_some() };
+        let rest = Chunk {
+            bytes: Vec::new(),
+            first_line: 1,
+            weight: 0,
+            is_converted: encoding.is_some(),
+            is_last: false,
+        };
         Ok(Self { reader: Box::new(reader), file, size, syntax: None, rest, has_ended: false })
     }
 
@@ -160,9 +166,11 @@ impl Chunks {
             first_line: self.rest.line_at(end),
             weight: self.file.stream_position()?,
             is_converted: self.rest.is_converted,
+            is_last: false,
         };
         let weight = rest.weight - self.rest.weight;
-        Ok(Chunk { weight, ..std::mem::replace(&mut self.rest, rest) })
+        let is_last = self.has_ended && rest.bytes.is_empty();
+        Ok(Chunk { weight, is_last, ..std::mem::replace(&mut self.rest, rest) })
     }
 }
 

@@ -3,11 +3,13 @@
 use memchr::{memchr_iter, memchr2};
 use udaf_core::Result;
 
+use super::advice::totals_advice;
 use super::chunks::Chunk;
 use super::grid::{Grid, Spelling};
-use super::looks::looks_like_number;
+use super::looks::{looks_like_number, looks_like_total};
 use super::syntax::{Record, STRAY_QUOTE_ADVICE, Syntax};
 use crate::source::options::TextOptions;
+use udaf_core::__private::names::quote;
 
 pub(super) struct Dialect {
     pub(super) syntax: Syntax,
@@ -34,6 +36,12 @@ pub(super) enum Quoting {
     Header,
 }
 
+#[inline]
+fn is_left_out(record: &Record<'_>, options: &TextOptions) -> bool {
+    let has = |label: &String| record.fields().any(|cell| cell.trim_ascii() == label.as_bytes());
+    options.skipped_labels.iter().any(has)
+}
+
 impl Dialect {
     pub(super) fn split(
         &self,
@@ -47,7 +55,7 @@ impl Dialect {
         let mut quoted = Vec::new();
         self.syntax.each_record(chunk, 0, |record| {
             let is_quoted = has_quotes && self.syntax.finds_quotes(record.raw);
-            if !self.is_row(record, is_quoted) {
+            if !self.is_row(record, is_quoted) || is_left_out(record, options) {
                 return Ok(true);
             }
             if is_quoted && options.escape.is_none() && self.swallows_records(record) {
@@ -84,6 +92,39 @@ impl Dialect {
             column.text = String::from_utf8(text).expect("UTF-8 was cut at ASCII characters");
         }
         Ok(grid)
+    }
+
+    /// Refuses a last row that says it has the totals, unless the query reads the column that says so.
+    pub(super) fn check_totals(
+        &self,
+        chunk: &Chunk,
+        grid: &Grid,
+        is_read: impl Fn(usize) -> bool,
+        options: &TextOptions,
+    ) -> Result<()> {
+        if !chunk.is_last || grid.row_count() == 0 || grid.row_count() == 1 && chunk.first_line <= 2
+        {
+            return Ok(());
+        }
+        let start = grid.row_start(grid.row_count() - 1);
+        self.syntax.each_record(chunk, start, |record| {
+        let cells = record.fields().map(|cell| String::from_utf8_lossy(cell.trim_ascii()));
+        let label = cells.zip(&self.names).enumerate().find(|(_, (cell, _))| !cell.is_empty());
+        match label {
+            Some((position, (cell, name)))
+                if looks_like_total(&cell) && !is_read(position) && options.type_of(name).is_none() =>
+            {
+                let advice = totals_advice(&cell);
+                let message = format!(
+                    "the last row may hold the totals of the others; {advice}; if it is data, give {} \
+                     the type string with the `column_type` option",
+                    quote(name)
+                );
+                Err(chunk.error_at(start, message))
+            }
+            _ => Ok(false),
+        }
+    })
     }
 
     /// False for an empty row, and for the header of a file that was appended to this one.

@@ -36,6 +36,7 @@ pub(in crate::source) struct Guess {
     /// Up to two, each with the first amount that has it.
     currencies: Vec<(String, Sighting)>,
     has_amounts: bool,
+    has_commas: bool,
     /// Whether a value has shown that the point does not separate thousands.
     has_decimal_point: bool,
     distrusts_points: bool,
@@ -76,6 +77,7 @@ impl Guess {
             marked: None,
             currencies: Vec::new(),
             has_amounts: false,
+            has_commas: false,
             has_decimal_point: false,
             distrusts_points: false,
         }
@@ -86,9 +88,24 @@ impl Guess {
         self.kinds.iter().copied().find(|kind| !kind.is_amount())
     }
 
+    /// The narrowest kind of plain number. The values may fit the user's date format too.
+    pub(super) fn number(&self) -> Option<Kind> {
+        self.kinds.iter().copied().find(|kind| kind.notation().is_some() && !kind.is_amount())
+    }
+
     /// The narrowest kind of amount, if the column is written as amounts are.
+    ///
+    /// Between semicolons, a lone comma is a decimal mark.
     pub(super) fn amount(&self) -> Option<Kind> {
-        self.kinds.first().copied().filter(|_| self.has_amounts && self.kind().is_none())
+        let is_meant = self.has_amounts || self.distrusts_points;
+        self.kinds.first().copied().filter(|_| is_meant && self.kind().is_none())
+    }
+
+    /// The narrowest kind of number, if JSON has them in quotes.
+    pub(super) fn quoted_number(&self) -> Option<Kind> {
+        let is_plain = |kind: &Kind| kind.notation().is_some_and(|own| own.decimal_mark == '.');
+        let is_meant = self.tally.json_strings > 0 && self.kind().is_none() && !self.has_commas;
+        self.kinds.first().copied().filter(|kind| is_meant && is_plain(kind))
     }
 
     /// Empty if there is none.
@@ -143,6 +160,7 @@ impl Guess {
         if let Some(notation) = self.kinds.iter().find_map(|kind| kind.notation()) {
             self.styles &= parser.number(cell, notation).map_or(0, |number| styles(&number));
             self.has_amounts |= is_written_as_amount(text);
+            self.has_commas |= text.contains(',');
             if text.contains(['.', ',']) {
                 self.has_decimal_point |= !could_be_thousands(text);
                 self.marked.get_or_insert_with(sight);
@@ -174,6 +192,7 @@ impl Guess {
         self.styles &= other.styles;
         self.has_blanks |= other.has_blanks;
         self.has_amounts |= other.has_amounts;
+        self.has_commas |= other.has_commas;
         self.has_decimal_point |= other.has_decimal_point;
         self.distrusts_points |= other.distrusts_points;
     }
@@ -238,6 +257,10 @@ impl Guess {
             ("a plain number or a date, so the column is text", Refuses::Nothing)
         };
         let misfit = self.misfit.as_ref()?;
+        if self.quoted_number().is_some() {
+            let cause = "is in quotes, so it is text; to take it for a number, give the column's type with the `column_type` option";
+            return Some(misfit.doubt(cause, refuses));
+        }
         Some(
             misfit
                 .doubt(format_args!("is not {meant}; {}", advice(&misfit.text, options)), refuses),

@@ -59,6 +59,22 @@ impl Looks {
     }
 }
 
+/// Whether it is the label of a row of totals.
+pub(super) fn looks_like_total(text: &str) -> bool {
+    let words = [
+        "total",
+        "totals",
+        "grand total",
+        "subtotal",
+        "sum",
+        "summe",
+        "gesamt",
+        "totale",
+        "totaal",
+    ];
+    words.iter().any(|word| word.eq_ignore_ascii_case(text.trim().trim_end_matches(':')))
+}
+
 fn could_be_quantity(text: &str) -> bool {
     text.len() <= LONGEST_QUANTITY && text.bytes().any(|byte| byte.is_ascii_digit())
 }
@@ -96,4 +112,13 @@ pub(super) fn looks_like_moment(text: &str) -> bool {
             + words().filter(|word| is_month(word) || word.ends_with(['m', 'M'])).count()
             >= 2
         && numbers().take(3).all(|number| number.len() <= 4)
+}
+
+/// Whether it is a date and a time, followed by a word such as `EDT`.
+pub(super) fn has_zone_name(text: &str) -> bool {
+    text.rsplit_once(' ').is_some_and(|(time, word)| {
+        let is_name =
+            word.len() > 1 && word.starts_with(char::is_uppercase) && !["AM", "PM"].contains(&word);
+        is_name && time.contains(':') && time.len() > 12 && looks_like_moment(time)
+    })
 }

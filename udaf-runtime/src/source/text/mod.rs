@@ -32,6 +32,7 @@ use udaf_core::Result;
 use self::chunks::{CHUNK_BYTES, Chunk, Chunks, SAMPLE_BYTES};
 pub(super) use self::convert::convert_one;
 use self::csv::Dialect;
+pub(super) use self::dates::checked_format;
 pub(super) use self::grid::Cell;
 use self::grid::Grid;
 pub(super) use self::guess::Guess;
@@ -226,6 +227,10 @@ impl TextFile {
         learn: &dyn Fn(usize, Guess),
     ) -> Result<Batch> {
         let grid = self.split(chunk, &wanted.cells, wanted.known, options).in_file(&self.path)?;
+        if let Some(dialect) = &self.dialect {
+            let is_read = |position| wanted.cells.iter().any(|(own, _)| *own == position);
+            dialect.check_totals(chunk, &grid, is_read, options).in_file(&self.path)?;
+        }
         let convert = |(array, (column, reading)): (usize, &(usize, Reading))| {
             let name = wanted.cells[*column].1;
             reading.convert(&grid.columns[*column], options).map_err(|(row, error)| {

@@ -1,6 +1,6 @@
 //! Whether text that is to be compared holds numbers, dates or times, which it would sort wrongly.
 
-use super::looks::{looks_like_moment, looks_like_number};
+use super::looks::{has_zone_name, looks_like_moment, looks_like_number};
 
 /// Among more words than this for each quantity, the quantities are names, as `1917` is a film's.
 const MOST_WORDS_PER_QUANTITY: usize = 10;
@@ -14,7 +14,11 @@ pub(super) fn misordered<'a>(texts: impl Iterator<Item = (usize, &'a str)>) -> O
             continue;
         }
         let is_like_first = first.is_some_and(|(_, first)| shape(first).eq(shape(text)));
-        if !is_like_first && !looks_like_number(text) && !looks_like_moment(text) {
+        if !is_like_first
+            && !looks_like_number(text)
+            && !looks_like_moment(text)
+            && !has_zone_name(text)
+        {
             words += 1;
             continue;
         }
@@ -39,6 +43,8 @@ fn sorts_among_its_like(text: &str) -> bool {
     let is_clock = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
     let is_decimal =
         text.len() == first.len() + 1 + last.len() && last.len() != 4 && text.contains('.');
-    let starts_with_year = first.len() >= 4 && !text.ends_with(['m', 'M', '-']);
+    // Times of one shape may differ in their offsets.
+    let has_offset = text.rsplit_once(['+', '-']).is_some_and(|(time, _)| time.contains(':'));
+    let starts_with_year = first.len() >= 4 && !text.ends_with(['m', 'M', '-']) && !has_offset;
     is_clock || is_decimal || starts_with_year
 }

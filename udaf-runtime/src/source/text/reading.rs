@@ -9,9 +9,9 @@ use udaf_core::__private::types::type_name;
 use udaf_core::{Error, error};
 
 use super::advice::{advice, spelling_advice};
-use super::dates::DateStyle;
+use super::dates::{DateStyle, ticks_per_second};
 use super::guess::Guess;
-use super::kind::{Kind, Leeway, Number};
+use super::kind::{Kind, Leeway};
 use super::nested::JsonType;
 use super::numbers::{Notation, Styles};
 use crate::source::options::TextOptions;
@@ -105,6 +105,7 @@ impl Reading {
 
     fn guessed(guess: &Guess, role: Role, options: &TextOptions) -> Self {
         let wants_number = matches!(role, Role::Converted | Role::Compared);
+        let counts_ticks = options.date_format.as_deref().and_then(ticks_per_second).is_some();
         match (&guess.nested, guess.kind(), guess.amount()) {
             (Some(JsonType::Null), ..) if guess.has_blanks && role == Role::Converted => {
                 Self { data_type: DataType::Null, check: Check::Blank, ..Self::text(None) }
@@ -117,6 +118,13 @@ impl Reading {
                 check: Check::Nested(shape.clone()),
                 ..Self::text(None)
             },
+            // Any number is a count of seconds, so only its use makes it a time.
+            (_, Some(_), _)
+                if let Some(number) = guess.number().filter(|_| guess.date_style().is_some())
+                    && (role == Role::Converted || role != Role::Time && counts_ticks) =>
+            {
+                Self::of_kind(number)
+            }
             (_, Some(kind), _) => {
                 guess.doubt_of_kind().map_or(Self::of_kind(kind), |doubt| Self::text(Some(doubt)))
             }
@@ -127,6 +135,9 @@ impl Reading {
                 },
                 doubt => Self::text(doubt),
             },
+            _ if let Some(number) = guess.quoted_number().filter(|_| role == Role::Converted) => {
+                Self { check: Check::Currency(String::new()), ..Self::of_kind(number) }
+            }
             _ => Self::text(guess.doubt_of_text(options)),
         }
     }
@@ -154,10 +165,10 @@ impl Reading {
         }
     }
 
-    /// The styles of a key of floats, which a state must record.
+    /// The styles of a key of numbers, which a state must record.
     pub(in crate::source) fn styles(&self) -> Option<Styles> {
         match (self.kind, &self.check) {
-            (Some(Kind::Number(Number::Double, _)), Check::Styles(styles)) => Some(*styles),
+            (Some(Kind::Number(..)), Check::Styles(styles)) => Some(*styles),
             _ => None,
         }
     }
