@@ -72,6 +72,9 @@ impl Cargo {
             .args(["build", "--message-format=json-render-diagnostics"])
             .envs(self.environment.clone());
         command.args((!self.debug).then_some("--release")).args(&self.arguments);
+        // An author's `+=` must not wrap. Dependencies are left as their authors run them.
+        command.args(["--config", "profile.release.overflow-checks=true"]);
+        command.args(["--config", r#"profile.release.package."*".overflow-checks=false"#]);
         let is_chosen = !self.arguments.is_empty();
         if !is_chosen && !Self::package()?.0.features.contains_key(features[0]) {
             let engine = features[0];

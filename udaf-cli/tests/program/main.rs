@@ -1,5 +1,9 @@
 //! The program, as a user runs it. The tests in Python load what `build` makes.
 
+mod states;
+mod times;
+mod values;
+
 use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -19,9 +23,28 @@ impl Folder {
         Self(folder)
     }
 
+    /// ` / ` stands for a line break.
+    fn with(self, name: &str, text: &str) -> Self {
+        fs::write(self.0.path().join(name), text.replace(" / ", "\n") + "\n").unwrap();
+        self
+    }
+
+    /// The rows below the header, with ` / ` between them.
+    #[track_caller]
+    fn rows(&self, flags: &str) -> String {
+        self.csv(flags).lines().skip(1).collect::<Vec<_>>().join(" / ")
+    }
+
+    #[track_caller]
+    fn refuses(&self, flags: &str, words: &str) {
+        let message = self.run(&format!("summarize {flags}")).unwrap_err();
+        assert!(message.contains(words), "{message}");
+    }
+
+    /// `~` stands for a space within an argument.
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_udaf"));
-        command.args(line.split(' ')).current_dir(&self.0);
+        command.args(line.split(' ').map(|own| own.replace('~', " "))).current_dir(&self.0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -33,9 +56,15 @@ impl Folder {
         if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     }
 
+    #[track_caller]
     fn csv(&self, flags: &str) -> String {
         self.run(&format!("summarize {flags} --format csv")).unwrap()
     }
+}
+
+/// A folder with the file `a.csv`.
+fn file(text: &str) -> Folder {
+    Folder::new().with("a.csv", text)
 }
 
 #[test]
@@ -98,6 +127,8 @@ fn new_fills_in_every_name_and_replaces_nothing() {
         let text = fs::read_to_string(folder.0.path().join("my-demo").join(file)).unwrap();
         assert!(text.contains("my_demo") && !text.contains("{{"), "{text}");
     }
+    let manifest = fs::read_to_string(folder.0.path().join("my-demo/Cargo.toml")).unwrap();
+    assert!(manifest.contains("[profile.release]\noverflow-checks = true"), "{manifest}");
     assert!(folder.run("new my-demo").unwrap_err().contains("there already"));
     assert!(folder.run("new pandas").unwrap_err().contains("my_pandas"));
 }
