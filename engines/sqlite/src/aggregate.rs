@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 use rusqlite::functions::{self, Context, WindowAggregate};
-use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::types::ValueRef;
 use udaf::arrow::datatypes::{DataType, Field};
 use udaf::engine::CallCache;
+use udaf::engine::types::{has_variables, holds};
 use udaf::{AggregateFunction, Result, Signature};
 
 use crate::group::{Group, Layout};
 use crate::parameters::Parameter;
+use crate::results::{NULL, Stored};
 use crate::{convert, flags};
 
 /// The overloads that take one number of operands. They may differ in how many are constants.
@@ -50,7 +52,17 @@ fn by_operands(function: &AggregateFunction) -> impl Iterator<Item = (i32, Aggre
     lists.into_iter().map(|(operands, by_arguments)| {
         let layout = |(arguments, lists): (usize, Vec<_>)| {
             let calls = CallCache::new(function.clone());
-            Arc::new(Layout { calls, parameters: Parameter::of_lists(&lists), arguments })
+            let mut parameters = Parameter::of_lists(&lists);
+            for (at, parameter) in parameters.iter_mut().enumerate().take(arguments) {
+                let is_hidden_key = |own: &Signature| {
+                    let is_hidden =
+                        |key: &DataType| has_variables(key) && !holds(own.output.data_type(), key);
+                    own.compared_arguments().contains(&at) && is_hidden(own.input[at].data_type())
+                };
+                parameter.is_hidden_key =
+                    !function.form().takes_states() && function.signatures().any(is_hidden_key);
+            }
+            Arc::new(Layout { calls, parameters, arguments })
         };
         (operands as i32, Aggregate { layouts: by_arguments.into_iter().map(layout).collect() })
     })
@@ -74,7 +86,7 @@ pub(crate) fn register_finisher(
     by_operands(merge).try_for_each(|(operands, aggregate)| {
         let finish = move |row: &mut Context<'_>| {
             if row.get_raw(0) == ValueRef::Null {
-                return Ok(Stored::Null);
+                return Ok(NULL);
             }
             let result = aggregate
                 .group(row)
@@ -137,7 +149,7 @@ impl WindowAggregate<State, Stored> for Aggregate {
         let Some(state) = state else {
             return self.layouts[0].result_of_nothing().map_err(|error| self.fail(error));
         };
-        let mut result = Stored::Null;
+        let mut result = NULL;
         self.change(state, |group| group.result().map(|own| result = own)).map(|()| result)
     }
 

@@ -1,12 +1,8 @@
 //! SQLite's values as arguments. Each has a storage class of its own, whatever its column's type.
 
-use std::collections::BTreeMap;
-
 use rusqlite::types::ValueRef;
-use serde_json::value::RawValue;
-use udaf::arrow::datatypes::{DataType, FieldRef};
-use udaf::chrono::{DateTime, NaiveDate, NaiveDateTime};
-use udaf::engine::types::{INT128, cast_exactly, children, list_element, parse_decimal, type_name};
+use udaf::arrow::datatypes::{DataType, TimeUnit};
+use udaf::engine::types::{INSTANT_ZONE, INT128, TIMESTAMP, parse_decimal, type_name};
 use udaf::engine::{error, value};
 use udaf::{Error, Value};
 
@@ -54,24 +50,11 @@ pub(crate) fn read(value: ValueRef<'_>, to: &DataType) -> Option<Value> {
         (ValueRef::Blob(_), _) => None,
         (ValueRef::Text(bytes), _) => {
             let text = str::from_utf8(bytes).ok()?;
-            match to {
-                DataType::Utf8 => Some(text.into()),
-                DataType::Date32 => NaiveDate::parse_from_str(text, "%F").ok().map(Value::Date),
-                DataType::Timestamp(_, None) => local_time(text).map(Value::Timestamp),
-                DataType::Timestamp(..) => instant(text),
-                DataType::Duration(_) | DataType::Time64(_) => {
-                    let texts = value::build(&DataType::Utf8, &[&text.into()]).ok()?;
-                    // Arrow would take a bare number for a count of ticks.
-                    let is_number = text.trim().parse::<f64>().is_ok();
-                    value::read(&cast_exactly(&texts, to).ok().filter(|_| !is_number)?, 0).ok()
-                }
-                nested if nested.is_nested() => from_json(serde_json::from_str(text).ok()?, to),
-                // Such a result is text, since no storage class holds it.
-                _ if is_integer => {
-                    fitting(text.parse().ok().filter(|wide| i64::try_from(*wide).is_err())?, to)
-                }
-                _ => decimal(text),
-            }
+            // An integer is text only if no storage class holds it, as such a result is.
+            let is_guess = to.is_floating() || *to == DataType::Binary;
+            value::from_text(text, to).filter(|own| {
+                !is_guess && !matches!(own, Value::Int(own) if i64::try_from(*own).is_ok())
+            })
         }
     }
 }
@@ -85,65 +68,32 @@ fn fitting(number: i128, to: &DataType) -> Option<Value> {
     fits.then_some(Value::Int(number))
 }
 
-/// The spellings that SQLite's own date functions take.
-fn local_time(text: &str) -> Option<NaiveDateTime> {
-    let forms = ["%F %T%.f", "%FT%T%.f", "%F %R", "%FT%R"];
-    let time = forms.iter().find_map(|form| NaiveDateTime::parse_from_str(text, form).ok());
-    time.or_else(|| NaiveDate::parse_from_str(text, "%F").ok().map(Into::into))
-}
-
-/// SQLite takes a time with no zone for one in UTC.
-fn instant(text: &str) -> Option<Value> {
-    let zoned = DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc());
-    zoned.or_else(|| Some(local_time(text)?.and_utc())).map(Value::Instant)
-}
-
-fn from_json(json: &RawValue, to: &DataType) -> Option<Value> {
-    let (text, inside) = (json.get(), children(to));
-    let members = || serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok();
-    match (text, to) {
-        ("null", _) => Some(Value::Null),
-        (_, DataType::Struct(fields)) => {
-            let members = members()?;
-            let field = |own: &FieldRef| from_json(members.get(own.name())?, own.data_type());
-            fields.iter().map(field).collect::<Option<_>>().map(Value::Struct)
-        }
-        (_, DataType::Map(..)) => {
-            let entry = |(key, value): (String, &RawValue)| {
-                let as_text = read(ValueRef::Text(key.as_bytes()), inside[0].data_type());
-                let key = as_text
-                    .or_else(|| from_json(serde_json::from_str(&key).ok()?, inside[0].data_type()));
-                Some((key?, from_json(value, inside[1].data_type())?))
-            };
-            members()?.into_iter().map(entry).collect::<Option<_>>().map(Value::Map)
-        }
-        _ if list_element(to).is_some() => {
-            let elements = serde_json::from_str::<Vec<&RawValue>>(text).ok()?.into_iter();
-            elements
-                .map(|own| from_json(own, inside[0].data_type()))
-                .collect::<Option<_>>()
-                .map(Value::List)
-        }
-        ("true" | "false", _) => read(ValueRef::Integer((text == "true").into()), to),
-        _ => match serde_json::from_str::<String>(text) {
-            Ok(hex) if *to == DataType::Binary => from_hex(&hex).map(Value::Binary),
-            Ok(name) if to.is_floating() => {
-                name.parse().ok().filter(|own: &f64| !own.is_finite()).map(Value::Float)
-            }
-            Ok(text) => read(ValueRef::Text(text.as_bytes()), to),
-            Err(_) if to.is_floating() => read(ValueRef::Real(text.parse().ok()?), to),
-            Err(_) if to.is_numeric() => text
-                .parse()
-                .ok()
-                .and_then(|number| read(ValueRef::Integer(number), to))
-                .or_else(|| read(ValueRef::Text(text.as_bytes()), to)),
-            Err(_) => read(ValueRef::Integer(text.parse().ok()?), to),
-        },
+/// A time in the one spelling whose bytes sort as its instants do. `None` if it has that, or is no time.
+pub(crate) fn sortable_time(text: &str) -> Result<Option<String>, Error> {
+    let [_, _, _, _, b'-', _, _, b'-', _, _, separator @ (b' ' | b'T'), _, _, b':', rest @ ..] =
+        text.as_bytes()
+    else {
+        return Ok(None);
+    };
+    if *separator == b' ' && matches!(rest, [_, _, b':', _, _]) {
+        return Ok(None);
     }
-}
-
-fn from_hex(hex: &str) -> Option<Vec<u8>> {
-    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok()).collect()
+    match value::from_text(
+        text,
+        &DataType::Timestamp(TimeUnit::Nanosecond, Some(INSTANT_ZONE.into())),
+    ) {
+        Some(Value::Instant(time)) => Ok(Some(time.format("%F %T%.f").to_string())),
+        _ if text.rsplit_once(' ').is_some_and(|(time, zone)| {
+            zone.chars().all(char::is_alphabetic) && value::from_text(time, &TIMESTAMP).is_some()
+        }) =>
+        {
+            Err(error!(
+                Data,
+                "the time {text:?} ends in a word, so it cannot be put in order; write an offset, as in -04:00"
+            ))
+        }
+        _ => Ok(None),
+    }
 }
 
 #[cold]

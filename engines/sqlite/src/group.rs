@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use rusqlite::functions::Context;
-use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::types::ValueRef;
 use udaf::Result;
 use udaf::arrow::datatypes::DataType::{self, Binary, Float64, Int64, List, Null, Utf8};
 use udaf::engine::{BoundAggregate, CallCache, Cell, Operand, RowAccumulator, error};
 
-use crate::arguments::{LARGEST_EXACT, read, refusal};
+use crate::arguments::{LARGEST_EXACT, read, refusal, sortable_time};
 use crate::parameters::Parameter;
-use crate::results::stored;
+use crate::results::{NULL, Stored, stored};
 
 /// SQLite does not say whether a call is in a window, nor which types later rows have.
 const MOST_HELD_BYTES: usize = 16 << 20;
@@ -53,7 +53,7 @@ impl Layout {
             self.parameters.iter().map(|own| own.type_for(ValueRef::Null)).collect();
         let is_untyped = self.calls.function().form().gives_state() && types.contains(&Null);
         if self.arguments < types.len() || is_untyped {
-            return Ok(Stored::Null);
+            return Ok(NULL);
         }
         let call =
             if self.takes_states() { self.bind_stateless(&[]) } else { self.bind(&types, &[]) };
@@ -65,7 +65,7 @@ pub(crate) struct Group {
     layout: Arc<Layout>,
     rows: RowAccumulator,
     /// Each constant as the first row had it, and as the function takes it.
-    given: Vec<Stored>,
+    given: Vec<rusqlite::types::Value>,
     constants: Vec<Operand>,
 }
 
@@ -129,11 +129,12 @@ impl Group {
         let (parameter, to) = (&self.layout.parameters[at], &self.rows.call().argument_types()[at]);
         let may_round =
             || parameter.fixed_type().is_some() && !self.layout.calls.function().is_exact();
-        let owned;
+        let (owned, time);
         let cell = match (value, to) {
             (ValueRef::Null, _) => Cell::Null,
             (ValueRef::Text(bytes), Utf8) if let Ok(text) = str::from_utf8(bytes) => {
-                Cell::Text(text)
+                time = if parameter.is_hidden_key { sortable_time(text)? } else { None };
+                Cell::Text(time.as_deref().unwrap_or(text))
             }
             (ValueRef::Blob(bytes), Binary) => Cell::Bytes(bytes),
             (ValueRef::Integer(number), Float64) if may_round() => Cell::Double(number as f64),
@@ -156,6 +157,12 @@ impl Group {
         let call = match (&types[at], value) {
             (_, ValueRef::Null) => return Ok(()),
             (Null, ValueRef::Blob(state)) if self.layout.takes_states() => {
+                self.layout.calls.bind_to_state(state, &self.constants)?
+            }
+            // A group whose values were all NULL had no type to record, so a later state has the true one.
+            (Binary, ValueRef::Blob(state))
+                if self.layout.takes_states() && !self.rows.call().opens_state(state) =>
+            {
                 self.layout.calls.bind_to_state(state, &self.constants)?
             }
             (Null, _) if self.layout.takes_states() => {
@@ -185,7 +192,7 @@ impl Group {
         if self.layout.calls.function().form().gives_state()
             && arguments.any(|(parameter, own)| own.is_null() && !parameter.sees_nulls)
         {
-            return Ok(Stored::Null);
+            return Ok(NULL);
         }
         stored(&self.rows.finish()?)
     }

@@ -34,9 +34,10 @@ use udaf::Registry;
 ///
 /// A name that the connection already has is an error, and then nothing is registered.
 pub fn register(connection: &Connection, registry: &Registry) -> rusqlite::Result<()> {
-    let mut listing = connection.prepare("SELECT lower(name) FROM pragma_function_list")?;
-    let taken: HashSet<String> =
-        listing.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    // Unlike a SELECT, this does not read the schema, so it works while the database is locked.
+    let mut listing = connection.prepare("PRAGMA function_list")?;
+    let taken = listing.query_map([], |row| Ok(row.get::<_, String>(0)?.to_lowercase()))?;
+    let taken: HashSet<String> = taken.collect::<Result<_, _>>()?;
     let registry = udaf::engine::claim_names(registry, "SQLite", |name| taken.contains(name))
         .map_err(convert)?;
     for function in registry.aggregates_with_companions() {
@@ -49,10 +50,8 @@ pub fn register(connection: &Connection, registry: &Registry) -> rusqlite::Resul
 }
 
 fn flags(is_volatile: bool) -> FunctionFlags {
-    match is_volatile {
-        true => FunctionFlags::SQLITE_UTF8,
-        false => FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC,
-    }
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_RESULT_SUBTYPE;
+    if is_volatile { flags } else { flags | FunctionFlags::SQLITE_DETERMINISTIC }
 }
 
 /// rusqlite would report any other kind of error as a failed constraint.

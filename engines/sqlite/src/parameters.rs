@@ -3,13 +3,10 @@
 use rusqlite::types::ValueRef;
 use udaf::Result;
 use udaf::arrow::datatypes::{DataType, Field};
-use udaf::engine::types::{DECIMAL_DIGITS, has_variables, is_unread, widens_to};
+use udaf::engine::types::{USUAL_DECIMAL, has_variables, is_unread, widens_to};
 use udaf::engine::{Operand, value};
 
 use crate::arguments::{read, refusal, stored_type};
-
-/// What a real or a text becomes for an `AnyDecimal`, as in DuckDB.
-const USUAL_DECIMAL: DataType = DataType::Decimal128(DECIMAL_DIGITS, 18);
 
 /// One position of a call, with what each overload declares there.
 pub(crate) struct Parameter {
@@ -17,6 +14,8 @@ pub(crate) struct Parameter {
     declared: Vec<DataType>,
     /// Whether a null there reaches the aggregate.
     pub(crate) sees_nulls: bool,
+    /// Whether it is an `Any` that only puts the rows in order, as the time of `ohlc` does.
+    pub(crate) is_hidden_key: bool,
 }
 
 impl Parameter {
@@ -27,7 +26,12 @@ impl Parameter {
                 lists.iter().map(|own| own[position].data_type().clone()).collect();
             declared.dedup();
             let sees_nulls = lists.iter().any(|own| own[position].is_nullable());
-            Self { name: lists[0][position].name().clone(), declared, sees_nulls }
+            Self {
+                name: lists[0][position].name().clone(),
+                declared,
+                sees_nulls,
+                is_hidden_key: false,
+            }
         };
         (0..lists[0].len()).map(at).collect()
     }

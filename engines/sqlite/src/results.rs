@@ -1,69 +1,50 @@
 //! Results as SQLite's values. What no storage class holds is text: ISO for a time, JSON if nested.
 
-use rusqlite::types::Value as Stored;
-use udaf::arrow::array::ArrayRef;
-use udaf::arrow::datatypes::{DataType, FieldRef};
-use udaf::engine::types::children;
-use udaf::engine::value;
+use rusqlite::functions::SubType;
+use rusqlite::types::Value as Plain;
+use udaf::arrow::array::{Array, ArrayRef};
+use udaf::engine::{error, value};
 use udaf::{Result, Value};
+
+/// The subtype by which SQLite's JSON functions know their own texts: <https://sqlite.org/json1.html#varg>
+const JSON: SubType = Some(b'J' as _);
+
+/// A value and its subtype.
+pub(crate) type Stored = (Plain, SubType);
+
+pub(crate) const NULL: Stored = (Plain::Null, None);
 
 /// The one row of an array.
 pub(crate) fn stored(result: &ArrayRef) -> Result<Stored> {
-    to_stored(value::read(result, 0)?, result.data_type())
-}
-
-fn to_stored(value: Value, data_type: &DataType) -> Result<Stored> {
-    Ok(match value {
-        Value::Null => Stored::Null,
+    let text = |own| value::to_text(own, result.data_type());
+    let plain = match value::read(result, 0)? {
+        Value::Null => Plain::Null,
         Value::Bool(flag) => flag.into(),
-        Value::Int(number) => {
-            i64::try_from(number).map_or_else(|_| number.to_string().into(), Stored::Integer)
-        }
+        Value::Int(number) if let Ok(number) = i64::try_from(number) => number.into(),
         Value::Float(number) => number.into(),
-        Value::String(text) => text.into(),
         Value::Binary(bytes) => bytes.into(),
-        Value::Instant(time) => time.format("%F %T%.f%:z").to_string().into(),
+        decimal @ Value::Decimal { .. } => number(&text(decimal)?)?,
         nested @ (Value::List(_) | Value::Map(_) | Value::Struct(_)) => {
-            json(nested, data_type)?.into()
+            return Ok((text(nested)?.into(), JSON));
         }
-        other => value::format_cell(&value::build(data_type, &[&other])?, 0).into(),
-    })
+        other => text(other)?.into(),
+    };
+    Ok((plain, None))
 }
 
-/// It is written here so that a struct's fields keep their order.
-fn json(value: Value, data_type: &DataType) -> Result<String> {
-    let inside = children(data_type);
-    let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let object = |members: Result<Vec<String>>| Ok(format!("{{{}}}", members?.join(",")));
-    match value {
-        Value::Bool(flag) => Ok(flag.to_string()),
-        Value::List(values) => {
-            let elements = values.into_iter().map(|own| json(own, inside[0].data_type()));
-            Ok(format!("[{}]", elements.collect::<Result<Vec<_>>>()?.join(",")))
-        }
-        Value::Struct(values) => {
-            let member = |(own, field): (Value, &FieldRef)| {
-                Ok(format!("{}:{}", quoted(field.name()), json(own, field.data_type())?))
-            };
-            object(values.into_iter().zip(inside).map(member).collect())
-        }
-        Value::Map(entries) => {
-            let member = |(key, own)| {
-                let key = json(key, inside[0].data_type())?;
-                let key = if key.starts_with('"') { key } else { quoted(&key) };
-                Ok(format!("{key}:{}", json(own, inside[1].data_type())?))
-            };
-            object(entries.into_iter().map(member).collect())
-        }
-        leaf => Ok(match to_stored(leaf, data_type)? {
-            Stored::Null => "null".to_owned(),
-            Stored::Integer(number) => number.to_string(),
-            Stored::Real(number) if number.is_finite() => format!("{number:?}"),
-            Stored::Real(number) => quoted(&number.to_string().replace("inf", "Infinity")),
-            Stored::Text(text) => quoted(&text),
-            Stored::Blob(bytes) => {
-                quoted(&bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>())
-            }
-        }),
-    }
+/// As text a decimal would sort after every number, and 100 before 20.
+fn number(text: &str) -> Result<Plain> {
+    let digits =
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text };
+    let real = digits.parse().ok().filter(|real: &f64| real.to_string() == digits).map(Plain::Real);
+    let integer = digits.parse().ok().map(Plain::Integer);
+    // A column of one type divides alike in every row.
+    let own = if text.contains('.') { real.or(integer) } else { integer.or(real) };
+    own.ok_or_else(|| {
+        error!(
+            Data,
+            "its result {text} has more digits than SQLite's numbers hold; a list or a struct keeps \
+             them all, as `_each` of a `json_array` gives"
+        )
+    })
 }

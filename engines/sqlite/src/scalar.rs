@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 use rusqlite::functions::Context;
-use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::types::ValueRef;
 use udaf::arrow::datatypes::{DataType, Field};
 use udaf::engine::{BoundScalar, Operand, value};
 use udaf::{Result, ScalarFunction, Value};
 
 use crate::arguments::{read, refusal};
 use crate::parameters::Parameter;
-use crate::results::stored;
+use crate::results::{Stored, stored};
 use crate::{convert, flags};
 
 /// The overloads that take one number of arguments.

@@ -147,14 +147,14 @@ fn types_that_sqlite_lacks_are_text() {
     ];
     let connection =
         connect(&scalars.into_iter().try_fold(Registry::new(), Registry::with_scalar).unwrap());
-    let nested = r#"{"_1":[0.1,null,"-Infinity"],"_2":{"7":"00FF"},"_3":true,"_4":"1.50"}"#;
+    let nested = r#"{"_1":[0.1,null,"-Infinity"],"_2":{"7":"00FF"},"_3":true,"_4":1.50}"#;
     for (call, expected) in [
         ("day('2026-01-02')", "2026-01-02"),
         ("local('2026-01-02T03:04')", "2026-01-02 03:04:00"),
         ("local('2026-01-02 03:04:05.678')", "2026-01-02 03:04:05.678"),
         ("instant('2026-01-02T03:04:05+02:00')", "2026-01-02 01:04:05+00:00"),
         ("instant(datetime(0, 'unixepoch'))", "1970-01-01 00:00:00+00:00"),
-        ("price(19.99) || price(2) || price('0.5')", "19.992.000.50"),
+        ("json_array(price(19.99), price(2), price('0.5'))", "[19.99,2.0,0.5]"),
         ("huge('18446744073709551615')", "18446744073709551615"),
         (&format!("nested('{nested}')"), nested),
     ] {
