@@ -1,4 +1,5 @@
 import java.nio.charset.StandardCharsets.UTF_8
+import java.time.ZoneOffset
 
 import scala.collection.immutable.ArraySeq
 import scala.util.Try
@@ -6,7 +7,8 @@ import scala.util.Try
 import org.apache.spark.sql.AnalysisException
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.util.toPrettySQL
+import org.apache.spark.sql.catalyst.util.{DateTimeUtils, toPrettySQL}
+import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types._
 import org.json4s._
 import org.json4s.JsonDSL._
@@ -32,6 +34,7 @@ private object Entry {
  *
  * @param operands the description of each operand, with its value if it is known
  * @param unordered for an `ordered` aggregate, what to say if it is given no order
+ * @param order the direction of each sort key, as SQL has it
  */
 private case class Call(
     entry: Entry,
@@ -40,7 +43,19 @@ private case class Call(
     dataType: DataType,
     nullable: Boolean,
     arguments: Int,
-    unordered: Option[String]) {
+    unordered: Option[String],
+    isSorted: Boolean,
+    zone: String,
+    order: Seq[String]) {
+
+  // The names are for messages. Spark must take `f(TS)` and `f(ts)` for one expression.
+  @transient private lazy val identity =
+    (entry.name, zone, order, operands.map { case (text, value) => (parse(text) \ "type", value) }, dataType)
+  override def hashCode: Int = identity.hashCode
+  override def equals(other: Any): Boolean = other match {
+    case call: Call => identity == call.identity
+    case _ => false
+  }
 
   /** The result of a buffer's frames, or of a scalar function's row. */
   def result(data: Array[Byte], length: Int): Any = {
@@ -49,7 +64,7 @@ private case class Call(
     row.get(0, dataType)
   }
 
-  def sortedBy(order: Seq[SortOrder]): Call = Call.bind(entry, operands, order)
+  def sortedBy(order: Seq[SortOrder]): Call = Call.bind(entry, operands, order, zone)
 }
 
 private object Call {
@@ -58,17 +73,19 @@ private object Call {
       val value = if (position >= operands.size - entry.constants) constant(operand) else None
       (compact(describe(operand) ~ ("known" -> value.isDefined)), value)
     }
-    bind(entry, described, Nil)
+    val zone = DateTimeUtils.getZoneId(SQLConf.get.sessionLocalTimeZone).normalized
+    bind(entry, described, Nil, if (zone == ZoneOffset.UTC) "UTC" else zone.getId)
   }
 
   private def bind(
-      entry: Entry, operands: Seq[(String, Option[ArraySeq[Byte]])], order: Seq[SortOrder]): Call = {
+      entry: Entry, operands: Seq[(String, Option[ArraySeq[Byte]])], order: Seq[SortOrder], zone: String): Call = {
     val keys = order.map { key =>
       ("key" -> describe(key.child)) ~ ("descending" -> (key.direction == Descending)) ~
         ("nulls_first" -> (key.nullOrdering == NullsFirst))
     }
     val frames = new Frames
-    frames.add(("name" -> entry.name) ~ ("operands" -> operands.map(own => parse(own._1))) ~ ("order" -> keys))
+    frames.add(("name" -> entry.name) ~ ("operands" -> operands.map(own => parse(own._1))) ~ ("order" -> keys) ~
+      ("zone" -> zone))
     operands.flatMap(_._2).foreach(row => frames.add(row.toArray, 0))
     val answer = ask(Native.Describe, frames.toArray)
     Call(
@@ -78,7 +95,10 @@ private object Call {
       DataType.fromJson(compact(answer \ "type")),
       answer \ "nullable" == JBool.True,
       (answer \ "arguments").values.asInstanceOf[BigInt].toInt,
-      Some(answer \ "unordered").collect { case JString(refusal) => refusal })
+      Some(answer \ "unordered").collect { case JString(refusal) => refusal },
+      answer \ "sorted" == JBool.True,
+      zone,
+      order.map(key => s" ${key.direction.sql} ${key.nullOrdering.sql}"))
   }
 
   def ask(operation: Int, subject: Array[Byte]): JValue =

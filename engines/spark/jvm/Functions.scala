@@ -1,7 +1,7 @@
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions, classic}
 import org.apache.spark.sql.catalyst.FunctionIdentifier
 import org.apache.spark.sql.catalyst.analysis.FunctionRegistry
-import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo}
+import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo, Literal}
 import org.apache.spark.sql.catalyst.util.toPrettySQL
 
 /** Gives every session the functions. Name it in `spark.sql.extensions`. */
@@ -65,6 +65,6 @@ private object Catalog {
     val call = Call(entry, operands)
     val (arguments, constants) = operands.splitAt(call.arguments)
     if (entry.scalar) NativeScalar(call, arguments)
-    else NativeAggregate(call, arguments, constants.map(toPrettySQL(_)))
+    else NativeAggregate(call, arguments :+ Literal.TrueLiteral, constants.map(toPrettySQL(_)))
   }
 }

@@ -32,6 +32,7 @@ private object Native {
   final val AddColumns = 6
   final val Take = 7
   final val Close = 8
+  final val Abridge = 9
 
   @native private def call(
       operation: Int, subject: Array[Byte], data: Array[Byte], length: Int): Array[Byte]

@@ -2,6 +2,7 @@ import java.util.Arrays
 
 import scala.util.Try
 
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
@@ -16,11 +17,18 @@ private final class Log extends Frames {
   /** The bytes of the state value that the last fold gave. */
   var folded: Int = 0
   var wasEvaluated: Boolean = false
+  /** In a running frame of a sorted aggregate, the same with most of its rows folded. */
+  var abridged: Option[Frames] = None
 
   def isOneState: Boolean = count == 1 && bytes(4) == Frames.State
 }
 
-/** An aggregate of the registry. Its children are its arguments, then any sort keys. */
+/**
+ * An aggregate of the registry. Its children are its arguments, any sort keys, and last a `true`.
+ *
+ * A pivot makes every child null in the rows of other cells, so that last one shows which rows count:
+ * `ResolvePivot` in https://github.com/apache/spark/blob/v4.0.0/sql/catalyst/src/main/scala/org/apache/spark/sql/catalyst/analysis/Analyzer.scala
+ */
 private case class NativeAggregate(
     call: Call,
     children: Seq[Expression],
@@ -30,18 +38,24 @@ private case class NativeAggregate(
     extends TypedImperativeAggregate[Log] with SupportsOrderingWithinGroup {
 
   /** The expression of each field of a row. */
-  def fields: Seq[Expression] = children.map {
-    case key: SortOrder => key.child
-    case argument => argument
-  }
+  def fields: Seq[Expression] = children.init
 
-  @transient private lazy val project = UnsafeProjection.create(fields)
+  /** What a row must meet to count. */
+  def condition: Option[Expression] = Some(children.last).filter(_ != Literal.TrueLiteral)
+
+  @transient private lazy val project: UnsafeProjection = {
+    val own = UnsafeProjection.create(fields)
+    // It seeds any random argument.
+    own.initialize(TaskContext.getPartitionId())
+    own
+  }
   @transient private lazy val needsOrder = call.unordered.isDefined && !orderingFilled
 
   override def prettyName: String = call.entry.name
   override def dataType: DataType = call.dataType
   override def nullable: Boolean = call.nullable
-  override lazy val deterministic: Boolean = !call.entry.volatile && children.forall(_.deterministic)
+  // As for Spark's own sketches, a volatile result is no reason to keep filters on keys from the scan.
+  override lazy val deterministic: Boolean = children.forall(_.deterministic)
 
   // If `finish` refuses no rows, that is an error only where there are none.
   override def defaultResult: Option[Literal] = Try(Literal(eval(new Log), dataType)).toOption
@@ -49,13 +63,18 @@ private case class NativeAggregate(
   override def createAggregationBuffer(): Log = new Log
 
   override def update(log: Log, input: InternalRow): Log = {
-    log.add(project(input))
+    if (children.last.eval(input) != null) {
+      val row = project(input)
+      log.add(row)
+      log.abridged.foreach(_.add(row))
+    }
     foldIfLong(log)
   }
 
   override def merge(log: Log, other: Log): Log = {
     requireOrder()
     log.addAll(other)
+    log.abridged = None
     foldIfLong(log)
   }
 
@@ -75,9 +94,26 @@ private case class NativeAggregate(
 
   override def eval(log: Log): Any = {
     // A running frame is evaluated at each row.
-    if (log.wasEvaluated && log.count > NativeAggregate.PendingInFrame) fold(log)
+    val isRunning = log.wasEvaluated
     log.wasEvaluated = true
+    if (isRunning && call.isSorted) {
+      try return abridgedResult(log)
+      catch {
+        // A row has come out of order, so all are sorted again. Any other error comes again too.
+        case _: RuntimeException => log.abridged = None
+      }
+    } else if (isRunning && log.count > NativeAggregate.PendingInFrame) fold(log)
     call.result(log.bytes, log.length)
+  }
+
+  private def abridgedResult(log: Log): Any = {
+    val frames = log.abridged.filter(_.count <= NativeAggregate.PendingInFrame).getOrElse {
+      val fewer = new Frames
+      fewer.add(Native(Native.Abridge, call.description.unsafeArray, log.abridged.getOrElse(log)), Frames.State)
+      fewer
+    }
+    log.abridged = Some(frames)
+    call.result(frames.bytes, frames.length)
   }
 
   /** A state value, so a checkpoint opens after the buffer has gained a field. */
@@ -92,12 +128,18 @@ private case class NativeAggregate(
 
   def requireOrder(): Unit = if (needsOrder) throw new PlanException(call.unordered.get)
 
-  override def orderingFilled: Boolean = children.size > call.arguments
+  override def orderingFilled: Boolean = call.order.nonEmpty
   override def isOrderingMandatory: Boolean = false
   override def isDistinctSupported: Boolean = true
 
   override def withOrderingWithinGroup(order: Seq[SortOrder]): AggregateFunction =
-    if (call.unordered.isEmpty) this else copy(call.sortedBy(order), children ++ order)
+    if (call.unordered.isDefined) copy(call.sortedBy(order), fields ++ order.map(_.child) :+ children.last)
+    else if (order.forall(_.direction == Ascending)) this
+    else {
+      throw new PlanException(
+        s"aggregate `$prettyName` takes no order, so DESC would be passed over; leave out WITHIN GROUP, " +
+          "and for a percentile from the top, negate the values and the result")
+    }
 
   override def toAggregateExpression(
       isDistinct: Boolean, filter: Option[Expression]): AggregateExpression = {
@@ -114,8 +156,9 @@ private case class NativeAggregate(
   override def toString: String = toAggString(false)
 
   private def text(isDistinct: Boolean, spell: Expression => String): String = {
-    val (arguments, keys) = children.map(spell).splitAt(call.arguments)
-    val order = if (keys.isEmpty) "" else keys.mkString(" WITHIN GROUP (ORDER BY ", ", ", ")")
+    val (arguments, keys) = fields.map(spell).splitAt(call.arguments)
+    val directed = keys.zip(call.order).map { case (key, direction) => key + direction }
+    val order = if (keys.isEmpty) "" else directed.mkString(" WITHIN GROUP (ORDER BY ", ", ", ")")
     (arguments ++ constants).mkString(prettyName + (if (isDistinct) "(DISTINCT " else "("), ", ", ")") + order
   }
 

@@ -33,7 +33,7 @@ private case class NativePartialAggregateExec(
   }
 
   /** The expression of each column, keys first, and the stage's description. */
-  private def describe(): (Seq[Expression], Array[Byte]) = {
+  private def describe(limit: Long): (Seq[Expression], Array[Byte]) = {
     val columns = ArrayBuffer.from[Expression](keys.map {
       case Alias(key, _) => key
       case key => key
@@ -45,14 +45,15 @@ private case class NativePartialAggregateExec(
     val functions = calls.map(_.aggregateFunction.asInstanceOf[NativeAggregate])
     val positions = calls.zip(functions).map { case (call, function) =>
       // An argument may fail on the rows that its filter leaves out.
+      val filter = (call.filter ++ function.condition).reduceOption[Expression](And)
       val guarded = function.fields.map {
-        case field if call.filter.isEmpty || field.isInstanceOf[Attribute] => field
-        case field => If(call.filter.get, field, Literal(null, field.dataType))
+        case field if filter.isEmpty || field.isInstanceOf[Attribute] => field
+        case field => If(filter.get, field, Literal(null, field.dataType))
       }
-      ("columns" -> guarded.map(place)) ~ ("filter" -> call.filter.map(place))
+      ("columns" -> guarded.map(place)) ~ ("filter" -> filter.map(place))
     }
     val (frames, types) = (new Frames, columns.toSeq.map(column => parse(column.dataType.json)))
-    frames.add(("keys" -> keys.size) ~ ("columns" -> types) ~ ("calls" -> positions))
+    frames.add(("keys" -> keys.size) ~ ("columns" -> types) ~ ("calls" -> positions) ~ ("limit" -> limit))
     functions.foreach(function => frames.add(function.call.description.unsafeArray, 0))
     (columns.toSeq, frames.toArray)
   }
@@ -66,7 +67,11 @@ private case class NativePartialAggregateExec(
   }
 
   override protected def doExecute(): RDD[InternalRow] = {
-    val (columns, description) = describe()
+    val settings = sparkContext.getConf
+    // Without the setting, an executor takes all the cores of its machine.
+    val cores = if (sparkContext.isLocal) sparkContext.defaultParallelism else Runtime.getRuntime.availableProcessors
+    val limit = Stage.limit(settings, settings.getInt("spark.executor.cores", cores))
+    val (columns, description) = describe(limit)
     val (input, width, counters) = (child.output, output.size, metrics)
     val ordinals = columns.map(column => input.indexWhere(_.semanticEquals(column))).toArray
     val areCopied = !ordinals.contains(-1) && columns.forall(column => Columns.takes(column.dataType))
@@ -74,7 +79,7 @@ private case class NativePartialAggregateExec(
       case Some(source) =>
         val types = columns.map(_.dataType).toArray
         source.executeColumnar().mapPartitions { batches =>
-          new Stage(description, width, counters, Native.AddColumns, batches, { frames =>
+          new Stage(description, limit, width, counters, Native.AddColumns, batches, { frames =>
             val batch = batches.next()
             counters("numBatches") += 1
             Columns.copy(ordinals.map(batch.column), types, batch.numRows, frames)
@@ -84,7 +89,7 @@ private case class NativePartialAggregateExec(
         child.execute().mapPartitionsWithIndex { (partition, rows) =>
           val project = UnsafeProjection.create(columns, input)
           project.initialize(partition)
-          new Stage(description, width, counters, Native.AddRows, rows, { frames =>
+          new Stage(description, limit, width, counters, Native.AddRows, rows, { frames =>
             while (frames.count < Stage.BatchRows && frames.length < Stage.BatchBytes && rows.hasNext) {
               frames.add(project(rows.next()))
             }

@@ -37,7 +37,7 @@ private object NativeStrategy extends SparkStrategy {
       stage.groupingExpressions.forall(key => isPlain(key.dataType) && Call.collation(key.dataType).isEmpty) &&
       stage.aggregateExpressions.forall {
         case AggregateExpression(own: NativeAggregate, Partial, false, filter, _) =>
-          own.fields.forall(field => isPlain(field.dataType)) && filter.forall(_.deterministic)
+          own.fields.forall(field => isPlain(field.dataType)) && (filter ++ own.condition).forall(_.deterministic)
         case _ => false
       }
 

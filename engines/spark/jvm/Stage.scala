@@ -1,4 +1,4 @@
-import org.apache.spark.TaskContext
+import org.apache.spark.{SparkConf, TaskContext}
 import org.apache.spark.memory.{MemoryConsumer, TaskMemoryManager}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
@@ -34,6 +34,7 @@ private final class Reservation(manager: TaskMemoryManager)
 /** One task's groups. `fill` takes the next batch from `input`, in the form that `operation` reads. */
 private final class Stage(
     description: Array[Byte],
+    limit: Long,
     width: Int,
     metrics: Map[String, SQLMetric],
     operation: Int,
@@ -70,7 +71,7 @@ private final class Stage(
       batch.clear()
       fill(batch)
       val held = Platform.getLong(Native(operation, id, batch), BYTE_ARRAY_OFFSET)
-      fits = memory.growTo(held)
+      fits = memory.growTo(held) && held <= limit
       peak = peak.max(held)
     }
     metrics("peakMemory").set(peak)
@@ -92,6 +93,19 @@ private final class Stage(
 private object Stage {
   final val BatchRows = 4096
   final val BatchBytes = 1 << 20
+
+  /**
+   * The most that one task's groups may hold. They are outside the heap, where the container has only
+   * its overhead and any off-heap memory, and the JVM itself takes most of the overhead:
+   * https://spark.apache.org/docs/latest/configuration.html#application-properties
+   */
+  def limit(conf: SparkConf, tasks: Int): Long = {
+    val usual = (conf.getSizeAsMb("spark.executor.memory", "1g") *
+      conf.getDouble("spark.executor.memoryOverheadFactor", 0.1)).toLong.max(384)
+    val overhead = conf.getSizeAsMb("spark.executor.memoryOverhead", usual.toString) << 20
+    val isOffHeap = conf.getBoolean("spark.memory.offHeap.enabled", false)
+    (overhead / 6 + (if (isOffHeap) conf.getSizeAsBytes("spark.memory.offHeap.size", 0L) else 0)) / tasks
+  }
 
   /** The method is public to Java, but Scala keeps it for Spark's own packages. */
   private def memoryManager: TaskMemoryManager =

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use udaf::arrow::array::ArrayRef;
 use udaf::arrow::compute::SortOptions;
-use udaf::arrow::datatypes::{DataType, Fields};
-use udaf::engine::types::{convert_losslessly, has_variables, is_unread};
+use udaf::arrow::datatypes::{DataType, Fields, TimeUnit};
+use udaf::engine::types::{INSTANT_ZONE, convert_losslessly, has_variables, is_unread, replaced};
 use udaf::engine::{BoundAggregate, BoundScalar, Operand, Single, error};
 use udaf::{Error, ErrorKind, Registry, Result};
 
@@ -21,6 +21,8 @@ struct Description {
     name: String,
     operands: Vec<Input>,
     order: Vec<SortKey>,
+    /// The session's.
+    zone: String,
 }
 
 #[derive(Deserialize)]
@@ -85,11 +87,15 @@ impl Input {
 impl Call {
     pub(crate) fn new(registry: &Registry, bytes: &[u8]) -> Result<Self> {
         let mut parts = frames(bytes).map(|(_, part)| &bytes[part]);
-        let Description { name, operands, order } = parse(parts.next().unwrap_or_default())?;
+        let Description { name, operands: inputs, order, zone } =
+            parse(parts.next().unwrap_or_default())?;
+        let instants = [INSTANT_ZONE, &zone]
+            .map(|own| DataType::Timestamp(TimeUnit::Microsecond, Some(own.into())));
         let mut convert = |lists: Vec<&Fields>| {
             let operand = |(at, input): (usize, &Input)| {
                 let declared = lists.iter().filter_map(|list| Some(list.get(at)?.data_type()));
                 let own = input.data_type(&declared.collect::<Vec<_>>())?;
+                let own = replaced(&own, &instants[0], &instants[1]);
                 Ok(match input.known.then(|| parts.next()).flatten() {
                     Some(row) => (
                         Operand::constant(
@@ -100,7 +106,7 @@ impl Call {
                     None => (Operand::column(&input.name, own.clone()), own),
                 })
             };
-            operands.iter().enumerate().map(operand).collect::<Result<(Vec<_>, Vec<_>)>>()
+            inputs.iter().enumerate().map(operand).collect::<Result<(Vec<_>, Vec<_>)>>()
         };
         if let Ok(scalar) = registry.scalar(&name) {
             let (operands, types) = convert(scalar.argument_lists().collect())
@@ -114,6 +120,12 @@ impl Call {
         let (operands, mut types) = convert(lists.map(|own| &own.input).collect())
             .map_err(|error| function.blame(error))?;
         let bound = function.bind(&operands)?;
+        let sorted_by =
+            bound.signature().sorted_by.as_ref().filter(|_| !function.form().takes_states());
+        let key = sorted_by.and_then(|name| inputs.get(bound.signature().input.find(name)?.0));
+        if let Some((key, collation)) = key.and_then(|key| Some((key, key.collation.as_ref()?))) {
+            return Err(bound.blame(key.refuse(collation)));
+        }
         let key = |SortKey { key, descending, nulls_first }: &SortKey| match &key.collation {
             Some(collation) => Err(key.refuse(collation)),
             None => Ok((key.data_type(&[])?, SortOptions::new(*descending, *nulls_first))),
@@ -148,8 +160,12 @@ impl Call {
             Function::Scalar(_) => (None, true),
         };
         let output = to_spark(&self.output)?;
+        let is_sorted = match &self.function {
+            Function::Aggregate(bound) => bound.signature().sorted_by.is_some(),
+            Function::Scalar(_) => false,
+        };
         Ok(
-            json!({"type": output, "nullable": nullable, "arguments": self.arguments, "unordered": unordered}),
+            json!({"type": output, "nullable": nullable, "arguments": self.arguments, "unordered": unordered, "sorted": is_sorted}),
         )
     }
 

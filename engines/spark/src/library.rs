@@ -21,6 +21,7 @@ const ADD_ROWS: i32 = 5;
 const ADD_COLUMNS: i32 = 6;
 const TAKE: i32 = 7;
 const CLOSE: i32 = 8;
+const ABRIDGE: i32 = 9;
 
 /// Past this many, the calls are forgotten. One that is still running is bound again.
 const MOST_CALLS_KEPT: usize = 256;
@@ -61,6 +62,9 @@ impl Library {
             COMPACT => self
                 .aggregate(subject)
                 .and_then(|(call, bound)| call.fold(&bound, data)?.state_value()),
+            ABRIDGE => self
+                .aggregate(subject)
+                .and_then(|(call, bound)| call.fold(&bound, data)?.abridged()?.state_value()),
             RESULT => self.call(subject)?.result(data),
             OPEN => {
                 let stage = Arc::new(Mutex::new(Stage::new(self, subject)?));

@@ -11,8 +11,15 @@ pub(crate) fn row(columns: &[ArrayRef], index: usize, bytes: &mut Vec<u8>) {
     let (start, fields) = (bytes.len(), bytes.len() + null_bytes(columns.len()));
     bytes.resize(fields + 8 * columns.len(), 0);
     for (field, column) in columns.iter().enumerate() {
-        if !value(column, index, start, fields + 8 * field, bytes) {
+        let (at, end) = (fields + 8 * field, bytes.len());
+        if !value(column, index, start, at, bytes) {
             bytes[start + field / 8] |= 1 << (field % 8);
+        }
+        // Spark compares rows by their bytes, and gives such a decimal 16 of them, even if it is null:
+        // https://github.com/apache/spark/blob/v4.0.0/sql/catalyst/src/main/java/org/apache/spark/sql/catalyst/expressions/codegen/UnsafeRowWriter.java
+        if matches!(column.data_type(), DataType::Decimal128(digits, _) if *digits > LONG_DIGITS) {
+            bytes[at + 4..][..4].copy_from_slice(&((end - start) as u32).to_le_bytes());
+            bytes.resize(end + 16, 0);
         }
     }
 }
