@@ -141,7 +141,7 @@ fn name_if_read(data_type: &DataType) -> Option<String> {
 
 impl Engine {
     fn call(&self, fields: CallFields<'_>) -> PyResult<Call> {
-        let function = self.0.aggregate(&fields.function).map_err(raise)?;
+        let function = self.0.aggregate(&fields.function).map_err(raise)?.typed_by_states();
         let staged = fields.stage.and_then(|stage| function.stages().into_iter().nth(stage));
         let mut call = staged.unwrap_or(function).of(fields.columns.iter().map(String::as_str));
         let constants = fields.constants.iter().map(import_all).collect::<PyResult<Vec<_>>>()?;

@@ -14,6 +14,7 @@ PACKAGE = module.__name__.rpartition(".")[2]
 # `aggregate` and Columns also serve a registry that has some of Spark's own names.
 PRIVATE_PREFIX = f"udaf_{PACKAGE}_"
 PREFIX_ATTRIBUTE = f"_{PRIVATE_PREFIX}prefix"
+ADDED: set[str] = set()
 GROWING_LOADER = "org.apache.spark.util.MutableURLClassLoader"
 
 
@@ -39,8 +40,12 @@ def register(spark: Any, prefix: str = "") -> None:
 
     session, name = spark._jsparkSession, f"{PACKAGE}.Functions$"
     loader = session.sharedState().jarClassLoader()
-    # A jar that Spark was started with is not added again.
-    if loader.getResource(f"{PACKAGE}/build.properties") is None:
+    found, context = loader.getResource(f"{PACKAGE}/build.properties"), spark.sparkContext._jsc.sc()
+    # A jar that Spark was started with is not added again. The driver keeps one that we added even
+    # after its context has stopped, but the next context's executors lack it.
+    is_shipped = f"/{PACKAGE}.jar" in context.listJars().toString()
+    if found is None or (jar().as_uri() in ADDED and not is_shipped):
+        ADDED.add(jar().as_uri())
         if not jar().exists():
             raise Error("this wheel has no jar for Spark; build it with `udaf build python`")
         session.sessionState().resourceLoader().addJar(jar().as_uri())
@@ -112,6 +117,7 @@ def aggregate(rows: Any, names: Sequence[str], keys: Sequence[str], calls: Seque
             *(literal(c[0]) for c in call.constants),
         ]
         order = ", ".join(columns[name] + " DESC" * descending for name, descending in call.order)
+        order *= any(own.ordered for own in engine.overloads(call.function))
         conditions = " AND ".join(map(columns.__getitem__, call.conditions))
         return (
             f"`{prefix}{call.function}`({'DISTINCT ' * call.is_distinct}{', '.join(operands)})"

@@ -1,12 +1,8 @@
 """Columns that mean more than their values: categories, and Arrow's extension types.
 
 The runtime sees a dictionary as its labels, and an extension type as its storage. So a key gets its
-type back afterwards, and a column that is compared is handed over in a struct:
-
-    ordered categories   {position, label}, which sorts in the declared order
-    extension type       {storage}
-
-The name of the struct's last field says which column it was made from.
+type back afterwards, and an extension that is compared is handed over in a struct of its storage.
+The name of the struct's field says which column it was made from.
 """
 
 from collections.abc import Sequence
@@ -29,6 +25,10 @@ def is_ordered(own: pa.DataType) -> bool:
     return isinstance(own, pa.DictionaryType) and bool(own.ordered)
 
 
+def labels_of(own: pa.DataType) -> pa.DataType:
+    return own.value_type if is_ordered(own) else own
+
+
 class Coded:
     """Rewrites one query, and then its result."""
 
@@ -37,11 +37,10 @@ class Coded:
         self.keys = [self.find(key) for key in keys]
         self.wrapped: dict[str, int] = {}
         self.calls = [self.rewritten(call) for call in calls]
-        watched = {*self.keys, *self.wrapped.values()}
         self.categories: dict[int, pa.Array] = {
             index: pa.array([], plain(field.type.value_type))
             for index, field in enumerate(schema)
-            if index in watched and pa.types.is_dictionary(field.type)
+            if index in self.keys and pa.types.is_dictionary(field.type)
         }
 
     def find(self, name: str) -> int | None:
@@ -52,7 +51,7 @@ class Coded:
             index = self.find(name)
             own = pa.null() if index is None else self.schema.field(index).type
             is_open = "any" in takes and "string" not in takes
-            if index is not None and is_open and (is_ordered(own) or is_extension(own)):
+            if index is not None and is_open and is_extension(labels_of(own)):
                 self.wrapped[f"{WRAPPED}{index}"] = index
                 return f"{WRAPPED}{index}"
             if is_extension(own) and own.extension_name == "pandas.period" and None not in takes:
@@ -87,14 +86,8 @@ class Coded:
         known = self.categories[index]
         labels = dictionary.cast(known.type)
         shared = min(len(known), len(labels))
-        field = self.schema.field(index)
         if known[:shared].equals(labels[:shared]):
             self.categories[index] = max(known, labels, key=len)
-        elif index in self.wrapped.values() and field.type.ordered:
-            raise Error(
-                f"the ordered categories of `{field.name}` differ between its chunks; give them "
-                "all the same categories"
-            )
         else:
             self.categories[index] = pc.unique(pa.concat_arrays([known, labels]))
 
@@ -136,14 +129,11 @@ class Coded:
         nulls = values.is_null() if values.null_count else None
         if pa.types.is_struct(own):
             fields = values.flatten()
-            if (index := self.wrapped.get(own.field(own.num_fields - 1).name)) is None:
+            if (index := self.wrapped.get(own.field(0).name)) is None:
                 inside = [self.unwrapped(field) for field in fields]
                 return pa.StructArray.from_arrays(inside, [field.name for field in own], mask=nulls)
-            source = self.schema.field(index).type
-            source = source.value_type if is_ordered(source) else source
-            if is_extension(source):
-                return source.wrap_array(fields[-1].cast(source.storage_type))
-            return fields[-1]
+            source = labels_of(self.schema.field(index).type)
+            return source.wrap_array(fields[0].cast(source.storage_type))
         if pa.types.is_map(own):
             keys, items = self.unwrapped(values.keys), self.unwrapped(values.items)
             return pa.MapArray.from_arrays(values.offsets, keys, items, mask=nulls)
@@ -158,10 +148,8 @@ def plain(own: pa.DataType) -> pa.DataType:
     return pa.binary() if pa.types.is_binary_view(own) else own
 
 
-def wrapped(name: str, column: pa.Array) -> pa.StructArray:
-    fields = {}
+def wrapped(name: str, column: pa.Array) -> pa.Array:
     if is_ordered(column.type):
-        fields["position"] = column.indices
-        column = column.dictionary.cast(plain(column.type.value_type)).take(column.indices)
-    fields[name] = column.storage if is_extension(column.type) else column
-    return pa.StructArray.from_arrays(list(fields.values()), list(fields), mask=column.is_null())
+        labels = wrapped(name, column.dictionary)
+        return pa.DictionaryArray.from_arrays(column.indices, labels, ordered=True)
+    return pa.StructArray.from_arrays([column.storage], [name], mask=column.is_null())

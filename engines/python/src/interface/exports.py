@@ -10,6 +10,8 @@ from .stubs import type_stubs
 
 
 def export(module: ModuleType) -> None:
+    # An exception is pickled by its module's name, as between the workers of a pool.
+    Error.__module__ = module.__name__
     members = {"aggregate": aggregate, "type_stubs": type_stubs, "Call": Call, "Error": Error}
     for name in engine.names():
         if name in members:

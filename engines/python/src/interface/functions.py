@@ -1,5 +1,6 @@
 """The Python function of each of ours. What it is given says which library it is called for."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import pyarrow as pa
 
 from . import catalyst, expressions
 from .calls import Call, constant
-from .native import engine
+from .native import engine, module
 from .operands import constants, refusal, split, summaries
 from .sources import is_a
 
@@ -18,7 +19,8 @@ def describe(name: str) -> str:
 
 def named(call: Callable[..., Any], name: str, doc: str) -> Callable[..., Any]:
     call.__name__ = call.__qualname__ = name
-    call.__doc__ = doc
+    # A function is pickled by these names.
+    call.__doc__, call.__module__ = doc, module.__name__
     return call
 
 
@@ -61,8 +63,10 @@ def evaluate(name: str, operands: Sequence[Any]) -> Any:
     rows = len(given[0]) if given else 1
 
     def column(own: Any) -> Any:
-        if is_a(own, "pandas", "Series"):
+        if is_a(own, "pandas", "Series") or is_a(own, "pandas", "Index"):
             return pa.array(own, from_pandas=True)
+        if is_a(own, "numpy", "ndarray") and own.ndim:
+            return pa.array(own if own.ndim == 1 else list(own))
         return pa.chunked_array(own) if is_array(own) else pa.repeat(constant(own)[0][0], rows)
 
     try:
@@ -76,9 +80,17 @@ def evaluate(name: str, operands: Sequence[Any]) -> Any:
         return result[0].as_py()
     if is_a(given[0], "pandas", "Series"):
         return result.to_pandas().set_axis(given[0].index).rename(given[0].name)
+    if is_a(given[0], "pandas", "Index"):
+        return sys.modules["pandas"].Index(result.to_pandas(), name=given[0].name)
+    if is_a(given[0], "numpy", "ndarray"):
+        return result.to_numpy()
     return type(given[0])(given[0].name, result) if is_a(given[0], "polars", "Series") else result
 
 
 def is_array(own: Any) -> bool:
-    is_series = is_a(own, "pandas", "Series") or is_a(own, "polars", "Series")
-    return is_series or isinstance(own, pa.Array | pa.ChunkedArray)
+    kinds = ("pandas", "Series"), ("pandas", "Index"), ("polars", "Series")
+    return (
+        any(is_a(own, *kind) for kind in kinds)
+        or (is_a(own, "numpy", "ndarray") and own.ndim > 0)
+        or isinstance(own, pa.Array | pa.ChunkedArray)
+    )

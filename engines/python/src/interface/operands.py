@@ -9,6 +9,7 @@ import pyarrow as pa
 from . import catalyst, expressions
 from .calls import constant
 from .native import Overload, engine
+from .sources import is_a
 
 
 def is_column(operand: Any) -> bool:
@@ -43,6 +44,11 @@ def split(name: str, operands: Sequence[Any], keywords: dict[str, Any]) -> tuple
     count, has_expression = len(columns) + len(values), any(map(is_computed, columns))
     if not any(takes(name, own, count, has_expression) for own in engine.overloads(name)):
         raise refusal(name, f"cannot take {len(columns)} columns and {len(values)} constants")
+    # An array where a column belongs would be one list, the same in every row.
+    most_constants = max(len(own.constants) for own in engine.overloads(name))
+    for value in values[: max(len(values) - most_constants, 0)]:
+        if is_a(value, "numpy", "ndarray") or is_a(value, "pandas", "Index"):
+            raise refusal(name, f"cannot take a {type(value).__name__} there: put it in a frame")
     return columns, values
 
 

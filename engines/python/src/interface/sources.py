@@ -46,7 +46,7 @@ def open_stream(data: Any, wanted: Sequence[str]) -> pa.RecordBatchReader:
         return pa.RecordBatchReader.from_batches(schema, in_batches(rows))
     reader = pa.RecordBatchReader.from_stream(data)
     if is_a(data, "duckdb", "DuckDBPyRelation"):
-        return with_ordered_enums(reader, [own.id == "enum" for own in data.types])
+        return with_ordered_enums(reader)
     return reader
 
 
@@ -108,14 +108,20 @@ def from_pandas(frame: Any, wanted: Sequence[str]) -> pa.Table:
     )
 
 
-def with_ordered_enums(reader: pa.RecordBatchReader, flags: Sequence[bool]) -> pa.RecordBatchReader:
+def with_ordered_enums(reader: pa.RecordBatchReader) -> pa.RecordBatchReader:
     """DuckDB exports an ENUM as a dictionary, and does not say that it is ordered."""
 
     def ordered(field: pa.Field) -> pa.Field:
-        return field.with_type(pa.dictionary(field.type.index_type, field.type.value_type, True))
+        own = field.type
+        if pa.types.is_dictionary(own):
+            return field.with_type(pa.dictionary(own.index_type, own.value_type, True))
+        if pa.types.is_struct(own):
+            return field.with_type(pa.struct(map(ordered, own)))
+        if pa.types.is_list(own) or pa.types.is_fixed_size_list(own):
+            return field.with_type(
+                pa.list_(ordered(own.value_field), getattr(own, "list_size", -1))
+            )
+        return field
 
-    pairs = zip(reader.schema, flags, strict=True)
-    fields = [
-        ordered(own) if flag and pa.types.is_dictionary(own.type) else own for own, flag in pairs
-    ]
-    return reader.cast(pa.schema(fields)) if any(flags) else reader
+    schema = pa.schema(map(ordered, reader.schema))
+    return reader if schema == reader.schema else reader.cast(schema)

@@ -98,11 +98,6 @@ unsafe fn answer<T>(place: *mut T, work: impl FnOnce() -> Result<T>) {
     }
 }
 
-/// A result is named as the first input is, like that of any expression.
-fn output(call: &Call) -> Field {
-    Field::new(call.inputs.first().map_or("", |first| first.name()), call.output.clone(), true)
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn _polars_plugin_get_version() -> u32 {
     1
@@ -126,7 +121,7 @@ unsafe extern "C" fn _polars_plugin_field_udaf(
         answer(result, || {
             let inputs = std::slice::from_raw_parts(inputs, count).iter().map(Field::try_from);
             let keywords = std::slice::from_raw_parts(keywords, keyword_bytes);
-            Ok(output(&*Call::of(keywords, inputs.collect::<Result<_, _>>()?)?).try_into()?)
+            Ok((&Call::of(keywords, inputs.collect::<Result<_, _>>()?)?.output).try_into()?)
         });
     }
 }
@@ -147,7 +142,7 @@ unsafe extern "C" fn _polars_plugin_udaf(
             let inputs: Vec<_> = (0..count).map(|at| inputs.add(at).read().take()).collect();
             let (fields, columns) = inputs.into_iter().collect::<Result<(Vec<_>, Vec<_>)>>()?;
             let call = Call::of(std::slice::from_raw_parts(keywords, keyword_bytes), fields)?;
-            Series::new(&output(&call), &call.run(columns)?)
+            Series::new(&call.output, &call.run(columns)?)
         });
     }
 }

@@ -11,13 +11,13 @@ use udaf::arrow::array::{ArrayRef, UInt32Array};
 use udaf::arrow::compute::take;
 use udaf::arrow::datatypes::{DataType, Field};
 use udaf::engine::types::{
-    DECIMAL_DIGITS, INT128, convert_losslessly, has_variables, is_unread, map_children,
+    DECIMAL_DIGITS, INT128, OrderedColumn, convert_losslessly, map_children,
 };
 use udaf::engine::{BoundAggregate, BoundScalar, Operand, Single, error};
-use udaf::{AggregateFunction, Registry, Result};
+use udaf::{Registry, Result};
 
 /// Polars pickles a plugin's keywords. In ours, this is followed by the function's name, a space,
-/// its constants as an Arrow stream in hexadecimal, and another space.
+/// its constants as an Arrow stream in hexadecimal, a space, a 1 or a 0 for each input, and a space.
 const MARK: &str = "udaf call ";
 
 static REGISTRY: OnceLock<Registry> = OnceLock::new();
@@ -34,8 +34,12 @@ enum Function {
 struct Call {
     keywords: Vec<u8>,
     inputs: Vec<Field>,
+    /// For each input, what makes enums of its ordered categories.
+    ordered: Vec<Option<OrderedColumn>>,
+    /// For each input, whether it is one value that stands for every row.
+    are_scalars: Vec<bool>,
     function: Function,
-    output: DataType,
+    output: Field,
 }
 
 thread_local! {
@@ -44,7 +48,9 @@ thread_local! {
 
 impl Call {
     fn of(keywords: &[u8], inputs: Vec<Field>) -> Result<Rc<Self>> {
-        let known = LATEST.with_borrow(Clone::clone);
+        // Equal fields may differ in whether their dictionaries are ordered, and two Enums in their order.
+        let has_enums = inputs.iter().any(|own| OrderedColumn::of(own).is_some());
+        let known = LATEST.with_borrow(Clone::clone).filter(|_| !has_enums);
         if let Some(call) = known.filter(|call| call.keywords == keywords && call.inputs == inputs)
         {
             return Ok(call);
@@ -52,9 +58,15 @@ impl Call {
         let registry = REGISTRY
             .get()
             .ok_or_else(|| error!(Plan, "import the module of these functions first"))?;
-        let (name, constants) =
+        let (name, constants, are_scalars) =
             parse(keywords).ok_or_else(|| error!(Plan, "the expression is of another release"))?;
-        let columns = inputs.iter().map(|own| Operand::column(own.name(), own.data_type().clone()));
+        let ordered: Vec<_> = inputs.iter().map(OrderedColumn::of).collect();
+        let columns = inputs.iter().zip(&ordered).map(|(own, ordered)| {
+            Operand::column(
+                own.name(),
+                ordered.as_ref().map_or_else(|| own.data_type().clone(), OrderedColumn::data_type),
+            )
+        });
         let columns: Vec<Operand> = columns.collect();
         let (output, function) = match registry.scalar(&name) {
             Ok(scalar) => {
@@ -62,8 +74,7 @@ impl Call {
                 (lowered(bound.output_type()), Function::Scalar(bound))
             }
             Err(_) => {
-                let function = registry.aggregate(&name)?;
-                check_enums(&function, &inputs)?;
+                let function = registry.aggregate(&name)?.typed_by_states();
                 // An aggregate of no arguments is given an expression, just to count its rows.
                 let has_arguments = function.signatures().any(|own| !own.input.is_empty());
                 let columns = if has_arguments || function.form().takes_states() {
@@ -75,17 +86,42 @@ impl Call {
                 (lowered(bound.signature().output.data_type()), Function::Aggregate(bound))
             }
         };
-        let call = Rc::new(Self { keywords: keywords.to_vec(), inputs, function, output });
+        // A result is named as the first input is, like that of any expression.
+        let output = Field::new(inputs.first().map_or("", |first| first.name()), output, true);
+        let call = Rc::new(Self {
+            keywords: keywords.to_vec(),
+            inputs,
+            ordered,
+            are_scalars,
+            function,
+            output,
+        });
         LATEST.set(Some(Rc::clone(&call)));
         Ok(call)
     }
 
     fn run(&self, mut columns: Vec<ArrayRef>) -> Result<ArrayRef> {
-        // A literal comes as one row.
-        let lengths = columns.iter().map(|column| column.len());
-        let rows = lengths.filter(|length| *length != 1).max().unwrap_or(1);
-        for column in columns.iter_mut().filter(|column| column.len() == 1 && rows != 1) {
-            *column = take(column, &UInt32Array::from_value(0, rows), None)?;
+        // In a scalar function, Polars has already matched the lengths.
+        let is_scalar =
+            |at: usize| self.are_scalars.get(at).copied().unwrap_or(columns[at].len() == 1);
+        let lengths: Vec<_> =
+            (0..columns.len()).filter(|&at| !is_scalar(at)).map(|at| columns[at].len()).collect();
+        let rows = lengths.first().copied().unwrap_or(1);
+        if let (Some(other), Function::Aggregate(call)) =
+            (lengths.iter().find(|own| **own != rows), &self.function)
+        {
+            return Err(call.blame(error!(
+                Data,
+                "its arguments have {rows} and {other} rows; filter them alike"
+            )));
+        }
+        for (column, ordered) in columns.iter_mut().zip(&self.ordered) {
+            if column.len() == 1 && rows != 1 {
+                *column = take(column, &UInt32Array::from_value(0, rows), None)?;
+            }
+            if let Some(ordered) = ordered {
+                *column = ordered.convert(column)?;
+            }
         }
         let result = match &self.function {
             Function::Scalar(call) => call.evaluate(&columns, rows)?,
@@ -95,34 +131,19 @@ impl Call {
                 buffer.finish()?
             }
         };
-        convert_losslessly(&result, &self.output)
+        convert_losslessly(&result, self.output.data_type())
     }
 }
 
-fn parse(keywords: &[u8]) -> Option<(String, Vec<Operand>)> {
+fn parse(keywords: &[u8]) -> Option<(String, Vec<Operand>, Vec<bool>)> {
     let text = String::from_utf8_lossy(keywords);
     let mut words = text.split_once(MARK)?.1.split(' ');
-    let (name, digits) = (words.next()?, words.next()?);
+    let (name, digits, scalars) = (words.next()?, words.next()?, words.next()?);
     let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
     let bytes: Vec<u8> = (0..digits.len()).step_by(2).map(byte).collect::<Option<_>>()?;
     let constants = StreamReader::try_new(&bytes[..], None).ok()?.next()?.ok()?;
-    Some((name.to_owned(), constants.columns().iter().cloned().map(Operand::constant).collect()))
-}
-
-/// An `Any` would compare the labels as text.
-fn check_enums(function: &AggregateFunction, inputs: &[Field]) -> Result<()> {
-    let is_open = |at: usize| {
-        let mut declared =
-            function.signatures().filter_map(|own| Some(own.input.get(at)?.data_type()));
-        declared.any(|own| has_variables(own) && !is_unread(own))
-    };
-    match inputs.iter().enumerate().find(|(at, own)| own.dict_is_ordered() == Some(true) && is_open(*at)) {
-        Some(_) => Err(function.blame(error!(
-            Plan,
-            "in an expression it does not see the order of an Enum; cast that to String, or use `aggregate`"
-        ))),
-        None => Ok(()),
-    }
+    let constants = constants.columns().iter().cloned().map(Operand::constant).collect();
+    Some((name.to_owned(), constants, scalars.bytes().map(|flag| flag == b'1').collect()))
 }
 
 /// Polars has no decimal of over 38 digits.
