@@ -5,13 +5,14 @@
 
 mod binding;
 mod boundary;
-mod enums;
+
 mod overloads;
 mod parameter;
+mod uuids;
 
 /// Defines the entry point of an extension, from the crate's name and a `udaf::Result<Registry>`.
 ///
-/// DuckDB does not say whether a call has its ORDER BY, so an `ordered` aggregate is left out
+/// DuckDB does not say whether a call has its ORDER BY, so an `ordered` aggregate is refused
 /// unless it is listed: `extension!(my_aggregates, registry(), ordered = ["funnel"])`.
 ///
 /// ```

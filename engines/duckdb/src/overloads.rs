@@ -4,25 +4,23 @@
 //! result that the runtime would give. Any other stays open, as DuckDB's `ANY`, and is settled at
 //! the first row.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use udaf::arrow::datatypes::{DataType, Field, Fields, TimeUnit};
-use udaf::engine::Form;
+use udaf::arrow::datatypes::{DataType, Field, FieldRef, Fields, TimeUnit};
+
 use udaf::engine::types::{
-    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, TIMESTAMP, children, has_variables,
-    map_children,
+    DECIMAL_DIGITS, INSTANT_ZONE, INT128, INTERVAL, TIME, TIMESTAMP, USUAL_DECIMAL, children,
+    has_variables, holds, map_children, replaced,
 };
 use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
 
 use crate::parameter::{Declared, Parameter, stand_ins};
-
-/// It holds every `DECIMAL` of up to 18 digits, whatever its scale.
-const USUAL_DECIMAL: DataType = DataType::Decimal128(DECIMAL_DIGITS, 18);
+use crate::uuids::UUID;
 const NANOSECONDS: DataType = DataType::Timestamp(TimeUnit::Nanosecond, None);
 /// Choices multiply, so a list with more variables than these offers fewer for each.
 const MOST_WITH_EVERY_SCALE: usize = 1;
 const MOST_WITH_EVERY_TYPE: usize = 2;
-const MOST_WITH_LITERALS: usize = 4;
+const MOST_VARIANTS: usize = 4;
 
 type Choice = (DataType, Declared);
 
@@ -34,32 +32,59 @@ pub(crate) struct Overload {
 }
 
 impl Overload {
-    pub(crate) fn is_open(&self) -> bool {
+    pub(crate) fn has_variables(&self) -> bool {
         self.parameters.iter().any(|parameter| has_variables(&parameter.data_type))
     }
+
+    /// Whether the types of its arguments are known only from the rows.
+    pub(crate) fn is_open(&self) -> bool {
+        self.has_variables()
+            || self.parameters.iter().any(|own| own.declared == Declared::Unconverted)
+    }
+}
+
+/// One list of `ANY` for each number of arguments, so that every call reaches the function.
+pub(crate) fn of_any_types(function: &AggregateFunction) -> Vec<Overload> {
+    let lists = function.signatures().flat_map(|signature| declared(function, signature));
+    let counts: BTreeSet<usize> = lists.map(|list| list.len().max(1)).collect();
+    let any = Parameter {
+        name: String::new(),
+        data_type: DataType::Null,
+        declared: Declared::Unconverted,
+    };
+    let overload = |count| Overload {
+        parameters: vec![any.clone(); count],
+        output: DataType::Null,
+        constants: 0,
+    };
+    counts.into_iter().map(overload).collect()
 }
 
 pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>> {
     let mut lists = Vec::new();
-    let passes = [false, true].map(|is_wide| function.signatures().map(move |own| (own, is_wide)));
+    let is_offered = |own: &&Signature| {
+        let is_too_fine =
+            |field: &FieldRef| holds(field.data_type(), &DataType::Duration(TimeUnit::Nanosecond));
+        !(own.input.iter().any(is_too_fine) || own.shares_state && function.form().takes_states())
+    };
+    let passes = [false, true]
+        .map(|is_wide| function.signatures().filter(is_offered).map(move |own| (own, is_wide)));
     for (signature, is_wide) in passes.into_iter().flatten() {
         let output = signature.output.data_type();
         let has_rivals = function.signatures().any(|other| other.output.data_type() != output);
         let own = declared(function, signature).into_iter();
-        for list in own.filter_map(|list| if is_wide { wider(&list) } else { Some(list) }) {
+        for mut list in own.filter_map(|list| if is_wide { wider(&list) } else { Some(list) }) {
+            if !has_rivals {
+                leave_nested_uncast(&mut list, output, function.is_exact());
+            }
             let mut variables = variables_of(&list);
             variables.retain(|own| has_rivals || holds(output, own) || !may_be_open(&list, own));
             let choices = |variable: &DataType| {
-                let is_kept = holds(output, variable);
-                let usage = Usage {
-                    variables: variables.len(),
-                    is_stored: is_kept && function.form() != Form::Plain,
-                };
                 let may_be_any = may_be_open(&list, variable);
-                if is_alone(&list, variable) || (may_be_any && !is_kept) {
-                    usage.every_type(variable, may_be_any)
+                if is_alone(&list, variable) || (may_be_any && !holds(output, variable)) {
+                    every_type(variable, variables.len(), may_be_any)
                 } else {
-                    usage.common_types(variable)
+                    common_types(variable)
                 }
             };
             lists.extend(settled(&list, &variables, choices));
@@ -86,10 +111,9 @@ pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<Overload>> {
     let wide = function.argument_lists().filter_map(|fields| wider(&list(fields)));
     let lists = function.argument_lists().map(list).chain(wide).flat_map(|list| {
         let variables = variables_of(&list);
-        let usage = Usage { variables: variables.len(), is_stored: false };
         settled(&list, &variables, |variable| match is_alone(&list, variable) {
-            true => usage.every_type(variable, false),
-            false => usage.common_types(variable),
+            true => every_type(variable, variables.len(), may_be_open(&list, variable)),
+            false => common_types(variable),
         })
     });
     let overload = |parameters: Vec<Parameter>| {
@@ -102,7 +126,14 @@ pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<Overload>> {
 /// The first of any lists that DuckDB could not choose between.
 fn distinct(lists: Vec<Vec<Parameter>>) -> impl Iterator<Item = Vec<Parameter>> {
     let key = |Parameter { data_type, declared, .. }: &Parameter| match declared {
-        _ if has_variables(data_type) => (DataType::Null, Declared::Unconverted),
+        Declared::Plain if has_variables(data_type) => (
+            if children(data_type).is_empty() {
+                DataType::Null
+            } else {
+                DataType::new_list(DataType::Null, true)
+            },
+            Declared::Unconverted,
+        ),
         Declared::Unconverted | Declared::IntegerLiteral => (DataType::Null, *declared),
         Declared::Exact | Declared::SameScale => (data_type.clone(), Declared::Plain),
         _ => (data_type.clone(), *declared),
@@ -111,19 +142,46 @@ fn distinct(lists: Vec<Vec<Parameter>>) -> impl Iterator<Item = Vec<Parameter>> 
     lists.into_iter().filter(move |list| seen.insert(list.iter().map(key).collect::<Vec<_>>()))
 }
 
+/// Whether DuckDB's own cast to this type could change a value.
+fn may_round(own: &DataType, is_exact: bool) -> bool {
+    *own == TIMESTAMP
+        || (matches!(own, DataType::Decimal128(..)) && !has_variables(own))
+        || (is_exact && *own == DataType::Float64)
+}
+
 fn argument(field: &Field, is_exact: bool) -> Parameter {
-    let data_type = field.data_type().clone();
-    let may_round = data_type == TIMESTAMP
-        || (matches!(data_type, DataType::Decimal128(..)) && !has_variables(&data_type))
-        || (is_exact && data_type == DataType::Float64);
-    let declared = if may_round { Declared::Exact } else { Declared::Plain };
-    Parameter { name: field.name().clone(), data_type, declared }
+    let own = Parameter {
+        name: field.name().clone(),
+        data_type: field.data_type().clone(),
+        declared: Declared::Plain,
+    };
+    if may_round(own.leaf(), is_exact) {
+        Parameter { declared: Declared::Exact, ..own }
+    } else {
+        own
+    }
+}
+
+/// A nested argument arrives as it is where a cast could change it, unless the result's type needs it.
+fn leave_nested_uncast(list: &mut [Parameter], output: &DataType, is_exact: bool) {
+    fn is_at_risk(own: &DataType, is_exact: bool) -> bool {
+        has_variables(own)
+            || may_round(own, is_exact)
+            || children(own).iter().any(|child| is_at_risk(child.data_type(), is_exact))
+    }
+    for own in list.iter_mut().filter(|own| !children(&own.data_type).is_empty()) {
+        let is_kept =
+            variables_of(std::slice::from_ref(own)).iter().any(|variable| holds(output, variable));
+        if !is_kept && is_at_risk(&own.data_type, is_exact) {
+            own.declared = Declared::Unconverted;
+        }
+    }
 }
 
 fn constant(field: &Field) -> Parameter {
     let own = argument(field, false);
     match own.declared {
-        Declared::Exact if own.data_type.is_decimal() => {
+        Declared::Exact if own.leaf().is_decimal() => {
             Parameter { declared: Declared::Unconverted, ..own }
         }
         _ => own,
@@ -163,88 +221,75 @@ fn declared(function: &AggregateFunction, signature: &Signature) -> Vec<Vec<Para
     lists
 }
 
-/// What decides the types that a variable is offered for.
-struct Usage {
-    /// How many of its list are settled.
-    variables: usize,
-    /// Whether it is in a state value, whose type must stay the one that stored values have.
-    is_stored: bool,
-}
-
-impl Usage {
-    /// Those that DuckDB casts the rest to. They serve where arguments must meet in one type.
-    fn common_types(&self, variable: &DataType) -> Vec<Choice> {
-        let mut choices = vec![(USUAL_DECIMAL, Declared::Exact)];
-        if variable.is_decimal() {
-            return choices;
-        }
-        let plain = [
-            DataType::Boolean,
-            DataType::Int64,
-            DataType::UInt64,
-            INT128,
-            DataType::Float64,
-            DataType::Utf8,
-            DataType::Binary,
-            DataType::Date32,
-            TIME,
-            DURATION,
-            TIMESTAMP,
-            NANOSECONDS,
-            DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
-        ];
-        choices.extend(plain.map(|own| (own, Declared::Plain)));
-        choices.push((INT128, Declared::UHugeInt));
-        choices.extend([TimeUnit::Second, TimeUnit::Millisecond].map(
-            |unit| match self.is_stored {
-                true => (NANOSECONDS, Declared::Coarser(unit)),
-                false => (DataType::Timestamp(unit, None), Declared::Plain),
-            },
-        ));
-        choices
+/// Those that DuckDB casts the rest to. They serve where arguments must meet in one type.
+fn common_types(variable: &DataType) -> Vec<Choice> {
+    let mut choices = vec![(USUAL_DECIMAL, Declared::Exact)];
+    if variable.is_decimal() {
+        return choices;
     }
+    let plain = [
+        DataType::Boolean,
+        DataType::Int64,
+        DataType::UInt64,
+        INT128,
+        DataType::Float64,
+        DataType::Binary,
+        DataType::Date32,
+        TIME,
+        INTERVAL.clone(),
+        UUID.clone(),
+        DataType::Timestamp(TimeUnit::Second, None),
+        DataType::Timestamp(TimeUnit::Millisecond, None),
+        TIMESTAMP,
+        NANOSECONDS,
+        DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
+    ];
+    choices.extend(plain.map(|own| (own, Declared::Plain)));
+    // An `ENUM` would be cast to a plain string, and lose its order.
+    choices.extend([(INT128, Declared::UHugeInt), (DataType::Utf8, Declared::Exact)]);
+    choices
+}
 
-    /// One for each type, so that DuckDB casts nothing. With `or_any`, the rest arrive as they are.
-    fn every_type(&self, variable: &DataType, or_any: bool) -> Vec<Choice> {
-        use DataType::*;
-        let mut choices = self.common_types(variable);
-        if self.variables > MOST_WITH_EVERY_TYPE {
-            return choices;
-        }
-        if self.variables <= MOST_WITH_EVERY_SCALE && !self.is_stored {
-            let scales = (0..=DECIMAL_DIGITS as i8)
-                .map(|scale| (Decimal128(DECIMAL_DIGITS, scale), Declared::SameScale));
-            choices.splice(..1, scales);
-        }
-        if variable.is_decimal() {
-            choices.extend([(INT128, Declared::Plain), (INT128, Declared::UHugeInt)]);
-            return choices;
-        }
-        choices.push((INT128, Declared::BigNum));
-        if or_any {
-            // DuckDB prefers `ANY` to every cast, even one that only widens.
-            let narrow = [Int8, Int16, Int32, UInt8, UInt16, UInt32, Float32, variable.clone()];
-            choices.extend(narrow.map(|own| (own, Declared::Plain)));
-        }
-        choices
+/// One for each type, so that DuckDB casts nothing. With `or_any`, the rest arrive as they are.
+///
+/// `variables` is how many of its list are settled.
+fn every_type(variable: &DataType, variables: usize, or_any: bool) -> Vec<Choice> {
+    use DataType::*;
+    let mut choices = common_types(variable);
+    if variables > MOST_WITH_EVERY_TYPE {
+        return choices;
     }
+    if variables <= MOST_WITH_EVERY_SCALE {
+        let scales = (0..=DECIMAL_DIGITS as i8)
+            .map(|scale| (Decimal128(DECIMAL_DIGITS, scale), Declared::SameScale));
+        choices.splice(..1, scales);
+    }
+    if variable.is_decimal() {
+        choices.extend([(INT128, Declared::Plain), (INT128, Declared::UHugeInt)]);
+        return choices;
+    }
+    choices.push((INT128, Declared::BigNum));
+    if or_any {
+        // DuckDB prefers `ANY` to every cast, even one that only widens.
+        let narrow = [Int8, Int16, Int32, UInt8, UInt16, UInt32, Float32, Utf8, variable.clone()];
+        choices.retain(|(own, _)| *own != Utf8);
+        choices.extend(narrow.map(|own| (own, Declared::Plain)));
+    }
+    choices
 }
 
-fn holds(data_type: &DataType, variable: &DataType) -> bool {
-    data_type == variable
-        || children(data_type).iter().any(|child| holds(child.data_type(), variable))
-}
-
-/// `ANY` cannot stand inside another type, nor for decimals alone.
+/// `ANY` cannot stand inside a struct or a map, nor for decimals alone.
 fn may_be_open(list: &[Parameter], variable: &DataType) -> bool {
-    !variable.is_decimal()
-        && list.iter().all(|own| own.data_type == *variable || !holds(&own.data_type, variable))
+    let mut holders = list.iter().filter(|own| holds(&own.data_type, variable));
+    holders.all(|own| {
+        own.declared == Declared::Unconverted || own.leaf() == variable && !variable.is_decimal()
+    })
 }
 
-/// Whether the variable is one whole parameter, and is in no other.
+/// Whether the variable is one whole parameter, or its elements, and is in no other.
 fn is_alone(list: &[Parameter], variable: &DataType) -> bool {
     let mut holders = list.iter().filter(|own| holds(&own.data_type, variable));
-    holders.next().is_some_and(|own| own.data_type == *variable) && holders.next().is_none()
+    holders.next().is_some_and(|own| own.leaf() == variable) && holders.next().is_none()
 }
 
 fn variables_of(list: &[Parameter]) -> Vec<DataType> {
@@ -257,15 +302,6 @@ fn variables_of(list: &[Parameter]) -> Vec<DataType> {
         }
     }
     found
-}
-
-fn replaced(own: &DataType, variable: &DataType, actual: &DataType) -> DataType {
-    if own == variable {
-        return actual.clone();
-    }
-    map_children(own, |child| {
-        child.clone().with_data_type(replaced(child.data_type(), variable, actual))
-    })
 }
 
 /// One list for each choice of types.
@@ -281,7 +317,11 @@ fn settled(
             let parameter = |own: &Parameter| Parameter {
                 name: own.name.clone(),
                 data_type: replaced(&own.data_type, variable, actual),
-                declared: if own.data_type == *variable { *declared } else { own.declared },
+                declared: if own.leaf() == variable && own.declared != Declared::Unconverted {
+                    *declared
+                } else {
+                    own.declared
+                },
             };
             list.iter().map(parameter).collect()
         };
@@ -293,20 +333,30 @@ fn settled(
             || !is_alone(list, &list[at].data_type)
             || !has_variables(&list[at].data_type)
     };
-    lists.into_iter().flat_map(|list| with_literals(list, needs_literal)).collect()
+    let variant = |at: usize, own: &Parameter| match own.declared {
+        Declared::Exact if own.data_type == TIMESTAMP => {
+            Some(Parameter { data_type: NANOSECONDS, declared: Declared::Plain, ..own.clone() })
+        }
+        Declared::Exact if own.data_type.is_decimal() && needs_literal(at) => {
+            Some(Parameter { declared: Declared::IntegerLiteral, ..own.clone() })
+        }
+        _ => None,
+    };
+    lists.into_iter().flat_map(|list| with_variants(list, variant)).collect()
 }
 
-/// The list, and the same with integer literals in place of any of its decimals.
-fn with_literals(list: Vec<Parameter>, is_needed: impl Fn(usize) -> bool) -> Vec<Vec<Parameter>> {
-    let is_decimal =
-        |own: &Parameter| own.declared == Declared::Exact && own.data_type.is_decimal();
-    let decimals: Vec<_> =
-        (0..list.len()).filter(|&at| is_decimal(&list[at]) && is_needed(at)).collect();
+/// The list, and the same with any of its parameters in the place of another.
+fn with_variants(
+    list: Vec<Parameter>,
+    variant: impl Fn(usize, &Parameter) -> Option<Parameter>,
+) -> Vec<Vec<Parameter>> {
+    let variants: Vec<_> =
+        list.iter().zip(0..).filter_map(|(own, at)| Some((at, variant(at, own)?))).collect();
     let mut lists = vec![list];
-    for at in decimals.into_iter().take(MOST_WITH_LITERALS) {
-        let mut literals = lists.clone();
-        literals.iter_mut().for_each(|list| list[at].declared = Declared::IntegerLiteral);
-        lists.append(&mut literals);
+    for (at, variant) in variants.into_iter().take(MOST_VARIANTS) {
+        let mut others = lists.clone();
+        others.iter_mut().for_each(|list| list[at] = variant.clone());
+        lists.append(&mut others);
     }
     lists
 }

@@ -3,20 +3,22 @@
 //! DuckDB casts an argument before we see it, and rounds as it sees fit. So where its cast could
 //! round, the parameter gets a type of ours: an alias, which only the casts listed here lead to.
 
-use udaf::arrow::array::{Array, ArrayRef, AsArray};
+use std::sync::Arc;
+
+use udaf::arrow::array::{Array, ArrayRef, AsArray, ListArray};
 use udaf::arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use udaf::engine::types::{
-    DECIMAL_DIGITS, INT128, cast_exactly, convert_losslessly, has_variables,
+    DECIMAL_DIGITS, INT128, USUAL_DECIMAL, cast_exactly, children, convert_losslessly, enum_type,
+    has_variables, holds, is_unread, list_element, map_children,
 };
-use udaf::engine::{Operand, error};
+use udaf::engine::{Collation, Operand, error};
 use udaf::{Error, ErrorKind, Result};
-
-use crate::enums;
 
 /// What DuckDB's own implicit casts to these types cost. It calls the cheapest overload.
 const TO_DOUBLE: i64 = 104;
 const TO_DECIMAL: i64 = 105;
-const TO_TIMESTAMP: i64 = 120;
+/// Just under that of a cast to `TIMESTAMP_NS`, whose range is short.
+const TO_TIMESTAMP: i64 = 118;
 
 #[derive(Clone)]
 pub(crate) struct Parameter {
@@ -26,22 +28,21 @@ pub(crate) struct Parameter {
     pub(crate) declared: Declared,
 }
 
-/// The type that DuckDB is told.
+/// The type that DuckDB is told. For a list, it is that of the elements.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Declared {
     /// DuckDB's own for the Arrow type.
     Plain,
     UHugeInt,
     BigNum,
-    /// A timestamp of a coarser unit than the function is given.
-    Coarser(TimeUnit),
+
     /// An alias that takes what DuckDB's own type takes, but refuses a value that would change.
     Exact,
     /// An alias that takes the decimals of one scale.
     SameScale,
     /// An alias that takes integer literals alone, which DuckDB casts to no alias of a decimal.
     IntegerLiteral,
-    /// `ANY`, for a constant that the function converts.
+    /// `ANY`, for a constant or a nested value that the function converts.
     Unconverted,
 }
 
@@ -49,9 +50,20 @@ impl Parameter {
     /// A column that DuckDB passed, as the function is given it.
     pub(crate) fn take(&self, column: ArrayRef) -> Result<ArrayRef> {
         match self.declared {
-            Declared::Coarser(_) | Declared::IntegerLiteral => convert(&column, &self.data_type),
+            Declared::IntegerLiteral => convert(&column, &self.data_type),
             _ => Ok(column),
         }
+    }
+
+    /// Whether a collation may matter to it.
+    pub(crate) fn may_have_strings(&self) -> bool {
+        !is_unread(&self.data_type)
+            && (has_variables(&self.data_type) || holds(&self.data_type, &DataType::Utf8))
+    }
+
+    /// Its type, or that of its elements.
+    pub(crate) fn leaf(&self) -> &DataType {
+        list_element(&self.data_type).map_or(&self.data_type, |element| element.data_type())
     }
 
     /// The types that are cast to this parameter's alias, each with its cost.
@@ -67,7 +79,8 @@ impl Parameter {
         let decimal = |(digits, scale), cost| (Decimal128(digits, scale), Declared::Plain, cost);
         // As a parameter beside decimals it would take floats too, which DuckDB rounds to it.
         let bignum = (INT128, Declared::BigNum, 1);
-        match (self.declared, &self.data_type) {
+        match (self.declared, self.leaf()) {
+            (Declared::Exact, Utf8) => vec![(Utf8, Declared::Plain, 0)],
             (Declared::SameScale, &Decimal128(_, own)) => {
                 let same = decimals.filter(|(_, scale)| *scale == own).map(|each| decimal(each, 0));
                 same.chain((own == 0).then_some(bignum)).collect()
@@ -90,6 +103,8 @@ impl Parameter {
                 use TimeUnit::*;
                 let all = [Second, Millisecond, Microsecond, Nanosecond]
                     .map(|unit| Timestamp(unit, None));
+                // An argument that is not in a list has an overload of its own for nanoseconds.
+                let all = &all[..all.len() - usize::from(*own == self.data_type)];
                 let cost = |source: &DataType| if source == own { 0 } else { TO_TIMESTAMP };
                 let all = all.iter().chain([&Date32]);
                 all.map(|source| (source.clone(), Declared::Plain, cost(source))).collect()
@@ -101,15 +116,38 @@ impl Parameter {
 
 /// Columns of these types. An `ENUM` stands for `ANY`: no overload of a fixed type takes one.
 pub(crate) fn stand_ins(parameters: &[Parameter]) -> Vec<Operand> {
-    let operand = |Parameter { name, data_type, .. }: &Parameter| match has_variables(data_type) {
-        true => Operand::column(name, enums::data_type()),
-        false => Operand::column(name, data_type.clone()),
-    };
-    parameters.iter().map(operand).collect()
+    fn settled(own: &DataType) -> DataType {
+        match children(own) {
+            _ if !has_variables(own) => own.clone(),
+            [] if own.is_decimal() => USUAL_DECIMAL,
+            [] => enum_type(DataType::Utf8),
+            _ => {
+                map_children(own, |child| child.clone().with_data_type(settled(child.data_type())))
+            }
+        }
+    }
+    parameters.iter().map(|own| Operand::column(&own.name, settled(&own.data_type))).collect()
+}
+
+/// The columns that DuckDB has passed. The type of an `ANY` is known only now.
+pub(crate) fn operands<'a>(
+    parameters: &'a [Parameter],
+    columns: &'a [ArrayRef],
+    collations: &'a [Option<Collation>],
+) -> impl Iterator<Item = Operand> + 'a {
+    parameters.iter().zip(columns).zip(collations).map(|((parameter, own), collation)| {
+        Operand::column(&parameter.name, own.data_type().clone()).collated(*collation)
+    })
 }
 
 /// The same values in another type, or an error that shows one that would change.
 pub(crate) fn convert(column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    if let (Some(lists), Some(element)) = (column.as_list_opt::<i32>(), list_element(to)) {
+        let (element, offsets, nulls) =
+            (Arc::clone(element), lists.offsets().clone(), lists.nulls().cloned());
+        let values = convert(lists.values(), element.data_type())?;
+        return Ok(Arc::new(ListArray::try_new(element, offsets, values, nulls)?));
+    }
     convert_losslessly(column, to)
         .map_err(|error| blame_infinity(error, std::slice::from_ref(column)))
 }

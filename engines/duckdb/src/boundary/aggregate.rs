@@ -1,22 +1,35 @@
 //! An aggregate's callbacks. DuckDB owns the memory of each group, and passes pointers to it.
 
 use libduckdb_sys as ffi;
-use udaf::engine::{ForeignState, error};
+use udaf::arrow::array::{Array, ArrayRef};
+use udaf::engine::{Collation, ForeignState, error};
 use udaf::{AggregateFunction, Result};
 
 use super::cast::Casts;
+use super::heap::{self, Handle, Heap};
 use super::read::Loan;
 use super::types::logical;
 use super::write::write;
-use super::{Owned, c_text, guard, keep, read, release};
+use super::{Owned, c_text, collation, guard, keep, read, release};
 use crate::binding::Binding;
 use crate::overloads;
 use crate::parameter::blame_infinity;
 
+/// What DuckDB keeps for an overload.
+struct Registered {
+    binding: Binding,
+    heap: Heap,
+    /// That of plain strings.
+    collation: Option<Collation>,
+}
+
+/// A function that is refused gives an error for every call.
 pub(super) unsafe fn register(
     connection: ffi::duckdb_connection,
     function: &AggregateFunction,
+    is_refused: bool,
     casts: &mut Casts,
+    collation: Option<Collation>,
 ) -> Result<()> {
     let name = c_text(function.name());
     let within = |error| function.blame(error);
@@ -26,7 +39,12 @@ pub(super) unsafe fn register(
             ffi::duckdb_create_aggregate_function_set(name.as_ptr()),
             ffi::duckdb_destroy_aggregate_function_set,
         );
-        for overload in overloads::of_aggregate(function)? {
+        let overloads = if is_refused {
+            overloads::of_any_types(function)
+        } else {
+            overloads::of_aggregate(function)?
+        };
+        for overload in overloads {
             let one = Owned(
                 ffi::duckdb_create_aggregate_function(),
                 ffi::duckdb_destroy_aggregate_function,
@@ -59,8 +77,13 @@ pub(super) unsafe fn register(
             );
             ffi::duckdb_aggregate_function_set_destructor(one.0, Some(destroy));
             ffi::duckdb_aggregate_function_set_special_handling(one.0);
-            let binding = keep(Binding::new(function.clone(), overload));
-            ffi::duckdb_aggregate_function_set_extra_info(one.0, binding, Some(release::<Binding>));
+            let binding = Binding::new(function.clone(), overload, is_refused);
+            let kept = keep(Registered {
+                binding,
+                heap: Heap::new(ForeignState::bytes(function)),
+                collation,
+            });
+            ffi::duckdb_aggregate_function_set_extra_info(one.0, kept, Some(release::<Registered>));
             ffi::duckdb_add_aggregate_function_to_set(set.0, one.0);
         }
         match ffi::duckdb_register_aggregate_function_set(connection, set.0) {
@@ -70,7 +93,7 @@ pub(super) unsafe fn register(
     }
 }
 
-unsafe fn binding<'a>(info: ffi::duckdb_function_info) -> &'a Binding {
+unsafe fn registered<'a>(info: ffi::duckdb_function_info) -> &'a Registered {
     // SAFETY: `register` gave every overload one.
     unsafe { &*ffi::duckdb_aggregate_function_get_extra_info(info).cast() }
 }
@@ -78,25 +101,34 @@ unsafe fn binding<'a>(info: ffi::duckdb_function_info) -> &'a Binding {
 unsafe fn run(info: ffi::duckdb_function_info, work: impl FnOnce() -> Result<()>) {
     // SAFETY: `info` is the current callback's.
     unsafe {
-        let work = || work().map_err(|error| binding(info).calls.function().blame(error));
+        let work =
+            || work().map_err(|error| registered(info).binding.calls.function().blame(error));
         guard(work, |message| ffi::duckdb_aggregate_function_set_error(info, message));
     }
 }
 
-unsafe fn states<'a>(
+/// The states of one call are all in DuckDB's memory, or all handles, as its type of buffer decides.
+unsafe fn states<'a, State>(
     pointers: *mut ffi::duckdb_aggregate_state,
     count: usize,
-) -> &'a [ForeignState] {
+) -> &'a [State] {
     if count == 0 {
         return &[];
     }
-    // SAFETY: a `ForeignState` is a pointer, and DuckDB passes this many.
+    // SAFETY: a `ForeignState` and a `Handle` are each a pointer, and DuckDB passes this many.
     unsafe { std::slice::from_raw_parts(pointers.cast(), count) }
+}
+
+unsafe fn are_handles(pointers: *mut ffi::duckdb_aggregate_state, count: usize) -> bool {
+    // SAFETY: the states are initialized. One that is empty reads the same either way.
+    unsafe {
+        states::<Handle>(pointers, count).iter().find_map(|own| own.is_handle()) == Some(true)
+    }
 }
 
 unsafe extern "C" fn size(info: ffi::duckdb_function_info) -> u64 {
     // SAFETY: `info` is this callback's.
-    ForeignState::bytes(unsafe { binding(info).calls.function() }) as u64
+    unsafe { registered(info).heap.state_bytes() as u64 }
 }
 
 unsafe extern "C" fn initialize(
@@ -104,7 +136,7 @@ unsafe extern "C" fn initialize(
     mut state: ffi::duckdb_aggregate_state,
 ) {
     // SAFETY: the memory has the size that `size` gave.
-    unsafe { states(&raw mut state, 1)[0].initialize() }
+    unsafe { states::<ForeignState>(&raw mut state, 1)[0].initialize() }
 }
 
 unsafe extern "C" fn update(
@@ -117,15 +149,20 @@ unsafe extern "C" fn update(
     // holds, an author's method borrows for the length of its call, and an error is text.
     unsafe {
         run(info, || {
-            let binding = binding(info);
+            let Registered { binding, heap, collation } = registered(info);
             let parameters = &binding.overload.parameters;
             let loan = Loan::of(parameters.len() - binding.overload.constants);
             let (columns, rows @ 1..) = read::columns(input, parameters, Some(&loan))? else {
                 return Ok(());
             };
-            let call = binding.call(&columns)?;
-            ForeignState::reduce(&call, &columns[..call.argument_count()], states(targets, rows))
-                .map_err(|error| blame_infinity(error, &columns))
+            let call =
+                binding.call(&columns, &collation::of_columns(input, parameters, *collation))?;
+            let arguments = &columns[..call.argument_count()];
+            let reduced = match call.has_heap() {
+                true => heap.reduce(&call, arguments, states(targets, rows)),
+                false => ForeignState::reduce(&call, arguments, states(targets, rows)),
+            };
+            reduced.map_err(|error| blame_infinity(error, &columns))
         });
     }
 }
@@ -138,8 +175,11 @@ unsafe extern "C" fn combine(
 ) {
     // SAFETY: this thread has the targets to itself. The sources may be shared, and are only read.
     unsafe {
-        let [targets, sources] = [targets, sources].map(|own| states(own, count as usize));
-        run(info, || ForeignState::merge(targets, sources));
+        let count = count as usize;
+        run(info, || match are_handles(sources, count) {
+            true => registered(info).heap.merge(states(targets, count), states(sources, count)),
+            false => ForeignState::merge(states(targets, count), states(sources, count)),
+        });
     }
 }
 
@@ -152,17 +192,26 @@ unsafe extern "C" fn finalize(
 ) {
     // SAFETY: the states are only read, and `result` has room for them.
     unsafe {
-        run(info, || match states(sources, count as usize) {
-            [] => Ok(()),
-            sources => {
-                let results = ForeignState::finish(sources, || binding(info).result_of_nothing())?;
-                write(result, offset as usize, &results, None)
-            }
+        let (count, mut next) = (count as usize, offset as usize);
+        let of_nothing = || registered(info).binding.result_of_nothing();
+        let mut give = |results: ArrayRef| {
+            next += results.len();
+            write(result, next - results.len(), &results, None)
+        };
+        run(info, || match are_handles(sources, count) {
+            _ if count == 0 => Ok(()),
+            true => registered(info).heap.finish(states(sources, count), of_nothing, give),
+            false => give(ForeignState::finish(states(sources, count), of_nothing)?),
         });
     }
 }
 
 unsafe extern "C" fn destroy(targets: *mut ffi::duckdb_aggregate_state, count: u64) {
     // SAFETY: DuckDB is done with these states.
-    unsafe { ForeignState::destroy(states(targets, count as usize)) }
+    unsafe {
+        match are_handles(targets, count as usize) {
+            true => heap::destroy(states(targets, count as usize)),
+            false => ForeignState::destroy(states(targets, count as usize)),
+        }
+    }
 }

@@ -6,17 +6,19 @@ use libduckdb_sys as ffi;
 use udaf::Result;
 use udaf::arrow::datatypes::DataType;
 use udaf::engine::error;
-use udaf::engine::types::{INT128, type_name};
+use udaf::engine::types::{INT128, list_element, type_name};
 
-use super::types::{LogicalType, logical, owned, written_as};
+use super::types::{LogicalType, inside, logical, of_id, owned, written_as};
 use super::write::write;
-use super::{Owned, c_text, guard, read};
+use super::{Owned, c_text, collation, guard, read};
 use crate::parameter::{Declared, Parameter, convert};
 
 /// The cost of a cast that DuckDB must not choose.
 const NEVER: i64 = -1;
 /// Just under DuckDB's cost of reading a string literal as any type.
 const PREFERRED_FOR_TEXT: i64 = 19;
+/// DuckDB's cost of reading one as a string.
+const AS_TEXT: i64 = 1;
 
 /// The aliases whose casts are registered.
 #[derive(Default)]
@@ -31,7 +33,11 @@ impl Casts {
         let Parameter { data_type, declared, .. } = parameter;
         // SAFETY: the connection is open, and DuckDB copies the types that it is given.
         unsafe {
-            let target = declare(data_type, *declared)?;
+            let is_list = list_element(data_type).is_some() && *declared != Declared::Unconverted;
+            let whole = |own: LogicalType| {
+                if is_list { owned(ffi::duckdb_create_list_type(own.0)) } else { own }
+            };
+            let target = whole(declare(parameter.leaf(), *declared)?);
             if self.0.insert((data_type.clone(), *declared)) {
                 for (source, declared, cost) in parameter.sources() {
                     let source = match source {
@@ -40,12 +46,20 @@ impl Casts {
                         }
                         other => declare(&other, declared)?,
                     };
-                    register(connection, &source, &target, cost)?;
+                    // DuckDB takes one from the cost of casting the elements of a list.
+                    register(
+                        connection,
+                        &whole(source),
+                        &target,
+                        (cost - i64::from(is_list)).max(0),
+                    )?;
                 }
                 // A string literal suits every type equally, so these would tie with others.
                 let text_cost = match (declared, data_type) {
                     (Declared::IntegerLiteral, _) => Some(NEVER),
-                    (Declared::SameScale, DataType::Decimal128(_, 18)) => Some(PREFERRED_FOR_TEXT),
+                    (Declared::SameScale, DataType::Decimal128(_, 18))
+                    | (Declared::Exact, DataType::Timestamp(..)) => Some(PREFERRED_FOR_TEXT),
+                    (Declared::Exact, DataType::Utf8) => Some(AS_TEXT),
                     _ => None,
                 };
                 if let Some(cost) = text_cost {
@@ -56,11 +70,6 @@ impl Casts {
             Ok(target)
         }
     }
-}
-
-unsafe fn of_id(id: ffi::duckdb_type) -> LogicalType {
-    // SAFETY: the API is loaded.
-    owned(unsafe { ffi::duckdb_create_logical_type(id) })
 }
 
 unsafe fn declare(data_type: &DataType, declared: Declared) -> Result<LogicalType> {
@@ -75,7 +84,7 @@ unsafe fn declare(data_type: &DataType, declared: Declared) -> Result<LogicalTyp
             Declared::UHugeInt => Ok(of_id(ffi::DUCKDB_TYPE_DUCKDB_TYPE_UHUGEINT)),
             Declared::BigNum => Ok(of_id(ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM)),
             Declared::Unconverted => Ok(of_id(ffi::DUCKDB_TYPE_DUCKDB_TYPE_ANY)),
-            Declared::Coarser(unit) => logical(&DataType::Timestamp(unit, None)),
+
             Declared::Exact => alias(data_type, "exact"),
             Declared::SameScale => alias(data_type, "scale of"),
             Declared::IntegerLiteral => alias(&INT128, "literal for"),
@@ -112,7 +121,15 @@ unsafe extern "C" fn run(
     // SAFETY: both vectors are flat, and have this many rows.
     unsafe {
         let work = || {
-            let target = written_as(&owned(ffi::duckdb_vector_get_column_type(output)));
+            // The alias would hide it from the function.
+            let collations =
+                collation::inside_type(owned(ffi::duckdb_vector_get_column_type(input)), None);
+            if let Some(own) = collations.into_iter().flatten().next() {
+                return Err(own.refusal());
+            }
+            let target = owned(ffi::duckdb_vector_get_column_type(output));
+            let list = || Some(DataType::new_list(written_as(inside(&target).first()?)?, true));
+            let target = written_as(&target).or_else(list);
             let target = target.ok_or_else(|| error!(Plan, "a cast has a nested target"))?;
             write(output, 0, &convert(&read::column(input, rows as usize, None)?, &target)?, None)
         };

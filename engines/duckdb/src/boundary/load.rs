@@ -4,15 +4,34 @@ use std::collections::HashSet;
 use std::ffi::CStr;
 
 use libduckdb_sys as ffi;
-use udaf::arrow::array::AsArray;
+
 use udaf::engine::{claim_names, error};
 use udaf::{Registry, Result};
 
 use super::cast::Casts;
-use super::{Owned, aggregate, guard, read, scalar};
+use super::{Owned, aggregate, collation, guard, query, scalar};
 
 /// The oldest stable API, which has all that is used here.
 const API_VERSION: &str = "v1.2.0";
+
+/// DuckDB reads a call of one of these as grammar, and looks for no function.
+const GRAMMAR: [&str; 15] = [
+    "array",
+    "coalesce",
+    "columns",
+    "date",
+    "exists",
+    "extract",
+    "grouping",
+    "grouping_id",
+    "if",
+    "ifnull",
+    "interval",
+    "try",
+    "unlist",
+    "unnest",
+    "unpack",
+];
 
 /// Only DuckDB can make one.
 #[repr(transparent)]
@@ -74,32 +93,22 @@ unsafe fn register(
 
     // SAFETY: the connection is open.
     unsafe {
-        let taken = function_names(connection)?;
+        let names = c"SELECT list(lower(function_name)) FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'window', 'macro')";
+        let mut taken: HashSet<String> =
+            query::strings(connection, names, None)?.into_iter().collect();
+        taken.extend(GRAMMAR.map(String::from));
         let wanted = claim_names(&wanted, "DuckDB", |name| taken.contains(name))?;
-        let casts = &mut Casts::default();
-        for function in wanted.aggregates_with_companions() {
-            aggregate::register(connection, &function, casts)?;
+        taken.extend(wanted.names());
+        let (casts, collation) = (&mut Casts::default(), collation::of_setting(connection));
+        let refused = registry
+            .aggregates_with_companions()
+            .filter(|own| own.is_ordered() && !taken.contains(&own.name().to_lowercase()));
+        let all = wanted.aggregates_with_companions().map(|own| (own, false));
+        for (function, is_refused) in all.chain(refused.map(|own| (own, true))) {
+            aggregate::register(connection, &function, is_refused, casts, collation)?;
         }
         let mut scalars = wanted.scalars_with_companions();
-        scalars.try_for_each(|each| scalar::register(connection, &each, casts))
-    }
-}
-
-unsafe fn function_names(connection: ffi::duckdb_connection) -> Result<HashSet<String>> {
-    let query = c"SELECT list(lower(function_name)) FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'window', 'macro')";
-    // SAFETY: a zeroed result is DuckDB's empty one, and a fetched chunk is flat.
-    unsafe {
-        let mut result = Owned(std::mem::zeroed(), ffi::duckdb_destroy_result);
-        if ffi::duckdb_query(connection, query.as_ptr(), &raw mut result.0) != ffi::DuckDBSuccess {
-            return Err(error!(Io, "cannot list DuckDB's functions"));
-        }
-        let chunk = Owned(ffi::duckdb_fetch_chunk(result.0), ffi::duckdb_destroy_data_chunk);
-        let names = read::columns(chunk.0, &[], None)?
-            .0
-            .pop()
-            .ok_or_else(|| error!(Io, "DuckDB lists no functions"))?;
-        let names = names.as_list::<i32>().values().as_string::<i32>();
-        Ok(names.iter().flatten().map(String::from).collect())
+        scalars.try_for_each(|each| scalar::register(connection, &each, casts, collation))
     }
 }
 

@@ -8,7 +8,10 @@
 
 mod aggregate;
 mod cast;
+mod collation;
+mod heap;
 pub(crate) mod load;
+mod query;
 mod read;
 mod scalar;
 mod types;

@@ -1,5 +1,6 @@
 //! DuckDB's vectors as Arrow arrays. They are copied, except for numbers under a [`Loan`].
 
+use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -11,12 +12,12 @@ use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, Scala
 use udaf::arrow::datatypes::{DataType, Field, Fields};
 use udaf::engine::error;
 use udaf::engine::types::{
-    DECIMAL_DIGITS, DURATION, INT128, children, interval_microseconds, is_unread, map_type,
+    DECIMAL_DIGITS, DURATION, INT128, INTERVAL, children, enum_type, holds, is_unread, map_type,
 };
 
 use super::types::{leaf_type, owned};
-use crate::enums;
 use crate::parameter::Parameter;
+use crate::uuids::{self, UUID};
 
 /// Lets the leading columns of a chunk point into their vectors. They must be dropped before it
 /// is, and it before the callback returns.
@@ -84,10 +85,15 @@ unsafe fn nulls(vector: ffi::duckdb_vector, rows: usize) -> Option<NullBuffer> {
 unsafe fn nulls_at_least(vector: ffi::duckdb_vector, rows: usize, loan: Option<&Loan>) -> ArrayRef {
     // SAFETY: the vector has this many rows.
     unsafe {
-        // These are readable or not by their values, and all chunks of a call must agree.
-        let unsure = [ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM, ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL];
+        // A BIGNUM is readable or not by its values, and all chunks of a call must agree. Stored
+        // states have the others as booleans.
+        let unsure = [
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM,
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL,
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY,
+        ];
         let own = (!unsure.contains(&type_id(vector))).then(|| column(vector, rows, loan).ok());
-        own.flatten().unwrap_or_else(|| {
+        own.flatten().filter(|own| !holds(own.data_type(), &UUID)).unwrap_or_else(|| {
             Arc::new(BooleanArray::new(BooleanBuffer::new_unset(rows), nulls(vector, rows)))
         })
     }
@@ -175,12 +181,18 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                 Arc::new(values.collect::<Decimal256Array>().with_data_type(INT128))
             }
             (_, Some(leaf)) if leaf == DURATION => {
-                let length = |row: usize| {
-                    let own = data.cast::<ffi::duckdb_interval>().add(row).read_unaligned();
-                    interval_microseconds(own.months, own.days, own.micros)
+                let part = |of: fn(ffi::duckdb_interval) -> i64| -> ArrayRef {
+                    let own = |row: usize| {
+                        of(data.cast::<ffi::duckdb_interval>().add(row).read_unaligned())
+                    };
+                    Arc::new(rows.iter().map(|row| row.map(own)).collect::<Int64Array>())
                 };
-                let lengths = rows.iter().map(|row| row.map(length).transpose());
-                Arc::new(lengths.collect::<Result<DurationMicrosecondArray>>()?)
+                let parts = vec![
+                    part(|own| own.months.into()),
+                    part(|own| own.days.into()),
+                    part(|own| own.micros),
+                ];
+                Arc::new(StructArray::try_new(children(&INTERVAL).into(), parts, nulls)?)
             }
             (_, Some(leaf)) => {
                 let width = leaf.primitive_width().unwrap_or_default();
@@ -193,6 +205,9 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                 let values: Decimal256Array = cells(16).map(|cell| cell.map(wide)).collect();
                 Arc::new(values.with_data_type(INT128))
             }
+            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_UUID, _) => {
+                uuids::column(cells(16).map(|cell| cell.map(unsigned)))?
+            }
             (ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM, _) => {
                 let values = strings().map(|bytes| bytes.map(bignum).transpose());
                 Arc::new(values.collect::<Result<Decimal256Array>>()?.with_data_type(INT128))
@@ -201,13 +216,23 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                 let width = leaf_type(ffi::duckdb_enum_internal_type(logical.0))
                     .and_then(|stored| stored.primitive_width())
                     .ok_or_else(|| error!(Plan, "an ENUM has positions of an unknown type"))?;
-                let positions = cells(width).map(|cell| Some(unsigned(cell?) as i64)).collect();
-                enums::column(positions, |position| {
-                    let label = ffi::duckdb_enum_dictionary_value(logical.0, position as u64);
-                    let text = CStr::from_ptr(label).to_string_lossy().into_owned();
-                    ffi::duckdb_free(label.cast());
-                    text
-                })?
+                let positions: Int64Array =
+                    cells(width).map(|cell| Some(unsigned(cell?) as i64)).collect();
+                let label_of = |position: i64| {
+                    taken(ffi::duckdb_enum_dictionary_value(logical.0, position as u64))
+                };
+                let (mut known, mut labels) = (HashMap::new(), StringBuilder::new());
+                for position in &positions {
+                    labels.append_option(
+                        position.map(|at| known.entry(at).or_insert_with(|| label_of(at))),
+                    );
+                }
+                let parts: Vec<ArrayRef> = vec![Arc::new(positions), Arc::new(labels.finish())];
+                Arc::new(StructArray::try_new(
+                    children(&enum_type(DataType::Utf8)).into(),
+                    parts,
+                    nulls,
+                )?)
             }
             (ffi::DUCKDB_TYPE_DUCKDB_TYPE_DECIMAL, _) => {
                 let width = leaf_type(ffi::duckdb_decimal_internal_type(logical.0))
@@ -223,13 +248,10 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                 let (mut fields, mut columns) = (Vec::new(), Vec::new());
                 for index in 0..ffi::duckdb_struct_type_child_count(logical.0) {
                     let column = gather(ffi::duckdb_struct_vector_get_child(vector, index), &rows)?;
-                    let name = ffi::duckdb_struct_type_child_name(logical.0, index);
-                    fields.push(Field::new(
-                        CStr::from_ptr(name).to_string_lossy(),
-                        column.data_type().clone(),
-                        true,
-                    ));
-                    ffi::duckdb_free(name.cast());
+                    let name = taken(ffi::duckdb_struct_type_child_name(logical.0, index));
+                    // The parts of a tuple have no names.
+                    let name = if name.is_empty() { format!("_{}", index + 1) } else { name };
+                    fields.push(Field::new(name, column.data_type().clone(), true));
                     columns.push(column);
                 }
                 Arc::new(StructArray::try_new_with_length(
@@ -239,14 +261,28 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                     rows.len(),
                 )?)
             }
-            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST | ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP, _) => {
-                let span = |row: usize| *data.cast::<ffi::duckdb_list_entry>().add(row);
+            (
+                ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST
+                | ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP
+                | ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY,
+                _,
+            ) => {
+                let length = (id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY)
+                    .then(|| ffi::duckdb_array_type_array_size(logical.0));
+                let span = |row: usize| match length {
+                    Some(length) => ffi::duckdb_list_entry { offset: row as u64 * length, length },
+                    None => *data.cast::<ffi::duckdb_list_entry>().add(row),
+                };
+                let child = match length {
+                    Some(_) => ffi::duckdb_array_vector_get_child(vector),
+                    None => ffi::duckdb_list_vector_get_child(vector),
+                };
                 let spans = rows.iter().map(|row| {
                     row.map(span).map_or(0..0, |span| span.offset..span.offset + span.length)
                 });
                 let elements: Vec<_> =
                     spans.clone().flatten().map(|element| Some(element as usize)).collect();
-                let elements = gather(ffi::duckdb_list_vector_get_child(vector), &elements)?;
+                let elements = gather(child, &elements)?;
                 let offsets = OffsetBuffer::from_lengths(spans.map(Iterator::count));
                 if id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP {
                     return map(offsets, elements.as_struct(), nulls);
@@ -266,6 +302,16 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
     }
 }
 
+/// Text that DuckDB has allocated for the caller.
+unsafe fn taken(text: *mut std::ffi::c_char) -> String {
+    // SAFETY: it ends in a zero, and is freed once.
+    unsafe {
+        let own = CStr::from_ptr(text).to_string_lossy().into_owned();
+        ffi::duckdb_free(text.cast());
+        own
+    }
+}
+
 unsafe fn string<'a>(string: *mut ffi::duckdb_string_t) -> &'a [u8] {
     // SAFETY: a valid string points to its bytes, or holds them, for as long as its vector lives.
     unsafe {
@@ -278,8 +324,7 @@ fn unreadable_name(id: ffi::duckdb_type) -> &'static str {
     match id {
         ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_NS => "a TIME_NS",
         ffi::DUCKDB_TYPE_DUCKDB_TYPE_TIME_TZ => "a TIMETZ",
-        ffi::DUCKDB_TYPE_DUCKDB_TYPE_UUID => "a UUID",
-        ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY => "an ARRAY",
+
         ffi::DUCKDB_TYPE_DUCKDB_TYPE_UNION => "a UNION",
         ffi::DUCKDB_TYPE_DUCKDB_TYPE_VARIANT => "a VARIANT",
         _ => "a type of DuckDB's own",

@@ -1,22 +1,24 @@
 //! A scalar function's callback.
 
 use libduckdb_sys as ffi;
-use udaf::engine::{Operand, error};
+use udaf::engine::{Collation, error};
 use udaf::{Result, ScalarFunction};
 
 use super::cast::Casts;
 use super::types::logical;
 use super::write::write;
-use super::{Owned, c_text, guard, keep, read, release};
+use super::{Owned, c_text, collation, guard, keep, read, release};
 use crate::overloads;
-use crate::parameter::Parameter;
+use crate::parameter::{Parameter, operands};
 
-type Call = (ScalarFunction, Vec<Parameter>);
+/// With the collation of plain strings.
+type Call = (ScalarFunction, Vec<Parameter>, Option<Collation>);
 
 pub(super) unsafe fn register(
     connection: ffi::duckdb_connection,
     function: &ScalarFunction,
     casts: &mut Casts,
+    collation: Option<Collation>,
 ) -> Result<()> {
     let name = c_text(function.name());
     // SAFETY: DuckDB copies what it is given, and keeps the call for as long as the function.
@@ -41,7 +43,7 @@ pub(super) unsafe fn register(
             if function.is_volatile() {
                 ffi::duckdb_scalar_function_set_volatile(one.0);
             }
-            let call = keep::<Call>((function.clone(), overload.parameters));
+            let call = keep::<Call>((function.clone(), overload.parameters, collation));
             ffi::duckdb_scalar_function_set_extra_info(one.0, call, Some(release::<Call>));
             ffi::duckdb_add_scalar_function_to_set(set.0, one.0);
         }
@@ -59,14 +61,13 @@ unsafe extern "C" fn evaluate(
 ) {
     // SAFETY: `register` gave every overload its call, and `result` has room for the rows.
     unsafe {
-        let (function, parameters): &Call =
+        let (function, parameters, default): &Call =
             &*ffi::duckdb_scalar_function_get_extra_info(info).cast();
         let work = || {
             let (columns, rows) = read::columns(input, parameters, None)?;
-            // The type of an `ANY` is known only now.
-            let operands = std::iter::zip(parameters, &columns)
-                .map(|(parameter, own)| Operand::column(&parameter.name, own.data_type().clone()));
-            let call = function.bind(&operands.collect::<Vec<_>>())?;
+            let collations = collation::of_columns(input, parameters, *default);
+            let call =
+                function.bind(&operands(parameters, &columns, &collations).collect::<Vec<_>>())?;
             write(result, 0, &call.evaluate(&columns, rows)?, None)
         };
         guard(work, |message| ffi::duckdb_scalar_function_set_error(info, message));

@@ -5,17 +5,42 @@ use udaf::Result;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
 use udaf::engine::error;
 use udaf::engine::types::{
-    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, children, has_variables, list_element,
-    type_name, widened,
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, INTERVAL, TIME, children, has_variables,
+    label_type, list_element, type_name, widened,
 };
 
 use super::{Owned, c_text};
-use crate::enums;
+use crate::uuids::UUID;
 
 pub(super) type LogicalType = Owned<ffi::duckdb_logical_type>;
 
 pub(super) fn owned(logical: ffi::duckdb_logical_type) -> LogicalType {
     Owned(logical, ffi::duckdb_destroy_logical_type)
+}
+
+pub(super) unsafe fn of_id(id: ffi::duckdb_type) -> LogicalType {
+    // SAFETY: the API is loaded.
+    owned(unsafe { ffi::duckdb_create_logical_type(id) })
+}
+
+/// The types that a nested one holds.
+pub(super) unsafe fn inside(logical: &LogicalType) -> Vec<LogicalType> {
+    let own = logical.0;
+    // SAFETY: the type is alive, and is asked only what its kind has.
+    unsafe {
+        match ffi::duckdb_get_type_id(own) {
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_STRUCT => (0..ffi::duckdb_struct_type_child_count(own))
+                .map(|index| owned(ffi::duckdb_struct_type_child_type(own, index)))
+                .collect(),
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST | ffi::DUCKDB_TYPE_DUCKDB_TYPE_MAP => {
+                vec![owned(ffi::duckdb_list_type_child_type(own))]
+            }
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY => {
+                vec![owned(ffi::duckdb_array_type_child_type(own))]
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 macro_rules! leaves {
@@ -85,7 +110,9 @@ pub(super) unsafe fn logical(data_type: &DataType) -> Result<LogicalType> {
         let inside = children(data_type).iter().map(|child| logical(child.data_type()));
         let inside: Vec<LogicalType> = inside.collect::<Result<_>>()?;
         Ok(owned(match data_type {
-            labels if enums::is_enum(labels) => return logical(&DataType::Utf8),
+            own if let Some(label) = label_type(own) => return logical(label),
+            own if *own == *INTERVAL => return logical(&DURATION),
+            own if *own == *UUID => return Ok(of_id(ffi::DUCKDB_TYPE_DUCKDB_TYPE_UUID)),
             DataType::Struct(fields) if !fields.is_empty() => {
                 let names: Vec<_> = fields.iter().map(|field| c_text(field.name())).collect();
                 let mut names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();

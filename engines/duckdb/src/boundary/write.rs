@@ -6,12 +6,12 @@ use libduckdb_sys as ffi;
 use udaf::Result;
 use udaf::arrow::array::{Array, ArrayRef, AsArray};
 use udaf::arrow::buffer::{NullBuffer, OffsetBuffer};
-use udaf::arrow::datatypes::{DataType, Decimal256Type, DurationMicrosecondType};
+use udaf::arrow::datatypes::{DataType, Decimal256Type, DurationMicrosecondType, Int64Type};
 use udaf::engine::error;
-use udaf::engine::types::{INT128, cast_exactly, list_element, type_name};
+use udaf::engine::types::{INT128, INTERVAL, cast_exactly, list_element, type_name};
 
 use super::types::{LogicalType, owned, storable, written_as};
-use crate::enums;
+use crate::uuids::{self, UUID};
 
 /// Writes an array from the row `start` on. `outer` has the nulls of the structs around it.
 ///
@@ -26,7 +26,7 @@ pub(super) unsafe fn write(
     outer: Option<&NullBuffer>,
 ) -> Result<()> {
     let nulls = NullBuffer::union(outer, array.logical_nulls().as_ref());
-    let array = enums::labels(array).unwrap_or(array);
+
     // SAFETY: by the contract above, and since nothing is written until the types agree.
     unsafe {
         let target = owned(ffi::duckdb_vector_get_column_type(vector));
@@ -50,6 +50,7 @@ pub(super) unsafe fn write(
         }
         match array.data_type() {
             _ if !needs_values => Ok(()),
+            own if *own == *INTERVAL || *own == *UUID => leaves(vector, start, array),
             DataType::Struct(_) => {
                 (0..).zip(array.as_struct().columns()).try_for_each(|(index, field)| {
                     write(
@@ -81,6 +82,8 @@ unsafe fn fits(own: &DataType, target: &LogicalType) -> bool {
     unsafe {
         let id = ffi::duckdb_get_type_id(target.0);
         match own {
+            _ if *own == *INTERVAL => id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL,
+            _ if *own == *UUID => id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_UUID,
             DataType::Struct(fields) => {
                 id == ffi::DUCKDB_TYPE_DUCKDB_TYPE_STRUCT
                     && ffi::duckdb_struct_type_child_count(target.0) == fields.len() as u64
@@ -141,6 +144,25 @@ unsafe fn leaves(vector: ffi::duckdb_vector, start: usize, array: &ArrayRef) -> 
                 let intervals =
                     lengths.map(|&micros| ffi::duckdb_interval { months: 0, days: 0, micros });
                 put(vector, start, &intervals.collect::<Vec<_>>());
+            }
+            own if *own == *INTERVAL => {
+                let part = |at: usize, row| {
+                    array.as_struct().column(at).as_primitive::<Int64Type>().value(row)
+                };
+                let interval = |row| ffi::duckdb_interval {
+                    months: part(0, row) as i32,
+                    days: part(1, row) as i32,
+                    micros: part(2, row),
+                };
+                put(vector, start, &(0..array.len()).map(interval).collect::<Vec<_>>());
+            }
+            own if *own == *UUID => {
+                let bytes = array.as_struct().column(0).as_binary::<i32>().iter();
+                put(
+                    vector,
+                    start,
+                    &bytes.map(|own| uuids::stored(own.unwrap_or_default())).collect::<Vec<_>>(),
+                );
             }
             wide if *wide == INT128 => {
                 let values = array
