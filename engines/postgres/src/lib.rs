@@ -4,8 +4,7 @@
 
 #[cfg(feature = "pgrx")]
 mod boundary;
-#[cfg(feature = "pgrx")]
-mod call;
+
 #[cfg(feature = "pgrx")]
 mod script;
 

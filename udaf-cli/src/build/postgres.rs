@@ -2,13 +2,17 @@
 
 use std::env::consts::DLL_SUFFIX;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::cargo::Cargo;
 use crate::{Result, tools};
 
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=18;
+/// PostgreSQL updates only along a chain of scripts, each from one named version to another. So every
+/// version leads to this one, and it to the newest.
+const ANY: &str = "ANY";
+const MOST_PRECEDING: usize = 100;
 
 /// The folder, and how to load what it holds.
 pub(super) fn build(mut cargo: Cargo) -> Result<(PathBuf, String)> {
@@ -48,8 +52,10 @@ pub(super) fn build(mut cargo: Cargo) -> Result<(PathBuf, String)> {
         library.map_err(|cause| format!("{cause}; reading PostgreSQL's headers needs libclang"))?;
     let (name, version) = (&library.name, &library.version);
     // The library needs the server's symbols. Loaded into it like this, it prints its script and exits.
+    // Each version has its own file, so a database goes on with the old one until it is updated.
+    let module = format!("{name}-{version}");
     let (folder, file) =
-        (library.path.with_file_name("postgres").join(name), format!("{name}{DLL_SUFFIX}"));
+        (library.path.with_file_name("postgres").join(name), format!("{module}{DLL_SUFFIX}"));
     if folder.exists() {
         fs::remove_dir_all(&folder)?;
     }
@@ -59,20 +65,59 @@ pub(super) fn build(mut cargo: Cargo) -> Result<(PathBuf, String)> {
     let mut printer = Command::new(server);
     printer.arg("--version").current_dir(&folder).env(preload, format!("./{file}"));
     let script = tools::output(printer.env("UDAF_PRINT_POSTGRES_SCRIPT", "1"), "write the script")?;
-    if !script.contains("CREATE FUNCTION") {
+    if !script.contains("CREATE OR REPLACE FUNCTION") {
         return Err("the library gave no script; does it call `udaf_postgres::extension!`?".into());
     }
-    fs::write(folder.join(format!("{name}--{version}.sql")), script + "\n")?;
+    for stem in [format!("{name}--{version}"), format!("{name}--{ANY}--{version}")] {
+        fs::write(folder.join(stem + ".sql"), format!("{script}\n"))?;
+    }
+    let (libraries, scripts) =
+        (ask("--pkglibdir")?, Path::new(&ask("--sharedir")?).join("extension"));
+    for earlier in installed(&scripts, name).chain(preceding(version)).chain([version.clone()]) {
+        let link = format!("-- It leads on to the script that updates from {ANY} version.\n");
+        fs::write(folder.join(format!("{name}--{earlier}--{ANY}.sql")), link)?;
+    }
     let control = format!(
         "comment = 'aggregate functions'\ndefault_version = '{version}'\n\
-         module_pathname = '$libdir/{name}'\nrelocatable = true\nencoding = 'UTF8'\n"
+         module_pathname = '$libdir/{module}'\nrelocatable = true\nencoding = 'UTF8'\n"
     );
     fs::write(folder.join(format!("{name}.control")), control)?;
 
-    let (shown, libraries, shared) = (folder.display(), ask("--pkglibdir")?, ask("--sharedir")?);
+    // `cp` would write into a library that sessions have mapped, and crash them. `install` makes a new file.
+    let (shown, libraries, scripts) =
+        (quoted(folder.display()), quoted(libraries), quoted(scripts.display()));
     let advice = format!(
-        "\n    cp {shown}/{file} {libraries}\n    cp {shown}/*.control {shown}/*.sql {shared}/extension\n    \
-         psql -c 'CREATE EXTENSION {name}'"
+        "\n    install -m 755 {shown}/{file} {libraries}\n    \
+     install -m 644 {shown}/*.sql {shown}/*.control {scripts}\n    \
+     psql -c 'CREATE EXTENSION IF NOT EXISTS {name}' -c 'ALTER EXTENSION {name} UPDATE'"
     );
     Ok((folder, advice))
+}
+
+fn quoted(path: impl ToString) -> String {
+    let path = path.to_string();
+    shlex::try_quote(&path).map_or(path.clone(), Into::into)
+}
+
+/// The versions whose scripts the server has.
+fn installed(scripts: &Path, name: &str) -> impl Iterator<Item = String> {
+    fs::read_dir(scripts).into_iter().flatten().filter_map(move |entry| {
+        let file = entry.ok()?.file_name().into_string().ok()?;
+        let version = file.strip_prefix(name)?.strip_prefix("--")?.strip_suffix(".sql")?;
+        (!version.contains("--")).then(|| version.to_owned())
+    })
+}
+
+/// The latest versions before this one, for a server on another machine. A number that has been
+/// set back to zero is taken to have reached nine.
+fn preceding(version: &str) -> impl Iterator<Item = String> + use<> {
+    let mut numbers = version.split(['.', '-', '+']).map(|own| own.parse::<u64>().unwrap_or(0));
+    let own = [(); 3].map(|()| numbers.next().unwrap_or(0));
+    let before = |&[major, minor, patch]: &[u64; 3]| match (minor, patch) {
+        (0, 0) => Some([major.checked_sub(1)?, 9, 9]),
+        (_, 0) => Some([major, minor - 1, 9]),
+        _ => Some([major, minor, patch - 1]),
+    };
+    let all = std::iter::successors(before(&own), before).take(MOST_PRECEDING);
+    all.map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"))
 }

@@ -57,9 +57,11 @@ pub(super) unsafe fn leave(invocation: Invocation) -> Result<Option<Datum>> {
 pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the first argument is null or one of our frames.
     unsafe {
-        let outlet =
-            invocation.kept(|| Outlet::new(invocation, Site::of_aggregate(invocation)?))?;
-        let result = |datum: Datum| (*datum.cast_mut_ptr::<Frame>()).rows.finish();
-        outlet.write(value_of(&invocation.arguments()[0]).map(result).transpose()?)
+        let outlet = invocation.kept(|| Site::of_aggregate(invocation).map(Outlet::new))?;
+        let result = |datum: Datum| {
+            let Frame { call, rows } = &mut *datum.cast_mut_ptr();
+            rows.finish().map(|own| (own, Rc::clone(call)))
+        };
+        outlet.write(invocation, value_of(&invocation.arguments()[0]).map(result).transpose()?)
     }
 }

@@ -1,4 +1,4 @@
-//! The state of a group. Rows wait in one queue for all the groups of a call, and are reduced in batches.
+//! The state of a group.
 //!
 //! ```text
 //! partial result   the length of the call's description (4) | the description | a state value
@@ -8,54 +8,21 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use pgrx::pg_sys::{self, Datum};
-use udaf::engine::{ForeignState, RowBuffer, error};
-use udaf::{Error, Result};
+use udaf::Result;
+use udaf::engine::{ForeignState, error};
 
+use super::queue::{Measured, Queue, Shared};
 use super::site::{Call, Outlet, Site};
 use super::types::with_header;
-use super::{Invocation, memory, value_of};
-
-const BATCH_ROWS: usize = 1024;
-/// Rows may be large, so their bytes are looked at this often.
-const REVIEWED_ROWS: usize = 32;
-const BATCH_BYTES: usize = 1 << 20;
+use super::{Invocation, allocation, memory, value_of};
 pub(super) const ORDER_SYNTAX: &str = "(x ORDER BY time), or in its window";
 
-/// The rows of one call that have yet to reach their states.
-struct Queue {
-    call: Rc<Call>,
-    rows: RowBuffer,
-    states: Vec<ForeignState>,
-    /// A failure that could not be reported when it came.
-    fault: Option<Error>,
-}
-
-type Shared = Rc<RefCell<Queue>>;
-
-impl Queue {
-    fn new(call: Rc<Call>) -> Shared {
-        let rows = RowBuffer::new(call.bound.argument_types());
-        Rc::new(RefCell::new(Self { call, rows, states: Vec::new(), fault: None }))
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        if !self.states.is_empty() {
-            let columns = self.rows.batch(0..self.states.len());
-            // SAFETY: a group empties the queue before its state is freed.
-            let reduce = |columns: Vec<_>| unsafe {
-                ForeignState::reduce(&self.call.bound, &columns, &self.states)
-            };
-            self.fault = self.fault.take().or(columns.and_then(reduce).err());
-            self.rows.truncate(0);
-            self.states.clear();
-        }
-        self.fault.clone().map_or(Ok(()), |error| Err(self.call.bound.blame(error)))
-    }
-}
+/// A result may take a copy of its buffer. For a smaller one than this there is always room.
+const LEAST_CHECKED: usize = 1 << 20;
 
 struct Group {
     queue: Shared,
-    state: ForeignState,
+    buffer: Measured,
 }
 
 impl Group {
@@ -66,7 +33,8 @@ impl Group {
         unsafe {
             let state = ForeignState::at(pg_sys::MemoryContextAlloc(context, bytes).cast());
             state.initialize();
-            Ok(memory::keep(context, Self { queue: Rc::clone(queue), state }).into())
+            let buffer = Measured::new(state, invocation.hash_memory() == Some(context));
+            Ok(memory::keep(context, Self { queue: Rc::clone(queue), buffer }).into())
         }
     }
 
@@ -82,9 +50,9 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         // The server frees groups only between our calls, so the queue is not in use.
-        drop(self.queue.borrow_mut().flush());
+        self.queue.borrow_mut().forget(&self.buffer);
         // SAFETY: nothing refers to the state any more, and its memory is freed only afterwards.
-        unsafe { ForeignState::destroy(&[self.state]) }
+        unsafe { ForeignState::destroy(&[self.buffer.state]) }
     }
 }
 
@@ -95,11 +63,17 @@ struct Latest(RefCell<Option<Shared>>);
 impl Latest {
     fn queue(
         &self,
+        invocation: Invocation,
         is_current: impl Fn(&Rc<Call>) -> bool,
         make: impl FnOnce() -> Result<Rc<Call>>,
     ) -> Result<Shared> {
-        let known = self.0.borrow().clone().filter(|queue| is_current(&queue.borrow().call));
-        known.map_or_else(|| Ok(Rc::clone(self.0.borrow_mut().insert(Queue::new(make()?)))), Ok)
+        let is_usable =
+            |queue: &Shared| is_current(&queue.borrow().call) && !queue.borrow().has_failed();
+        let known = self.0.borrow().clone().filter(is_usable);
+        let new = || {
+            Ok(Rc::clone(self.0.borrow_mut().insert(Queue::new(make()?, invocation.hash_memory()))))
+        };
+        known.map_or_else(new, Ok)
     }
 }
 
@@ -116,7 +90,10 @@ pub(super) unsafe fn step(invocation: Invocation) -> Result<Option<Datum>> {
             None => {
                 let ordered = || call.bound.require_order(invocation.has_order(), ORDER_SYNTAX);
                 let make = || ordered().map(|()| Rc::clone(&call));
-                Group::create(invocation, &latest.queue(|known| Rc::ptr_eq(known, &call), make)?)?
+                Group::create(
+                    invocation,
+                    &latest.queue(invocation, |known| Rc::ptr_eq(known, &call), make)?,
+                )?
             }
         };
         let group = Group::at(datum);
@@ -127,13 +104,7 @@ pub(super) unsafe fn step(invocation: Invocation) -> Result<Option<Datum>> {
                 .blame(error!(Plan, "its constants must be the same in every row")));
         }
         site.read(&call, row, |at, cell| queue.rows.push(at, cell))?;
-        queue.states.push(group.state);
-        let waiting = queue.states.len();
-        if waiting.is_multiple_of(REVIEWED_ROWS)
-            && (waiting >= BATCH_ROWS || queue.rows.bytes() >= BATCH_BYTES)
-        {
-            queue.flush()?;
-        }
+        queue.end_row(&group.buffer)?;
         Ok(Some(datum))
     }
 }
@@ -141,23 +112,29 @@ pub(super) unsafe fn step(invocation: Invocation) -> Result<Option<Datum>> {
 pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the first argument is null or one of our groups.
     unsafe {
-        let outlet =
-            invocation.kept(|| Outlet::new(invocation, Site::of_aggregate(invocation)?))?;
+        let outlet = invocation.kept(|| Site::of_aggregate(invocation).map(Outlet::new))?;
         let result = |datum| {
-            let Group { queue, state } = Group::at(datum);
-            queue.borrow_mut().flush()?;
-            ForeignState::finish(&[*state], || queue.borrow().call.bound.result_of_nothing())
+            let Group { queue, buffer } = Group::at(datum);
+            let queue = &mut *queue.borrow_mut();
+            queue.flush()?;
+            if buffer.heap() > LEAST_CHECKED {
+                allocation::require(buffer.heap())
+                    .map_err(|error| queue.call.bound.blame(error))?;
+            }
+            let result = buffer.state.finish_in_place(|| queue.call.bound.result_of_nothing());
+            result.map(|own| (own, Rc::clone(&queue.call)))
         };
-        outlet.write(value_of(&invocation.arguments()[0]).map(result).transpose()?)
+        outlet.write(invocation, value_of(&invocation.arguments()[0]).map(result).transpose()?)
     }
 }
 
 pub(super) unsafe fn serialize(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the function is strict, so its argument is one of our groups.
-    let Group { queue, state } = unsafe { Group::at(invocation.arguments()[0].value) };
+    let Group { queue, buffer } = unsafe { Group::at(invocation.arguments()[0].value) };
     queue.borrow_mut().flush()?;
+    queue.borrow().require_room()?;
     // SAFETY: the state is initialized.
-    let value = unsafe { state.state_value() }?.unwrap_or_default();
+    let value = unsafe { buffer.state.state_value() }?.unwrap_or_default();
     let text = &queue.borrow().call.text;
     Ok(Some(with_header(&[&(text.len() as u32).to_le_bytes()[..], text, &value].concat())))
 }
@@ -181,10 +158,14 @@ pub(super) unsafe fn combine(invocation: Invocation) -> Result<Option<Datum>> {
             .and_then(|(length, rest)| rest.split_at_checked(u32::from_le_bytes(*length) as usize));
         let (text, value) = parts.ok_or_else(|| error!(State, "a partial result is damaged"))?;
         let latest = invocation.kept(|| Ok(Latest::default()))?;
-        let queue = latest.queue(|known| known.text == text, || Call::described(text))?;
+        let queue =
+            latest.queue(invocation, |known| known.text == text, || Call::described(text))?;
         let datum = own.map_or_else(|| Group::create(invocation, &queue), Ok)?;
         if !value.is_empty() {
-            Group::at(datum).state.merge_state_value(&queue.borrow().call.bound, value)?;
+            let Group { queue: own, buffer } = Group::at(datum);
+            own.borrow().require_room()?;
+            buffer.state.merge_state_value(&queue.borrow().call.bound, value)?;
+            own.borrow_mut().measure(buffer)?;
         }
         Ok(Some(datum))
     }

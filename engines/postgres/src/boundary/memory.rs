@@ -17,8 +17,10 @@ struct Kept<T> {
 /// The context is alive.
 pub(super) unsafe fn keep<T>(context: pg_sys::MemoryContext, value: T) -> *mut T {
     unsafe extern "C-unwind" fn release<T>(value: *mut c_void) {
-        // SAFETY: the server calls this once, before it frees the memory.
-        drop_quietly(unsafe { value.cast::<T>().read() });
+        if !super::allocation::has_aborted() {
+            // SAFETY: the server calls this once, before it frees the memory.
+            drop_quietly(unsafe { value.cast::<T>().read() });
+        }
     }
 
     const { assert!(align_of::<T>() <= 8, "the server aligns to eight bytes") };

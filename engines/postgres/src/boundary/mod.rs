@@ -1,20 +1,27 @@
 //! The functions that the server calls.
 //!
 //! pgrx turns the server's errors into panics, and `answer` turns them back. So nothing here
-//! calls the server from inside udaf's own guard, which would swallow an error or a cancellation.
+//! calls the server from inside udaf's own guard, which would swallow a cancellation. Only strings are
+//! compared there, which checks for none.
 #![allow(unsafe_code, reason = "this is the boundary to the server")]
 
+mod allocation;
+mod collation;
 mod frame;
 mod group;
+mod labels;
 pub(crate) mod load;
 mod memory;
+mod plan;
+mod queue;
 mod read;
 mod scalar;
 mod site;
+mod text;
 mod types;
 mod write;
 
-use std::ffi::CStr;
+use std::ffi::c_char;
 
 use pgrx::pg_sys::{self, Datum, NullableDatum};
 use pgrx::{PgLogLevel, PgSqlErrorCode};
@@ -34,11 +41,15 @@ impl Invocation {
     }
 
     /// The name that the script gave the function.
-    fn name(self) -> String {
+    fn name(self) -> Result<String> {
         // SAFETY: a function that is being called has a name.
-        unsafe { CStr::from_ptr(pg_sys::get_func_name((*(*self.0).flinfo).fn_oid)) }
-            .to_string_lossy()
-            .into_owned()
+        unsafe { text::from_c(pg_sys::get_func_name((*(*self.0).flinfo).fn_oid)) }
+    }
+
+    /// The one that the server has derived from the arguments.
+    fn collation(self) -> pg_sys::Oid {
+        // SAFETY: the call is under way.
+        unsafe { (*self.0).fncollation }
     }
 
     /// The types of the arguments from this one on.
@@ -52,9 +63,10 @@ impl Invocation {
         self.arguments().iter().zip(0..).skip(first).map(of).collect()
     }
 
-    fn result_type(self) -> Result<Type> {
-        // SAFETY: there is no value to misread.
-        unsafe { Type::new(pg_sys::get_fn_expr_rettype((*self.0).flinfo), None) }
+    /// `record` is the modifier of an anonymous record in it.
+    fn result_type(self, record: Option<i32>) -> Result<Type> {
+        // SAFETY: the call is under way.
+        Type::with_record(unsafe { pg_sys::get_fn_expr_rettype((*self.0).flinfo) }, record)
     }
 
     /// What this place in the query keeps between calls.
@@ -82,21 +94,6 @@ impl Invocation {
             _ => Ok(memory),
         }
     }
-
-    /// Whether an aggregate has an ORDER BY, of its own or in its window.
-    fn has_order(self) -> bool {
-        // SAFETY: the context is that of an aggregate, or else of a window.
-        unsafe {
-            match pg_sys::AggGetAggref(self.0).as_ref() {
-                Some(call) => !call.aggorder.is_null() || !call.aggdistinct.is_null(),
-                None if pgrx::is_a((*self.0).context, pg_sys::NodeTag::T_WindowAggState) => {
-                    let plan = (*(*self.0).context.cast::<pg_sys::PlanState>()).plan;
-                    (*plan.cast::<pg_sys::WindowAgg>()).ordNumCols > 0
-                }
-                None => false,
-            }
-        }
-    }
 }
 
 #[inline]
@@ -104,17 +101,34 @@ fn value_of(argument: &NullableDatum) -> Option<Datum> {
     (!argument.isnull).then_some(argument.value)
 }
 
+/// An error as the server takes it. Its message is in the server's memory.
 #[cold]
-fn raise(error: &Error) -> ! {
+fn described(error: &Error) -> (PgSqlErrorCode, *const c_char) {
     let code = match error.kind() {
         ErrorKind::Plan => PgSqlErrorCode::ERRCODE_INVALID_PARAMETER_VALUE,
         ErrorKind::Function | ErrorKind::Panic => {
             PgSqlErrorCode::ERRCODE_EXTERNAL_ROUTINE_EXCEPTION
         }
+        ErrorKind::Memory => PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY,
         _ => PgSqlErrorCode::ERRCODE_DATA_EXCEPTION,
     };
-    let message = error.to_string().replace('\0', "\\0");
-    pg_sys::panic::ErrorReport::new(code, message, "udaf").report(PgLogLevel::ERROR);
+    // SAFETY: the message is a C string.
+    (code, unsafe { pg_sys::pstrdup(text::message(&error.to_string()).as_ptr()) })
+}
+
+/// pgrx's own reports, and its wrapper of this function, take the message for UTF-8.
+///
+/// # Safety
+/// It jumps to the server, so no frame that it leaves may have a destructor that matters.
+#[cold]
+unsafe fn report(level: PgLogLevel, code: PgSqlErrorCode, message: *const c_char) -> ! {
+    unsafe extern "C-unwind" {
+        fn ThrowErrorData(data: *mut pg_sys::ErrorData);
+    }
+    let (elevel, sqlerrcode, message) = (level as i32, code as i32, message.cast_mut());
+    let mut data = pg_sys::ErrorData { elevel, sqlerrcode, message, ..Default::default() };
+    // SAFETY: the server copies the message.
+    unsafe { ThrowErrorData(&raw mut data) };
     unreachable!("an error does not return")
 }
 
@@ -125,11 +139,14 @@ unsafe fn answer(
 ) -> Datum {
     // SAFETY: the server has called, and nothing with a destructor is outside the guard.
     unsafe {
-        pg_sys::panic::pgrx_extern_c_guard(|| {
-            let result = work(Invocation(call)).unwrap_or_else(|error| raise(&error));
-            (*call).isnull = result.is_none();
-            result.unwrap_or(Datum::from(0))
-        })
+        let outcome = pg_sys::panic::pgrx_extern_c_guard(|| {
+            let _called = allocation::Called::new();
+            work(Invocation(call)).map_err(|error| described(&error))
+        });
+        let result =
+            outcome.unwrap_or_else(|(code, message)| report(PgLogLevel::ERROR, code, message));
+        (*call).isnull = result.is_none();
+        result.unwrap_or(Datum::from(0))
     }
 }
 

@@ -5,19 +5,18 @@ use std::ffi::CStr;
 use pgrx::pg_sys::{self, Datum};
 use udaf::arrow::datatypes::{DataType, FieldRef};
 use udaf::chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
-use udaf::engine::types::{
-    DECIMAL_DIGITS, children, interval_microseconds, parse_decimal, type_name,
-};
-use udaf::engine::{Cell, error};
+use udaf::engine::types::{children, type_name};
+use udaf::engine::{Cell, error, value};
 use udaf::{Result, Value};
 
-use super::types::{EPOCH_DAYS, EPOCH_MICROSECONDS, Inside, Type, row_type};
+use super::text::{from_c, from_server as text};
+use super::types::{EPOCH_DAYS, EPOCH_MICROSECONDS, Inside, Member, Type, row_type};
 
 impl Type {
     /// Lends a value, without an allocation if it is a usual one.
     ///
     /// # Safety
-    /// The datum has this type, and `to` is its Arrow type, with any `numeric` settled.
+    /// The datum has this type, and `to` is its Arrow type.
     #[inline(always)]
     pub(super) unsafe fn lend<T>(
         &self,
@@ -61,13 +60,38 @@ impl Type {
                     element.read_array(datum, children(to)[0].data_type())?
                 }
                 (Inside::Members(row, members), _) => read_row(datum, *row, members, to)?,
+                (Inside::Labels(labels), _) => {
+                    let found = labels
+                        .get(&(bits as u32))
+                        .ok_or_else(|| error!(Data, "{} has gained a label", self.name()));
+                    found.map(|(position, label)| {
+                        Value::Struct(vec![(*position).into(), label.as_str().into()])
+                    })?
+                }
+                _ if self.is_json() => {
+                    let (mut output, mut varies) = (pg_sys::Oid::INVALID, false);
+                    pg_sys::getTypeOutputInfo(self.oid, &raw mut output, &raw mut varies);
+                    parsed(&from_c(pg_sys::OidOutputFunctionCall(output, datum))?, to)?
+                }
                 (_, pg_sys::BOOLOID) => (bits as u8 != 0).into(),
                 (_, pg_sys::INT2OID) => (bits as i16).into(),
                 (_, pg_sys::INT4OID) => (bits as i32).into(),
                 (_, pg_sys::INT8OID) => bits.into(),
                 (_, pg_sys::FLOAT4OID) => f32::from_bits(bits as u32).into(),
                 (_, pg_sys::FLOAT8OID) => f64::from_bits(bits as u64).into(),
-                (_, pg_sys::NUMERICOID) => numeric(datum, to)?,
+                (_, pg_sys::NUMERICOID) => {
+                    let digits =
+                        pgrx::direct_function_call_as_datum(pg_sys::numeric_out, &[Some(datum)]);
+                    let digits = digits
+                        .map(|own| from_c(own.cast_mut_ptr()))
+                        .transpose()?
+                        .unwrap_or_default();
+                    if to.is_decimal() {
+                        parsed(&digits, to)?
+                    } else {
+                        Value::Struct(vec![Value::String(digits)])
+                    }
+                }
                 (_, pg_sys::UNKNOWNOID | pg_sys::NAMEOID) => {
                     text(CStr::from_ptr(datum.cast_mut_ptr()).to_bytes())?.into()
                 }
@@ -90,8 +114,7 @@ impl Type {
                 },
                 (_, pg_sys::INTERVALOID) => {
                     let own = datum.cast_mut_ptr::<pg_sys::Interval>().read_unaligned();
-                    TimeDelta::microseconds(interval_microseconds(own.month, own.day, own.time)?)
-                        .into()
+                    Value::Struct(vec![own.month.into(), own.day.into(), own.time.into()])
                 }
                 _ => return Err(self.unreadable()),
             })
@@ -131,7 +154,7 @@ impl Type {
 unsafe fn read_row(
     row: Datum,
     expected: (pg_sys::Oid, i32),
-    members: &[Option<(String, Type)>],
+    members: &[Option<Member>],
     to: &DataType,
 ) -> Result<Value> {
     // SAFETY: the row is read only if it has the type that the members describe.
@@ -141,7 +164,7 @@ unsafe fn read_row(
             return Err(error!(Data, "its rows are of different types; cast them to a named one"));
         }
         let present =
-            members.iter().zip(1..).filter_map(|(own, number)| Some((&own.as_ref()?.1, number)));
+            members.iter().zip(1..).filter_map(|(own, number)| Some((&own.as_ref()?.of, number)));
         let field = |((own, number), to): ((&Type, i16), &FieldRef)| {
             let mut is_null = false;
             let datum = pg_sys::GetAttributeByNum(row, number, &raw mut is_null);
@@ -151,50 +174,8 @@ unsafe fn read_row(
     }
 }
 
-/// The text lasts as long as the bytes and the current row.
-#[inline]
-fn text(bytes: &[u8]) -> Result<&str> {
-    let utf8 = pg_sys::pg_enc::PG_UTF8 as i32;
-    // SAFETY: the server gives back the same bytes, or a C string in the row's memory.
-    let bytes = unsafe {
-        match bytes.is_ascii() {
-            true => bytes,
-            false => {
-                match pg_sys::pg_server_to_any(bytes.as_ptr().cast(), bytes.len() as i32, utf8) {
-                    same if same.cast_const() == bytes.as_ptr().cast() => bytes,
-                    converted => CStr::from_ptr(converted).to_bytes(),
-                }
-            }
-        }
-    };
-    str::from_utf8(bytes).map_err(|_| error!(Data, "a text is not valid UTF-8"))
-}
-
-unsafe fn numeric(datum: Datum, to: &DataType) -> Result<Value> {
-    // SAFETY: the datum is a `numeric`, whose text is a C string.
-    let digits = unsafe {
-        let digits = pgrx::direct_function_call_as_datum(pg_sys::numeric_out, &[Some(datum)]);
-        digits.map_or("".into(), |digits| CStr::from_ptr(digits.cast_mut_ptr()).to_string_lossy())
-    };
-    let value = match *to {
-        DataType::Float64 => digits
-            .parse()
-            .ok()
-            .filter(|x: &f64| {
-                x.is_finite() || !digits.ends_with(|last: char| last.is_ascii_digit())
-            })
-            .map(Value::Float),
-        DataType::Decimal128(most, scale) => {
-            parse_decimal(&digits, most, scale).map(|units| Value::Decimal { units, scale })
-        }
-        _ => digits
-            .parse()
-            .ok()
-            .or_else(|| parse_decimal(&digits, DECIMAL_DIGITS, 0))
-            .map(Value::Int),
-    };
-    let shown = &digits[..digits.len().min(60)];
-    value.ok_or_else(|| {
-        error!(Data, "{shown} does not fit {}; round it, or cast it to a double", type_name(to))
-    })
+fn parsed(text: &str, to: &DataType) -> Result<Value> {
+    let shown = || &text[..text.floor_char_boundary(60)];
+    value::from_text(text, to)
+        .ok_or_else(|| error!(Data, "{} does not fit {}", shown(), type_name(to)))
 }

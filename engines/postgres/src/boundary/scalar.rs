@@ -5,11 +5,11 @@ use udaf::Result;
 use udaf::arrow::datatypes::DataType;
 use udaf::engine::{BoundScalar, RowAccumulator, error, value};
 
+use super::collation::Order;
 use super::load::registry;
-use super::site::{Outlet, Site};
+use super::site::{Outlet, Site, columns};
 use super::types::Type;
 use super::{Invocation, value_of};
-use crate::call::{columns, settle};
 
 struct Scalar {
     call: BoundScalar,
@@ -19,21 +19,22 @@ struct Scalar {
 
 impl Scalar {
     fn new(invocation: Invocation) -> Result<Self> {
-        let (function, types) = (registry()?.scalar(&invocation.name())?, invocation.types(0)?);
-        let given = types.iter().map(Type::to_arrow).collect::<Result<Vec<_>>>()?;
-        let settled = settle(&given, false, |operands| {
-            Ok(function
-                .bind(operands)?
-                .arguments()
-                .iter()
-                .map(|own| own.data_type().clone())
-                .collect())
-        })?;
-        let call = function.bind(&columns(&settled))?;
+        let (function, types) = (registry()?.scalar(&invocation.name()?)?, invocation.types(0)?);
+        let given = types.iter().enumerate().map(|(at, own)| {
+            let mut declared =
+                function.argument_lists().filter_map(|list| Some(list.get(at)?.data_type()));
+            Ok((
+                own.to_arrow(declared.find(|own| own.is_nested()))?,
+                Order::of(own, invocation.collation()),
+            ))
+        });
+        let given = given.collect::<Result<Vec<_>>>()?;
+        let result = invocation.result_type(types.iter().find_map(Type::record))?;
+        let call = function.bind(&columns(&given))?;
         Ok(Self {
             call,
-            arguments: types.into_iter().zip(settled).collect(),
-            result: invocation.result_type()?,
+            arguments: types.into_iter().zip(given).map(|(own, (to, _))| (own, to)).collect(),
+            result,
         })
     }
 }
@@ -54,9 +55,9 @@ pub(super) unsafe fn evaluate(invocation: Invocation) -> Result<Option<Datum>> {
 /// `f_finish` is `f_merge` of one row, since a state value may have to say what its types are.
 pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
     let open = || {
-        let merge = registry()?.scalar(&invocation.name())?.finishes().cloned();
+        let merge = registry()?.scalar(&invocation.name()?)?.finishes().cloned();
         let merge = merge.ok_or_else(|| error!(Plan, "the library and its script differ"))?;
-        Outlet::new(invocation, Site::new(merge, invocation.types(0)?)?)
+        Site::new(merge, invocation, 0).map(Outlet::new)
     };
     let row = invocation.arguments();
     if row[0].isnull {
@@ -69,6 +70,6 @@ pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
         let mut group = RowAccumulator::new(&call.bound, 0)?;
         outlet.site.read(&call, row, |at, cell| group.put(at, cell))?;
         group.add_row()?;
-        outlet.write(Some(group.finish()?))
+        outlet.write(invocation, Some((group.finish()?, call)))
     }
 }

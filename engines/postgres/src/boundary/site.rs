@@ -1,31 +1,34 @@
 //! One place in a query where an aggregate is called. The server has no planning step for it, and
 //! passes its constants with every row.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use pgrx::pg_sys::{Datum, NullableDatum};
+use pgrx::pg_sys::{self, Datum, NullableDatum};
 use serde::{Deserialize, Serialize};
-use udaf::arrow::array::ArrayRef;
+use udaf::arrow::array::{Array, ArrayRef};
 use udaf::arrow::datatypes::DataType;
 use udaf::chrono::{DateTime, NaiveTime, TimeDelta};
-use udaf::engine::types::is_unread;
-use udaf::engine::{BoundAggregate, CallCache, Cell, Operand, error, value};
+use udaf::engine::types::{DECIMAL_DIGITS, NUMERIC, holds, is_unread};
+use udaf::engine::{BoundAggregate, Cell, Operand, error, value};
 use udaf::{AggregateFunction, Result, Value};
 
+use super::collation::Order;
 use super::load::registry;
 use super::types::Type;
 use super::{Invocation, value_of};
-use crate::call::{USUAL_DECIMAL, columns, settle};
+
 use crate::script::SEPARATOR;
 
 /// All that another process needs to bind a call.
 #[derive(Serialize, Deserialize)]
 struct Description {
     name: String,
-    arguments: Vec<DataType>,
+    arguments: Vec<(DataType, Order)>,
     constants: Vec<Constant>,
+    /// The modifier of an anonymous record that the result may hold. A query's workers share these.
+    record: Option<i32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +49,7 @@ pub(super) struct Call {
 impl Call {
     fn new(function: &AggregateFunction, description: Description) -> Result<Rc<Self>> {
         let operands = [columns(&description.arguments), constants(&description.constants)?];
-        let bound = function.bind(&operands.concat())?;
+        let bound = function.clone().typed_by_states().bind(&operands.concat())?;
         let text = serde_json::to_vec(&description).map_err(|cause| error!(Plan, "{cause}"))?;
         Ok(Rc::new(Self { function: function.clone(), bound, description, text }))
     }
@@ -56,6 +59,13 @@ impl Call {
             serde_json::from_slice(text).map_err(|cause| error!(State, "{cause}"))?;
         Self::new(&registry()?.aggregate(&description.name)?, description)
     }
+}
+
+pub(super) fn columns(types: &[(DataType, Order)]) -> Vec<Operand> {
+    let column = |((own, order), number): (&(DataType, Order), usize)| {
+        Operand::column(format!("${number}"), own.clone()).collated(order.collation())
+    };
+    types.iter().zip(1..).map(column).collect()
 }
 
 fn constants(constants: &[Constant]) -> Result<Vec<Operand>> {
@@ -75,7 +85,8 @@ pub(super) struct Site {
     pub(super) function: AggregateFunction,
     /// Each operand's type in the server, and the one that it is read as.
     operands: Vec<(Type, DataType)>,
-    arguments: usize,
+    /// That of each argument. The operands after these are constants.
+    orders: Vec<Order>,
     /// The arguments of which only the nulls matter.
     unread: Vec<bool>,
     latest: RefCell<Option<Rc<Call>>>,
@@ -84,13 +95,19 @@ pub(super) struct Site {
 impl Site {
     /// That of a function whose first argument is the state.
     pub(super) fn of_aggregate(invocation: Invocation) -> Result<Self> {
-        let name = invocation.name();
+        let name = invocation.name()?;
         let name = name.rsplit_once(SEPARATOR).map_or(&*name, |(owner, _)| owner);
-        Self::new(registry()?.aggregate(name)?, invocation.types(1)?)
+        Self::new(registry()?.aggregate(name)?, invocation, 1)
     }
 
-    pub(super) fn new(function: AggregateFunction, types: Vec<Type>) -> Result<Self> {
-        let skipped = usize::from(function.form().takes_states());
+    /// The operands are the function's arguments from `first` on.
+    pub(super) fn new(
+        function: AggregateFunction,
+        invocation: Invocation,
+        first: usize,
+    ) -> Result<Self> {
+        let (types, skipped) =
+            (invocation.types(first)?, usize::from(function.form().takes_states()));
         let is_unread = |at: usize| {
             let declared =
                 function.signatures().filter_map(|own| own.input.get(at.checked_sub(skipped)?));
@@ -98,29 +115,31 @@ impl Site {
                 == Some(true)
         };
         let unread: Vec<bool> = (0..types.len()).map(is_unread).collect();
-        let given = types.iter().enumerate().map(|(at, own)| match own.to_arrow() {
-            Err(_) if unread[at] => Ok(DataType::Boolean),
-            // A final function gets only a null of an anonymous record, which shows no fields.
-            Ok(DataType::Null) => Ok(declared_struct(&function, at).unwrap_or(DataType::Null)),
-            other => other.map_err(|error| function.blame(error)),
+        // A state value has its column's scale, as in other engines. Otherwise each value has its own.
+        let modifiers =
+            if function.form().gives_state() { invocation.modifiers() } else { Vec::new() };
+        let given = types.iter().enumerate().map(|(at, own)| {
+            let declared =
+                at.checked_sub(skipped).and_then(|at| declared_nested(&function, at, types.len()));
+            let read_as = match own.to_arrow(declared.as_ref()) {
+                other if unread[at] => {
+                    other.ok().filter(|_| !own.is_spelled()).unwrap_or(DataType::Boolean)
+                }
+                // A final function gets only a null of an anonymous record, which shows no fields.
+                Ok(DataType::Null) => declared.unwrap_or(DataType::Null),
+                Ok(own) if own == *NUMERIC => {
+                    modifiers.get(at).and_then(|own| decimal(*own)).unwrap_or(own)
+                }
+                other => other.map_err(|error| function.blame(error))?,
+            };
+            Ok((read_as, Order::of(own, invocation.collation())))
         });
         let given = given.collect::<Result<Vec<_>>>()?;
-        let settled = settle(&given, function.is_exact(), |operands| {
-            let signature = function.signature_for(operands)?;
-            let mut declared: Vec<DataType> =
-                signature.input.iter().map(|own| own.data_type().clone()).collect();
-            let arguments = operands.len() - signature.constants.len();
-            if signature.takes_row && arguments < declared.len() {
-                declared = vec![DataType::Struct(signature.input.clone())];
-            }
-            declared.splice(..0, vec![DataType::Binary; skipped]);
-            declared.truncate(arguments);
-            Ok([declared, signature.constants.iter().map(|own| own.data_type().clone()).collect()]
-                .concat())
-        })?;
-        let arguments = types.len() - function.signature_for(&columns(&settled))?.constants.len();
-        let operands = types.into_iter().zip(settled).collect();
-        Ok(Self { function, operands, arguments, unread, latest: RefCell::default() })
+        let arguments = types.len() - function.signature_for(&columns(&given))?.constants.len();
+        let orders = given[..arguments].iter().map(|(_, order)| *order).collect();
+        let operands =
+            types.into_iter().zip(given).map(|(own, (read_as, _))| (own, read_as)).collect();
+        Ok(Self { function, operands, orders, unread, latest: RefCell::default() })
     }
 
     /// The call of a row, which is the last one's unless the constants have changed.
@@ -129,7 +148,7 @@ impl Site {
     /// The row has an operand of the right type for each of this site's.
     #[inline]
     pub(super) unsafe fn call(&self, row: &[NullableDatum]) -> Result<Rc<Call>> {
-        let constants = self.operands.iter().zip(row).skip(self.arguments);
+        let constants = self.operands.iter().zip(row).skip(self.orders.len());
         // SAFETY: by the contract above.
         unsafe {
             let is_same =
@@ -154,27 +173,34 @@ impl Site {
             // SAFETY: the datum has this type.
             bytes: (!given.isnull).then(|| unsafe { own.bytes(&given.value) }.to_vec()),
         };
-        let mut description = Description {
-            name: self.function.name().to_owned(),
-            arguments: self.operands[..self.arguments].iter().map(|(_, own)| own.clone()).collect(),
-            constants: self.operands.iter().zip(row).skip(self.arguments).map(constant).collect(),
+        let is_kept = |at: usize| {
+            self.function.signatures().any(|own| {
+                own.input
+                    .get(at)
+                    .is_some_and(|input| holds(own.output.data_type(), input.data_type()))
+            })
         };
-        // A NULL::numeric has no scale, so the state value has to say which it was made with.
-        if self.function.form().takes_states()
-            && description.arguments.contains(&USUAL_DECIMAL)
-            && !row[0].isnull
-        {
-            // SAFETY: the first operand is the state value.
-            let state = unsafe { self.operands[0].0.bytes(&row[0].value) };
-            let call = CallCache::new(self.function.clone())
-                .bind_to_state(state, &constants(&description.constants)?)?;
-            let found = call.signature().input.iter().map(|own| own.data_type());
-            for (own, found) in description.arguments[1..].iter_mut().zip(found) {
-                if own.is_decimal() && found.is_decimal() {
-                    own.clone_from(found);
-                }
-            }
-        }
+        let description = Description {
+            name: self.function.name().to_owned(),
+            arguments: self
+                .operands
+                .iter()
+                .zip(&self.orders)
+                .map(|((_, own), order)| (own.clone(), *order))
+                .collect(),
+            constants: self
+                .operands
+                .iter()
+                .zip(row)
+                .skip(self.orders.len())
+                .map(constant)
+                .collect(),
+            record: self
+                .operands
+                .iter()
+                .enumerate()
+                .find_map(|(at, (own, _))| own.record().filter(|_| is_kept(at))),
+        };
         let call = Call::new(&self.function, description)?;
         self.latest.replace(Some(Rc::clone(&call)));
         Ok(call)
@@ -204,18 +230,43 @@ impl Site {
         Ok(())
     }
 
-    /// The constants come only with a row, so without one they are not known.
-    pub(super) fn result_of_nothing(&self) -> Result<Option<ArrayRef>> {
-        let types: Vec<_> = self.operands.iter().map(|(_, own)| own.clone()).collect();
-        let result = || self.function.bind(&columns(&types))?.result_of_nothing();
-        (self.arguments == types.len()).then(result).transpose()
+    /// Its result for no rows. That is not known if its constants are columns.
+    fn result_of_nothing(&self, invocation: Invocation) -> Result<Option<ArrayRef>> {
+        let mut rows = vec![Vec::new()];
+        if self.orders.len() < self.operands.len() {
+            rows = invocation.constant_rows(self.function.name(), self.orders.len());
+        }
+        // SAFETY: each row has this site's constants, which are all that is read.
+        let results = rows.iter().map(|row| unsafe { self.call(row) }?.bound.result_of_nothing());
+        let mut results = results.collect::<Result<Vec<_>>>()?;
+        results.dedup_by(|left, right| left.to_data() == right.to_data());
+        match results.len() {
+        2.. if !self.function.form().gives_state() => Err(self.function.blame(error!(
+            Plan,
+            "a frame is empty, and its result depends on which of this window's calls is meant; \
+             put each in a subquery of its own"
+        ))),
+        count => Ok(results.pop().filter(|_| count == 1)),
+    }
     }
 }
 
-fn declared_struct(function: &AggregateFunction, at: usize) -> Option<DataType> {
-    function.signatures().find_map(|own| match own.input.get(at)?.data_type() {
-        _ if own.takes_row && at == 0 => Some(DataType::Struct(own.input.clone())),
-        declared => matches!(declared, DataType::Struct(_)).then(|| declared.clone()),
+/// The decimal that holds a `numeric` with this modifier, if there is one.
+fn decimal(modifier: i32) -> Option<DataType> {
+    let modifier = u32::try_from(modifier - pg_sys::VARHDRSZ as i32).ok()?;
+    let (digits, scale) = (modifier >> 16, modifier & 0xFFFF);
+    (digits <= DECIMAL_DIGITS.into() && scale <= digits)
+        .then_some(DataType::Decimal128(DECIMAL_DIGITS, scale as i8))
+}
+
+/// A nested type that the function declares for this one of so many operands.
+fn declared_nested(function: &AggregateFunction, at: usize, operands: usize) -> Option<DataType> {
+    function.signatures().find_map(|own| {
+        if own.takes_row && at == 0 && operands == 1 + own.constants.len() && own.input.len() > 1 {
+            return Some(DataType::Struct(own.input.clone()));
+        }
+        Some(own.input.iter().chain(&own.constants).nth(at)?.data_type().clone())
+            .filter(DataType::is_nested)
     })
 }
 
@@ -241,19 +292,34 @@ fn filler(data_type: &DataType) -> Value {
 /// Where a final function's result goes.
 pub(super) struct Outlet {
     pub(super) site: Site,
-    result: Type,
+    /// It waits for a call, since only that knows an anonymous record's fields.
+    result: OnceCell<Type>,
 }
 
 impl Outlet {
-    pub(super) fn new(invocation: Invocation, site: Site) -> Result<Self> {
-        Ok(Self { site, result: invocation.result_type()? })
+    pub(super) fn new(site: Site) -> Self {
+        Self { site, result: OnceCell::new() }
     }
 
     /// None stands for a group or a frame that no row has reached.
-    pub(super) fn write(&self, result: Option<ArrayRef>) -> Result<Option<Datum>> {
-        let result = result.map_or_else(|| self.site.result_of_nothing(), |own| Ok(Some(own)))?;
-        result
-            .map_or(Ok(None), |own| self.result.result(&own))
-            .map_err(|error| self.site.function.blame(error))
+    pub(super) fn write(
+        &self,
+        invocation: Invocation,
+        result: Option<(ArrayRef, Rc<Call>)>,
+    ) -> Result<Option<Datum>> {
+        let written = match result {
+            Some((result, call)) => {
+                if self.result.get().is_none() {
+                    let _ = self.result.set(invocation.result_type(call.description.record)?);
+                }
+                self.result.get().map_or(Ok(None), |own| own.result(&result))
+            }
+            None => match (self.site.result_of_nothing(invocation)?, self.result.get()) {
+                (None, _) => Ok(None),
+                (Some(result), Some(own)) => own.result(&result),
+                (Some(result), None) => invocation.result_type(None)?.result(&result),
+            },
+        };
+        written.map_err(|error| self.site.function.blame(error))
     }
 }

@@ -6,10 +6,13 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{PgTupleDesc, varlena_to_byte_slice};
 use udaf::Result;
 use udaf::arrow::datatypes::{DataType, Field, TimeUnit};
-use udaf::engine::error;
-use udaf::engine::types::{DURATION, INSTANT_ZONE, TIME, TIMESTAMP};
+use udaf::engine::types::{
+    INSTANT_ZONE, INTERVAL, NUMERIC, TIME, TIMESTAMP, children, enum_type, has_variables,
+};
+use udaf::engine::{error, find_column};
 
-use crate::call::USUAL_DECIMAL;
+use super::labels::{self, Labels};
+use super::text;
 
 /// From the Unix epoch to the server's, which is the start of the year 2000.
 pub(super) const EPOCH_DAYS: i32 = 10_957;
@@ -18,6 +21,8 @@ pub(super) const EPOCH_MICROSECONDS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
 pub(super) struct Type {
     /// For a domain, that of its base.
     pub(super) oid: Oid,
+    /// For a domain, its own. The header of an array names it.
+    pub(super) declared: Oid,
     pub(super) length: i16,
     pub(super) by_value: bool,
     pub(super) alignment: std::ffi::c_char,
@@ -28,7 +33,14 @@ pub(super) enum Inside {
     Nothing,
     Element(Box<Type>),
     /// A column that has been dropped has no member, but keeps its place.
-    Members((Oid, i32), Vec<Option<(String, Type)>>),
+    Members((Oid, i32), Vec<Option<Member>>),
+    Labels(Labels),
+}
+
+pub(super) struct Member {
+    pub(super) name: String,
+    pub(super) of: Type,
+    pub(super) collation: Oid,
 }
 
 impl Type {
@@ -37,10 +49,19 @@ impl Type {
     /// # Safety
     /// The sample has this type.
     pub(super) unsafe fn new(oid: Oid, sample: Option<Datum>) -> Result<Self> {
+        // SAFETY: by the contract above.
+        let record = sample
+            .filter(|_| oid == pg_sys::RECORDOID)
+            .map(|row| unsafe { row_type(pg_sys::pg_detoast_datum(row.cast_mut_ptr()).cast()).1 });
+        Self::with_record(oid, record)
+    }
+
+    /// `record` is the modifier of an anonymous record that it is, or is an array of.
+    pub(super) fn with_record(declared: Oid, record: Option<i32>) -> Result<Self> {
         let (mut length, mut by_value, mut alignment) = (0, false, 0);
         // SAFETY: the catalog is asked only what this kind of type has.
         unsafe {
-            let oid = pg_sys::getBaseType(oid);
+            let oid = pg_sys::getBaseType(declared);
             pg_sys::get_typlenbyvalalign(
                 oid,
                 &raw mut length,
@@ -48,24 +69,45 @@ impl Type {
                 &raw mut alignment,
             );
             let element = pg_sys::get_element_type(oid);
-            let inside = match (oid, sample) {
+            let inside = match (oid, record) {
                 _ if element != Oid::INVALID => {
-                    Inside::Element(Box::new(Self::new(element, None)?))
+                    Inside::Element(Box::new(Self::with_record(element, record)?))
                 }
                 (pg_sys::RECORDOID, None) => Inside::Nothing,
-                (pg_sys::RECORDOID, Some(row)) => {
-                    members(row_type(pg_sys::pg_detoast_datum(row.cast_mut_ptr()).cast()))?
-                }
+                (pg_sys::RECORDOID, Some(modifier)) => members((oid, modifier))?,
+                _ if pg_sys::type_is_enum(oid) => Inside::Labels(labels::of(oid)?),
                 _ if pg_sys::type_is_rowtype(oid) => members((oid, -1))?,
                 _ => Inside::Nothing,
             };
-            Ok(Self { oid, length, by_value, alignment, inside })
+            Ok(Self { oid, declared, length, by_value, alignment, inside })
         }
     }
 
     pub(super) fn name(&self) -> String {
         // SAFETY: the server names any type.
-        unsafe { CStr::from_ptr(pg_sys::format_type_be(self.oid)) }.to_string_lossy().into_owned()
+        unsafe { text::from_c(pg_sys::format_type_be(self.oid)) }.unwrap_or_default()
+    }
+
+    /// The modifier, if it is an anonymous record.
+    pub(super) fn record(&self) -> Option<i32> {
+        match self.inside {
+            Inside::Members((pg_sys::RECORDOID, modifier), _) => Some(modifier),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_json(&self) -> bool {
+        [pg_sys::JSONOID, pg_sys::JSONBOID].contains(&self.oid)
+    }
+
+    /// Whether it is, or holds, an enum or JSON.
+    pub(super) fn is_spelled(&self) -> bool {
+        match &self.inside {
+            Inside::Nothing => self.is_json(),
+            Inside::Element(element) => element.is_spelled(),
+            Inside::Members(_, members) => members.iter().flatten().any(|own| own.of.is_spelled()),
+            Inside::Labels(_) => true,
+        }
     }
 
     pub(super) fn is_text(&self) -> bool {
@@ -73,18 +115,38 @@ impl Type {
     }
 
     /// Integers and floats are read at their widest, as state values record them in every engine.
-    pub(super) fn to_arrow(&self) -> Result<DataType> {
+    /// JSON is text, unless the function has declared a nested type in its place.
+    pub(super) fn to_arrow(&self, declared: Option<&DataType>) -> Result<DataType> {
+        let inside = declared.map_or(&[][..], children);
         Ok(match (&self.inside, self.oid) {
-            (Inside::Element(element), _) => DataType::new_list(element.to_arrow()?, true),
+            (Inside::Element(element), _) => DataType::new_list(
+                element.to_arrow(inside.first().map(|own| own.data_type()))?,
+                true,
+            ),
             (Inside::Members(_, members), _) => {
-                let field =
-                    |(name, own): &(String, Self)| Ok(Field::new(name, own.to_arrow()?, true));
-                DataType::Struct(members.iter().flatten().map(field).collect::<Result<_>>()?)
+                let names: Vec<&str> = inside.iter().map(|own| own.name().as_str()).collect();
+                let field = |(at, own): (usize, &Member)| {
+                    let declared =
+                        inside.get(find_column(&own.name, &names).ok().flatten().unwrap_or(at));
+                    Ok(Field::new(
+                        &own.name,
+                        own.of.to_arrow(declared.map(|own| own.data_type()))?,
+                        true,
+                    ))
+                };
+                DataType::Struct(
+                    members.iter().flatten().enumerate().map(field).collect::<Result<_>>()?,
+                )
             }
+            (Inside::Labels(_), _) => enum_type(DataType::Utf8),
+            _ if self.is_json() => declared
+                .filter(|own| own.is_nested() && !has_variables(own))
+                .cloned()
+                .unwrap_or(DataType::Utf8),
             (_, pg_sys::BOOLOID) => DataType::Boolean,
             (_, pg_sys::INT2OID | pg_sys::INT4OID | pg_sys::INT8OID) => DataType::Int64,
             (_, pg_sys::FLOAT4OID | pg_sys::FLOAT8OID) => DataType::Float64,
-            (_, pg_sys::NUMERICOID) => USUAL_DECIMAL,
+            (_, pg_sys::NUMERICOID) => NUMERIC.clone(),
             (_, pg_sys::UNKNOWNOID | pg_sys::NAMEOID) => DataType::Utf8,
             _ if self.is_text() => DataType::Utf8,
             (_, pg_sys::BYTEAOID | pg_sys::UUIDOID) => DataType::Binary,
@@ -94,7 +156,7 @@ impl Type {
                 DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into()))
             }
             (_, pg_sys::TIMEOID) => TIME,
-            (_, pg_sys::INTERVALOID) => DURATION,
+            (_, pg_sys::INTERVALOID) => INTERVAL.clone(),
             (_, pg_sys::RECORDOID) => DataType::Null,
             _ => return Err(self.unreadable()),
         })
@@ -181,14 +243,12 @@ pub(super) fn columns_of((oid, modifier): (Oid, i32)) -> PgTupleDesc<'static> {
 }
 
 fn members(description: (Oid, i32)) -> Result<Inside> {
-    // SAFETY: there is no value to misread.
-    unsafe {
-        let columns = columns_of(description);
-        let member = |own: &pg_sys::FormData_pg_attribute| {
-            (!own.is_dropped())
-                .then(|| Ok((own.name().to_owned(), Type::new(own.atttypid, None)?)))
-                .transpose()
-        };
-        Ok(Inside::Members(description, columns.iter().map(member).collect::<Result<_>>()?))
-    }
+    let member = |own: &pg_sys::FormData_pg_attribute| {
+        // SAFETY: a name ends in a zero.
+        let name = unsafe { text::from_c(own.attname.data.as_ptr()) }?;
+        Ok(Member { name, of: Type::with_record(own.atttypid, None)?, collation: own.attcollation })
+    };
+    let columns = columns_of(description);
+    let members = columns.iter().map(|own| (!own.is_dropped()).then(|| member(own)).transpose());
+    Ok(Inside::Members(description, members.collect::<Result<_>>()?))
 }

@@ -1,5 +1,7 @@
 //! The extension's SQL script. Every function in it is one of a few in the library, which finds
 //! the aggregate by the name that it is called by.
+//!
+//! The one script both creates the extension and updates it from any version.
 
 mod overloads;
 mod types;
@@ -7,7 +9,9 @@ mod types;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use udaf::arrow::datatypes::{DataType, FieldRef};
 use udaf::engine::error;
+use udaf::engine::types::children;
 use udaf::{AggregateFunction, Registry, Result, ScalarFunction};
 
 use self::overloads::Overload;
@@ -18,17 +22,24 @@ pub(crate) const SEPARATOR: &str = "__";
 /// PostgreSQL cuts a longer name short.
 const MOST_NAME_BYTES: usize = 63 - "__final".len();
 
+/// The size of a state, for the planner. A hash aggregation takes on groups until its memory is full,
+/// and never spills those. So it must take on few at first if they grow.
+const FIXED_BYTES: usize = 128;
+const GROWING_BYTES: usize = 64 << 10;
+
 pub(super) fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// PostgreSQL replaces these words anywhere in a script, so they are spelled with escapes.
+/// PostgreSQL replaces some words anywhere in a script, and `$` or `{` could end or fill what is
+/// around the text. So these are spelled with escapes.
 fn literal(text: &str) -> String {
     let text = text
         .replace('\\', "\\\\")
         .replace('\'', "''")
         .replace(['\0', '\r'], " ")
         .replace('\n', "\\n");
+    let text = text.replace('$', "\\x24").replace('{', "\\x7b");
     format!("E'{}'", text.replace('@', "\\x40").replace("MODULE_PATHNAME", "\\x4dODULE_PATHNAME"))
 }
 
@@ -36,19 +47,25 @@ pub(crate) struct Script<'a> {
     extension: &'a str,
     composites: Composites,
     functions: String,
+    /// Those that the registry has, which nothing of PostgreSQL's may have.
+    names: Vec<String>,
+    /// The name of each routine that users call, and a row of SQL: its head, kind and result.
+    routines: Vec<(String, String)>,
     /// For each function that is left out in part or whole, the first reason.
     pub(crate) warnings: BTreeMap<String, String>,
 }
 
 impl<'a> Script<'a> {
     pub(crate) fn new(extension: &'a str, registry: &Registry) -> Self {
+        let names = registry.aggregates().map(AggregateFunction::name);
         let mut script = Self {
             extension,
             composites: Composites::default(),
             functions: String::new(),
+            names: names.chain(registry.scalars().map(ScalarFunction::name)).map(literal).collect(),
+            routines: Vec::new(),
             warnings: BTreeMap::new(),
         };
-        script.check_names(registry);
         let stages = [
             ("combine", "internal, internal", "internal", ""),
             ("serialize", "internal", "bytea", "STRICT "),
@@ -91,34 +108,38 @@ impl<'a> Script<'a> {
         overloads.into_iter().filter_map(keep).collect()
     }
 
-    /// A built-in function is found first, and would be called in place of ours without a word.
-    fn check_names(&mut self, registry: &Registry) {
-        let names = registry.aggregates().map(AggregateFunction::name);
-        let names: Vec<_> =
-            names.chain(registry.scalars().map(ScalarFunction::name)).map(literal).collect();
-        let _ = writeln!(
-            self.functions,
-            "DO $$ DECLARE taken name; BEGIN
-    SELECT proname INTO taken FROM pg_catalog.pg_proc
-    WHERE pronamespace = 'pg_catalog'::regnamespace AND proname = ANY (ARRAY[{}]::name[]);
-    IF FOUND THEN
-        RAISE 'PostgreSQL already has a function named `%`; give yours another name, or a prefix with `Registry::prefixed`', taken;
-    END IF;
-END $$;",
-            names.join(", ")
-        );
-    }
-
     fn function(&mut self, name: &str, parameters: &str, result: &str, job: &str, options: &str) {
         let _ = writeln!(
             self.functions,
-            "CREATE FUNCTION {name}({parameters}) RETURNS {result}
+            "CREATE OR REPLACE FUNCTION {name}({parameters}) RETURNS {result}
     AS 'MODULE_PATHNAME', 'udaf_{job}' LANGUAGE c {options} PARALLEL SAFE;"
         );
     }
 
+    /// A comment is in ASCII where the database's encoding cannot hold it.
     fn comment(&mut self, kind: &str, head: &str, doc: &str) {
-        let _ = writeln!(self.functions, "COMMENT ON {kind} {head} IS {};\n", literal(doc));
+        let plain = literal(&doc.replace(|own: char| !own.is_ascii(), "?"));
+        let _ = writeln!(self.functions, "COMMENT ON {kind} {head} IS {plain};");
+        if !doc.is_ascii() {
+            let bytes: String =
+                doc.replace('\0', " ").bytes().map(|byte| format!("{byte:02x}")).collect();
+            let start = literal(&format!("COMMENT ON {kind} {head} IS "));
+            let _ = writeln!(
+            self.functions,
+            "DO $$ BEGIN
+    EXECUTE {start} || pg_catalog.quote_literal(pg_catalog.convert_from(pg_catalog.decode('{bytes}', 'hex'), 'UTF8'));
+EXCEPTION WHEN untranslatable_character THEN END $$;"
+        );
+        }
+        self.functions.push('\n');
+    }
+
+    fn list(&mut self, name: &str, kind: char, overload: &Overload) {
+        let head = format!("{}({})", identifier(name), overload.parameters.join(", "));
+        self.routines.push((
+            literal(name),
+            format!("({}, '{kind}', {})", literal(&head), literal(&overload.result)),
+        ));
     }
 
     fn aggregate(&mut self, function: &AggregateFunction, overload: &Overload) {
@@ -134,13 +155,19 @@ END $$;",
         });
         let [combine, serialize, deserialize] =
             ["combine", "serialize", "deserialize"].map(|job| support(self.extension, job));
+        let space = if function.signatures().any(|own| grows(&own.buffer)) {
+            GROWING_BYTES
+        } else {
+            FIXED_BYTES
+        };
+        self.list(function.name(), 'a', overload);
         let parameters = overload.parameters.join(", ");
         let parameters = if parameters.is_empty() { "*" } else { &parameters };
         let head = format!("{}({parameters})", identifier(function.name()));
         let _ = writeln!(
             self.functions,
-            "CREATE AGGREGATE {head} (
-    STYPE = internal, SSPACE = 128, SFUNC = {step}, FINALFUNC = {last}, FINALFUNC_EXTRA,
+            "CREATE OR REPLACE AGGREGATE {head} (
+    STYPE = internal, SSPACE = {space}, SFUNC = {step}, FINALFUNC = {last}, FINALFUNC_EXTRA,
     MSTYPE = internal, MSFUNC = {enter}, MINVFUNC = {leave}, MFINALFUNC = {frame}, MFINALFUNC_EXTRA,
     COMBINEFUNC = {combine}, SERIALFUNC = {serialize}, DESERIALFUNC = {deserialize}, PARALLEL = SAFE
 );"
@@ -150,6 +177,7 @@ END $$;",
 
     fn scalar(&mut self, function: &ScalarFunction, overload: &Overload) {
         let (name, parameters) = (identifier(function.name()), overload.parameters.join(", "));
+        self.list(function.name(), 'f', overload);
         let job = if function.finishes().is_some() { "finish" } else { "scalar" };
         self.function(
             &name,
@@ -164,8 +192,30 @@ END $$;",
     pub(crate) fn text(&self) -> String {
         let name = self.extension;
         let guard = format!("\\echo Use \"CREATE EXTENSION {name}\" to load this file. \\quit");
-        format!("{guard}\n\n{}\n{}", self.composites.statements, self.functions)
+        // A list of values may not be empty, so each starts with a row of nulls.
+        let rows =
+            |first: &str, rest: &[String]| [&[first.to_owned()], rest].concat().join(",\n        ");
+        let (mut every_name, routines): (Vec<_>, Vec<_>) = self.routines.iter().cloned().unzip();
+        every_name.dedup();
+        let prepare = include_str!("prepare.sql")
+            .replace("{extension}", &literal(name))
+            .replace("{names}", &self.names.join(", "))
+            .replace("{every_name}", &every_name.join(", "))
+            .replace(
+                "{types}",
+                &rows("(NULL::name, NULL::name[], NULL::text[])", &self.composites.rows),
+            )
+            .replace("{routines}", &rows("(NULL::text, NULL::text, NULL::text)", &routines));
+        format!("{guard}\n\n{prepare}\n{}", self.functions)
     }
+}
+
+/// Whether a buffer has a collection, which may grow with its rows.
+fn grows(buffer: &[FieldRef]) -> bool {
+    buffer.iter().any(|field| match field.data_type() {
+        DataType::List(_) | DataType::Map(..) | DataType::Binary => true,
+        other => grows(children(other)),
+    })
 }
 
 fn volatility(is_volatile: bool) -> &'static str {

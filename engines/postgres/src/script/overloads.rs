@@ -4,21 +4,24 @@
 //! differ is `"any"` if they all give one type, and is declared for each kind of number if not.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::LazyLock;
 
 use udaf::arrow::datatypes::{DataType, Field, Fields, TimeUnit};
 use udaf::engine::Operand;
 use udaf::engine::types::{
-    INSTANT_ZONE, TIME, TIMESTAMP, children, has_variables, list_element, map_children,
+    INSTANT_ZONE, NUMERIC, TIME, TIMESTAMP, has_variables, holds, list_element, map_children,
 };
 use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
 
-use super::types::{Composites, leaf};
+use super::types::{Composites, leaf, with_json};
 
 const ANY: &str = "\"any\"";
-const NUMBERS: [DataType; 6] = {
+/// Choices multiply, so later text arguments take only text once there are this many.
+const MOST_LISTS: usize = 16;
+static NUMBERS: LazyLock<[DataType; 6]> = LazyLock::new(|| {
     use DataType::*;
-    [Int16, Int32, Int64, Float32, Float64, Decimal128(38, 0)]
-};
+    [Int16, Int32, Int64, Float32, Float64, NUMERIC.clone()]
+});
 
 pub(super) struct Overload {
     pub(super) parameters: Vec<String>,
@@ -29,6 +32,8 @@ pub(super) struct Overload {
 struct Declared {
     parameters: Vec<DataType>,
     result: DataType,
+    /// How many of the parameters, at the start, are not constants.
+    arguments: usize,
 }
 
 /// A type's name in SQL, and a type that stands for it when the function chooses its overload.
@@ -53,13 +58,15 @@ pub(super) fn of_aggregate(
         }
         let result = if form.gives_state() { &DataType::Binary } else { own.output.data_type() };
         let complete = |list: Vec<DataType>| Declared {
+            arguments: list.len(),
             parameters: list.into_iter().chain(types_of(&own.constants)).collect(),
-            result: result.clone(),
+            result: with_json(result),
         };
         lists.into_iter().map(complete).collect::<Vec<_>>()
     };
     let stem = function.signatures().next().map_or("", |own| &own.name);
-    overloads(function.signatures().flat_map(declared), stem, types, &|operands| {
+    let signatures = function.signatures().filter(|own| !(own.shares_state && form.takes_states()));
+    overloads(signatures.flat_map(declared), stem, types, &|operands| {
         Ok(function.signature_for(operands)?.output.data_type().clone())
     })
 }
@@ -74,7 +81,8 @@ pub(super) fn of_scalar(
     let lists = function.argument_lists().zip(function.result_types());
     let declared = lists.map(|(own, result)| Declared {
         parameters: types_of(own).collect(),
-        result: result.clone(),
+        result: with_json(result),
+        arguments: own.len(),
     });
     overloads(declared, function.name(), types, &|operands| {
         Ok(function.bind(operands)?.output_type().clone())
@@ -97,7 +105,15 @@ fn overloads(
             let lists = (0..own.parameters.len()).try_fold(vec![Vec::new()], |lists, at| {
                 let is_contested =
                     rivals.iter().any(|other| other.parameters[at] != own.parameters[at]);
-                let choices = own.choices(at, is_contested, agree)?;
+                let mut choices = own.choices(at, is_contested, agree)?;
+                // JSON and enums are read as text, though PostgreSQL casts neither to it by itself.
+                if own.parameters[at] == DataType::Utf8
+                    && at < own.arguments
+                    && !is_contested
+                    && lists.len() < MOST_LISTS
+                {
+                    choices.push((ANY.to_owned(), DataType::Utf8));
+                }
                 let longer = |list: &Vec<Choice>| {
                     choices
                         .iter()
@@ -147,6 +163,9 @@ impl Declared {
         let is_variable = has_variables(element) && !element.is_decimal();
         match element {
             _ if is_contested && results_agree => open(ANY),
+            _ if !with_json(own).is_nested() && own.is_nested() && !has_variables(own) => {
+                open(leaf(&with_json(own))?)
+            }
             // Any composite type will do, and so will ROW().
             DataType::Struct(_) => {
                 Composites::default().name(&stand_in(own), "").and_then(|_| open(ANY))
@@ -163,7 +182,7 @@ impl Declared {
                     each(&[&NUMBERS[..], &others].concat())
                 }
             },
-            _ if element.is_numeric() && is_contested => each(&NUMBERS),
+            _ if element.is_numeric() && is_contested => each(&*NUMBERS),
             // PostgreSQL never narrows a number by itself.
             _ if element.is_integer() => each(&[DataType::Int64]),
             _ if element.is_floating() => each(&[DataType::Float64]),
@@ -181,10 +200,6 @@ fn polymorphic(own: &DataType) -> Option<&'static str> {
         Some(element) => is_any(element.data_type()).then_some("anyarray"),
         None => is_any(own).then_some("anyelement"),
     }
-}
-
-fn holds(outer: &DataType, variable: &DataType) -> bool {
-    outer == variable || children(outer).iter().any(|child| holds(child.data_type(), variable))
 }
 
 /// A time of day stands for `Any`, since an overload of a fixed type seldom takes one.

@@ -1,13 +1,23 @@
 //! Arrow's types by PostgreSQL's names.
 
-use std::fmt::Write;
-
 use udaf::Result;
 use udaf::arrow::datatypes::{DataType, Fields};
 use udaf::engine::error;
-use udaf::engine::types::{list_element, type_name};
+use udaf::engine::types::{INTERVAL, NUMERIC, list_element, map_children, type_name};
 
-use super::identifier;
+use super::{identifier, literal};
+
+/// It stands for `jsonb`. No function declares it.
+const JSON: DataType = DataType::LargeUtf8;
+
+/// The type with JSON in place of what PostgreSQL lacks: maps, and lists of lists.
+pub(super) fn with_json(own: &DataType) -> DataType {
+    let is_deep = list_element(own).is_some_and(|own| list_element(own.data_type()).is_some());
+    if is_deep || matches!(own, DataType::Map(..)) {
+        return JSON;
+    }
+    map_children(own, |child| child.clone().with_data_type(with_json(child.data_type())))
+}
 
 /// The name of a type that is not nested. PostgreSQL has no unsigned integers.
 pub(super) fn leaf(own: &DataType) -> Result<&'static str> {
@@ -21,6 +31,9 @@ pub(super) fn leaf(own: &DataType) -> Result<&'static str> {
         Float32 => "real",
         Float64 => "double precision",
         Utf8 => "text",
+        _ if *own == JSON => "jsonb",
+        _ if *own == *NUMERIC => "numeric",
+        _ if *own == *INTERVAL => "interval",
         Binary => "bytea",
         Date32 => "date",
         Timestamp(_, None) => "timestamp",
@@ -41,17 +54,17 @@ pub(super) fn leaf(own: &DataType) -> Result<&'static str> {
 #[derive(Default)]
 pub(super) struct Composites {
     known: Vec<(Fields, String)>,
-    pub(super) statements: String,
+    /// A row of SQL for each: its name, then the names and the types of its members.
+    pub(super) rows: Vec<String>,
 }
 
 impl Composites {
     /// `stem` names a composite type, if a new one is needed.
     pub(super) fn name(&mut self, own: &DataType, stem: &str) -> Result<String> {
+        let own = &with_json(own);
         match (own, list_element(own)) {
-            (DataType::Struct(fields), _) => self.composite(fields, stem),
-            (_, Some(element)) if list_element(element.data_type()).is_none() => {
-                Ok(self.name(element.data_type(), stem)? + "[]")
-            }
+            (DataType::Struct(fields), _) if leaf(own).is_err() => self.composite(fields, stem),
+            (_, Some(element)) => Ok(self.name(element.data_type(), stem)? + "[]"),
             _ => leaf(own).map(str::to_owned),
         }
     }
@@ -60,19 +73,25 @@ impl Composites {
         if let Some((_, name)) = self.known.iter().find(|(known, _)| known == fields) {
             return Ok(name.clone());
         }
-        let members = fields.iter().map(|field| {
-            let own = self.name(field.data_type(), &format!("{stem}_{}", field.name()))?;
-            Ok(format!("{} {own}", identifier(field.name())))
+        let types = fields.iter().map(|field| {
+            self.name(field.data_type(), &format!("{stem}_{}", field.name()))
+                .map(|own| literal(&own))
         });
-        let members = members.collect::<Result<Vec<_>>>()?.join(", ");
+        let types = types.collect::<Result<Vec<_>>>()?.join(", ");
+        let members =
+            fields.iter().map(|field| literal(field.name())).collect::<Vec<_>>().join(", ");
         // There is room for the number within PostgreSQL's 63 bytes.
         let stem = &stem[..stem.floor_char_boundary(58)];
         let numbered = (2..).map(|number| format!("{stem}_{number}"));
-        let mut names = [stem.to_owned()].into_iter().chain(numbered).map(|own| identifier(&own));
-        let name = names.find(|name| self.known.iter().all(|(_, known)| known != name));
+        let mut names = [stem.to_owned()].into_iter().chain(numbered);
+        let name =
+            names.find(|name| self.known.iter().all(|(_, known)| *known != identifier(name)));
         let name = name.expect("the numbers have no end");
-        let _ = writeln!(self.statements, "CREATE TYPE {name} AS ({members});");
-        self.known.push((fields.clone(), name.clone()));
-        Ok(name)
+        self.rows.push(format!(
+            "({}, ARRAY[{members}]::name[], ARRAY[{types}]::text[])",
+            literal(&name)
+        ));
+        self.known.push((fields.clone(), identifier(&name)));
+        Ok(identifier(&name))
     }
 }
