@@ -5,7 +5,7 @@ use udaf::__private::{Path, Tuning};
 use udaf::arrow::array::RecordBatch;
 use udaf::prelude::*;
 use udaf::{Aggregation, Call, Result};
-use udaf_conformance::{Case, CaseCall, cases, registry};
+use udaf_conformance::{Case, CaseCall, cases, generated, registry, seeds};
 
 use crate::support::column;
 
@@ -31,6 +31,32 @@ fn check_all(setting: &str, run: impl Fn(&Case, &Registry) -> Result<Table>) {
     for case in cases().iter().filter(|case| !case.needs_sql()) {
         let outcome = run(case, &registry).map(|table| table.batches().to_vec());
         case.check(setting, outcome.map_err(|error| error.to_string()));
+    }
+}
+
+#[test]
+fn generated_cases_agree_with_a_plain_fold() {
+    let (registry, lacks) =
+        (registry(), ["windows", "frames", "rollup", "pivot", "joins", "companions"]);
+    for seed in seeds(60) {
+        let case = generated(seed, &lacks);
+        let whole = || query(&case, case.batches(), &registry);
+        let tuning = Tuning { task_rows: 256, trial_groups: 16, ..Tuning::default() };
+        let partial = |batch| query(&case, vec![batch], &registry).partial();
+        let outcome = match seed % 3 {
+            0 => whole().collect(),
+            1 => whole().tuned(&tuning).threads(3).collect(),
+            _ => case
+                .batches()
+                .into_iter()
+                .map(partial)
+                .collect::<Result<Vec<_>>>()
+                .and_then(|states| Aggregation::from_states(states, &registry).collect()),
+        };
+        case.check(
+            "the runtime",
+            outcome.map(|table| table.batches().to_vec()).map_err(|error| error.to_string()),
+        );
     }
 }
 

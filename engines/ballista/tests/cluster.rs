@@ -170,6 +170,17 @@ async fn conformance() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn generated_cases_agree_with_a_plain_fold() {
+    let cluster = Cluster::start("generated_cases_agree_with_a_plain_fold", &["current"; 2]).await;
+    for seed in udaf_conformance::seeds(10) {
+        let (case, table) =
+            (udaf_conformance::generated(seed, &["pivot", "filtered windows"]), format!("t{seed}"));
+        cluster.table(&table, case.batches()).await;
+        case.check("Ballista", cluster.run(&case.sql(&table)).await);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn both_executors_aggregate_and_one_may_die() {
     let mut cluster =
         Cluster::start("both_executors_aggregate_and_one_may_die", &["current"; 2]).await;

@@ -12,7 +12,7 @@ use datafusion::physical_plan::{ExecutionPlan, collect};
 use datafusion::prelude::*;
 use rand::prelude::*;
 use udaf::{Frame, Registry, functions};
-use udaf_conformance::{cases, registry};
+use udaf_conformance::{cases, generated, registry, seeds};
 use udaf_datafusion::{aggregate_udf, register, register_replacing};
 
 fn config(partitions: usize, batch_size: usize) -> SessionConfig {
@@ -73,6 +73,17 @@ async fn conformance_at_each_partition_count_and_batch_size() {
     for (partitions, rows) in [(1, 1), (1, 8192), (8, 1), (8, 8192)] {
         let context = || SessionContext::new_with_config(config(partitions, rows));
         conform(&format!("{partitions} partitions, batches of {rows}"), context, "").await;
+    }
+}
+
+#[tokio::test]
+async fn generated_cases_agree_with_a_plain_fold() {
+    for seed in seeds(60) {
+        let case = generated(seed, &["pivot"]);
+        let config = config(1 + seed as usize % 3, if seed % 2 == 0 { 8192 } else { 100 });
+        let context = with_table(SessionContext::new_with_config(config), case.batches());
+        let outcome = run(&context, &case.sql("t")).await;
+        case.check("DataFusion", outcome.map(|(rows, _)| rows).map_err(|error| error.to_string()));
     }
 }
 

@@ -3,28 +3,31 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use udaf::arrow::array::RecordBatch;
-use udaf::arrow::datatypes::{DataType, Field, Schema};
+use udaf::arrow::datatypes::{DataType, Field, Schema, TimeUnit};
+use udaf::engine::types::{DURATION, INSTANT_ZONE, TIME, TIMESTAMP, map_type};
 
 use crate::json;
 
 /// One query, with its input and its right result.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Case {
     /// What it shows.
     pub name: String,
-    columns: Vec<String>,
-    partitions: Vec<Vec<Vec<Json>>>,
+    pub(crate) columns: Vec<String>,
+    pub(crate) partitions: Vec<Vec<Vec<Json>>>,
     /// The keys; beside a window, the columns that tell its rows apart.
     #[serde(default)]
     pub by: Vec<String>,
     /// The aggregates.
     pub calls: Vec<CaseCall>,
-    expect: Option<Vec<Vec<Json>>>,
+    /// The SQL of a generated case, whose table is `{table}`.
+    pub(crate) query: Option<String>,
+    pub(crate) expect: Option<Vec<Vec<Json>>>,
     /// Words that the error must hold, if one is expected.
     pub error: Option<Vec<String>>,
     /// For each of our adapters that is documented to differ, why.
@@ -33,7 +36,7 @@ pub struct Case {
 }
 
 /// One aggregate of a case.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CaseCall {
@@ -52,11 +55,11 @@ pub struct CaseCall {
     /// Whether it has DISTINCT.
     #[serde(default)]
     pub distinct: bool,
-    over: Option<String>,
+    pub(crate) over: Option<String>,
 }
 
 impl CaseCall {
-    fn sql(&self) -> String {
+    pub(crate) fn sql(&self, has_inner_order: bool) -> String {
         let constants = self.constants.iter().map(|constant| match constant {
             Json::String(text) => format!("'{}'", text.replace('\'', "''")),
             other => other.to_string(),
@@ -65,12 +68,15 @@ impl CaseCall {
         let clause = |before: &str, text: &Option<String>, after: &str| {
             text.as_ref().map(|text| format!("{before}{text}{after}")).unwrap_or_default()
         };
+        let (inner, outer) =
+            if has_inner_order { (&self.order_by, &None) } else { (&None, &self.order_by) };
         format!(
-            "{}({}{}{}){}{}",
+            "{}({}{}{}){}{}{}",
             self.function,
             if self.distinct { "DISTINCT " } else { "" },
             operands.join(", "),
-            clause(" ORDER BY ", &self.order_by, ""),
+            clause(" ORDER BY ", inner, ""),
+            clause(" WITHIN GROUP (ORDER BY ", outer, ")"),
             clause(" FILTER (WHERE ", &self.filter, ")"),
             clause(" OVER (", &self.over, ")"),
         )
@@ -86,7 +92,16 @@ fn field(column: &str) -> Field {
         "float" => DataType::Float32,
         "double" => DataType::Float64,
         "decimal" => DataType::Decimal128(10, 2),
+        "wide decimal" => DataType::Decimal128(38, 6),
         "string" => DataType::Utf8,
+        "dictionary" => DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into()),
+        "binary" => DataType::Binary,
+        "date" => DataType::Date32,
+        "timestamp" => TIMESTAMP,
+        "instant" => DataType::Timestamp(TimeUnit::Microsecond, Some(INSTANT_ZONE.into())),
+        "time" => TIME,
+        "duration" => DURATION,
+        "map" => map_type(field("key string").with_nullable(false), field("value long")),
         "array" => DataType::new_list(DataType::Float64, true),
         "struct" => DataType::Struct(["value double", "weight double"].map(field).to_vec().into()),
         other => panic!("there is no type {other}"),
@@ -102,8 +117,11 @@ impl Case {
 
     /// The query, over a table of this name.
     pub fn sql(&self, table: &str) -> String {
+        if let Some(query) = &self.query {
+            return query.replace("{table}", table);
+        }
         let calls = self.calls.iter().enumerate();
-        let calls = calls.map(|(index, call)| format!("{} AS c{index}", call.sql()));
+        let calls = calls.map(|(index, call)| format!("{} AS c{index}", call.sql(true)));
         let columns: Vec<String> = self.by.iter().cloned().chain(calls).collect();
         let query = format!("SELECT {} FROM {table}", columns.join(", "));
         if self.by.is_empty() || self.calls[0].over.is_some() {
@@ -150,12 +168,22 @@ impl Case {
         let place = format!("{} ({setting})", self.name);
         match (outcome, &self.expect, &self.error) {
             (Ok(rows), Some(expected), None) => {
-                let is_found = |wanted: &Vec<Json>| {
-                    let wanted = wanted.clone().into();
-                    rows.iter().filter(|row| json::are_close(row, &wanted)).count() == copies
-                };
-                let agree = rows.len() == expected.len() * copies && expected.iter().all(is_found);
-                assert!(agree, "{place}: expected {expected:?}, found {rows:?}");
+                let mut left = HashMap::<_, Vec<&Json>>::new();
+                rows.iter().for_each(|row| left.entry(json::integers(row)).or_default().push(row));
+                for wanted in expected
+                    .iter()
+                    .flat_map(|row| std::iter::repeat_n(Json::from(row.clone()), copies))
+                {
+                    let alike = left.entry(json::integers(&wanted)).or_default();
+                    let Some(at) = alike.iter().position(|row| json::are_close(row, &wanted))
+                    else {
+                        let left: Vec<String> =
+                            left.values().flatten().take(20).map(|row| row.to_string()).collect();
+                        panic!("{place}: expected {wanted}, found {}", left.join(", "));
+                    };
+                    alike.swap_remove(at);
+                }
+                assert_eq!(rows.len(), expected.len() * copies, "{place}: the number of rows");
             }
             (Err(message), None, Some(words)) => {
                 let has_words = words.iter().all(|word| message.contains(word));

@@ -4,6 +4,8 @@ use udaf::arrow::datatypes::{DataType, Field, Schema};
 use udaf::prelude::*;
 use udaf::{AggregateFunction, Record, Result, ScalarFunction, UntypedAggregate, Value, Variadic};
 
+use crate::collections::{Census, Stock};
+
 /// These aggregates, and the standard ones with `u_` ahead of their names, which engines have taken.
 // As theirs is, so that a program that only depends on this crate does not compile them.
 #[cfg_attr(debug_assertions, inline)]
@@ -19,6 +21,8 @@ pub fn registry() -> Registry {
         AggregateFunction::new::<Bounds>(),
         AggregateFunction::new::<Trail>(),
         AggregateFunction::new::<Largest>(),
+        AggregateFunction::new::<Census>(),
+        AggregateFunction::new::<Stock>(),
         AggregateFunction::untyped("untyped_mean", UntypedMean),
         kind_of,
     ];

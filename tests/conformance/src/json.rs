@@ -1,43 +1,43 @@
-//! Rows between JSON and Arrow. Decimals and floats that are not finite are JSON strings.
+//! Rows between JSON and Arrow. A duration is its microseconds, and what else JSON lacks is a string.
 
 use serde_json::Value as Json;
 use udaf::Value;
-use udaf::arrow::array::RecordBatch;
+use udaf::arrow::array::{ArrayRef, RecordBatch};
 use udaf::arrow::datatypes::{DataType, SchemaRef};
+use udaf::chrono::TimeDelta;
 use udaf::engine::{types, value};
 
 pub(crate) fn to_batch(schema: &SchemaRef, rows: &[Vec<Json>]) -> RecordBatch {
     let columns = schema.fields().iter().enumerate().map(|(index, field)| {
-        let values: Vec<Value> =
-            rows.iter().map(|row| to_value(&row[index], field.data_type())).collect();
-        value::build(field.data_type(), &values.iter().collect::<Vec<_>>()).unwrap()
+        let plain = match field.data_type() {
+            DataType::Dictionary(_, values) => values,
+            other => other,
+        };
+        let values: Vec<Value> = rows.iter().map(|row| to_value(&row[index], plain)).collect();
+        let column = value::build(plain, &values.iter().collect::<Vec<_>>()).unwrap();
+        types::cast_exactly(&column, field.data_type()).unwrap()
     });
     RecordBatch::try_new(schema.clone(), columns.collect()).unwrap()
 }
 
 fn to_value(json: &Json, data_type: &DataType) -> Value {
-    match (json, data_type) {
-        (Json::Null, _) => Value::Null,
-        (Json::Bool(flag), _) => Value::Bool(*flag),
-        (Json::String(text), DataType::Utf8) => text.as_str().into(),
-        (Json::String(text), &DataType::Decimal128(digits, scale)) => {
-            Value::Decimal { units: types::parse_decimal(text, digits, scale).unwrap(), scale }
-        }
-        (Json::String(text), _) => Value::Float(text.parse().unwrap()),
-        (_, DataType::Struct(fields)) => Value::Struct(
-            fields.iter().map(|field| to_value(&json[field.name()], field.data_type())).collect(),
-        ),
-        (Json::Array(items), DataType::List(item)) => {
-            Value::List(items.iter().map(|own| to_value(own, item.data_type())).collect())
-        }
-        _ if data_type.is_floating() => json.as_f64().unwrap().into(),
-        _ => json.as_i64().unwrap().into(),
+    match (json.as_i64(), data_type) {
+        (Some(ticks), DataType::Duration(_)) => TimeDelta::microseconds(ticks).into(),
+        _ => value::from_json(&json.to_string(), data_type)
+            .unwrap_or_else(|| panic!("{json} is no {data_type}")),
     }
 }
 
 pub(crate) fn from_batch(batch: &RecordBatch) -> Vec<Json> {
+    let plain =
+        |own: &ArrayRef| types::cast_exactly(own, &types::widened(own.data_type())).unwrap();
+    let columns: Vec<_> = batch
+        .columns()
+        .iter()
+        .map(|own| if own.data_type().is_nested() { own.clone() } else { plain(own) })
+        .collect();
     let row = |row| {
-        let cells = batch.columns().iter();
+        let cells = columns.iter();
         cells.map(|cell| from_value(value::read(cell, row).unwrap(), cell.data_type())).collect()
     };
     (0..batch.num_rows()).map(row).collect()
@@ -57,11 +57,29 @@ fn from_value(value: Value, data_type: &DataType) -> Json {
         Value::Struct(values) => std::iter::zip(inside, values)
             .map(|(field, value)| (field.name(), from_value(value, field.data_type())))
             .collect(),
-        other => value::format_cell(&value::build(data_type, &[&other]).unwrap(), 0).into(),
+        Value::Map(entries) => entries
+            .into_iter()
+            .map(|(key, own)| {
+                (
+                    value::to_text(key, inside[0].data_type()).unwrap(),
+                    from_value(own, inside[1].data_type()),
+                )
+            })
+            .collect(),
+        Value::Duration(length) => length.num_microseconds().into(),
+        Value::Time(own) => own.format("%T%.6f").to_string().into(),
+        Value::Timestamp(own) => own.format("%F %T%.6f").to_string().into(),
+        Value::Instant(own) => own.format("%F %T%.6f+00:00").to_string().into(),
+        other => value::to_text(other, data_type).unwrap().into(),
     }
 }
 
-/// Floats agree to seven digits, and everything else exactly.
+/// The cells of a row that are integers. Rows that agree have the same ones.
+pub(crate) fn integers(row: &Json) -> Vec<i64> {
+    row.as_array().into_iter().flatten().filter_map(Json::as_i64).collect()
+}
+
+/// Floats agree to seven digits or nine places, and everything else exactly.
 pub(crate) fn are_close(left: &Json, right: &Json) -> bool {
     match (left, right) {
         (Json::Array(left), Json::Array(right)) => {
@@ -69,7 +87,7 @@ pub(crate) fn are_close(left: &Json, right: &Json) -> bool {
         }
         _ if left.is_f64() && right.is_f64() => {
             let (left, right) = (left.as_f64().unwrap(), right.as_f64().unwrap());
-            (left - right).abs() <= 1e-7 * right.abs()
+            (left - right).abs() <= 1e-7 * right.abs() + 1e-9
         }
         _ => left == right,
     }

@@ -12,16 +12,22 @@
 //! }
 //! ```
 //!
-//! An adapter that is tested from another language can read the same cases from [`CASES`].
+//! [`generated`] gives larger cases of every type and shape, whose right result is that of a plain fold.
+//!
+//! An adapter that is tested from another language can read the same cases from [`CASES`], and a
+//! generated one as its JSON.
 
 mod brittle;
 mod case;
+mod collections;
 mod functions;
+mod generate;
 mod json;
 
 pub use self::brittle::brittle;
 pub use self::case::{Case, CaseCall};
 pub use self::functions::registry;
+pub use self::generate::{generated, seeds};
 
 /// Every case, as JSON. Decimals, and floats that are not finite, are strings there.
 pub const CASES: &str = include_str!("../cases.json");
