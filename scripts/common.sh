@@ -29,3 +29,33 @@ build_example() {
     wheel=$(cd engines/example && "$target/debug/udaf" build python $([ $# -gt 0 ] || echo --debug))
     pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$wheel"
 }
+
+# Built with the whole workspace's features, so that no dependency is compiled again.
+plugin="--quiet --workspace --example conformance --features udaf-plugin/sqlite"
+
+build_programs() {
+    cargo build $plugin --bin udaf-duckdb --bin udaf
+    export UDAF="$target/debug/udaf"
+    mkdir -p "$target/python"
+}
+
+build_spark() {
+    jar=$("$UDAF" build spark --debug -- $plugin,udaf-plugin/spark)
+    ln -f "$jar" "$target/python"
+}
+
+# The tests run the install step that it prints.
+build_postgres() {
+    export CONFORMANCE_POSTGRES CONFORMANCE_POSTGRES_ADVICE="$target/postgres-advice"
+    CONFORMANCE_POSTGRES=$("$UDAF" build postgres --debug -- $plugin,udaf-plugin/postgres 2>"$CONFORMANCE_POSTGRES_ADVICE") ||
+        { cat "$CONFORMANCE_POSTGRES_ADVICE" >&2 && false; }
+}
+
+# One library is the Python module, and the extension of DuckDB and of SQLite.
+build_module() {
+    CONFORMANCE_EXTENSION=$("$target/debug/udaf-duckdb" $plugin)
+    export CONFORMANCE_EXTENSION PYTHONPATH="$target/python" CONFORMANCE_LIBRARY="$target/python/conformance.abi3.so"
+    for library in "$target"/debug/examples/libconformance.so "$target"/debug/examples/libconformance.dylib; do
+        [ ! -e "$library" ] || ln -f "$library" "$CONFORMANCE_LIBRARY"
+    done
+}

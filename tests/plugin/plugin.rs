@@ -9,6 +9,8 @@ use udaf::prelude::*;
 use udaf::{AggregateFunction, Any, AnyDecimal, Decimal, ScalarFunction};
 
 static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
+static PEAK_BYTES: AtomicI64 = AtomicI64::new(0);
+static FOLDED_ROWS: AtomicI64 = AtomicI64::new(0);
 
 struct Counting;
 
@@ -16,7 +18,8 @@ struct Counting;
 // SAFETY: every call goes on to the system's allocator, unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LIVE_BYTES.fetch_add(layout.size() as i64, Relaxed);
+        let size = layout.size() as i64;
+        PEAK_BYTES.fetch_max(LIVE_BYTES.fetch_add(size, Relaxed) + size, Relaxed);
         // SAFETY: as above.
         unsafe { System.alloc(layout) }
     }
@@ -88,6 +91,29 @@ impl Tally {
 
     #[finish]
     fn rows(&self) -> i64 {
+        self.0
+    }
+}
+
+/// The last time. It counts how often any row is reduced.
+#[derive(Udaf, Clone, Default)]
+struct Latest(Option<i64>);
+
+#[udaf::aggregate(sorted_by = time)]
+impl Latest {
+    #[reduce]
+    fn add(&mut self, time: i64) {
+        FOLDED_ROWS.fetch_add(1, Relaxed);
+        self.0 = Some(time);
+    }
+
+    #[merge]
+    fn append(&mut self, later: &Self) {
+        self.0 = later.0.or(self.0);
+    }
+
+    #[finish]
+    fn time(&self) -> Option<i64> {
         self.0
     }
 }
@@ -189,8 +215,22 @@ fn registry() -> udaf::Result<Registry> {
     let mixed = AggregateFunction::new::<OfAny>().or::<OfInteger>().or::<OfList>().renamed("mixed");
     let scalars = [
         live_bytes,
+        // Each of these starts again when it is read.
+        ScalarFunction::new("peak_bytes", || PEAK_BYTES.swap(0, Relaxed)).volatile(),
+        ScalarFunction::new("folded_rows", || FOLDED_ROWS.swap(0, Relaxed)).volatile(),
+        ScalarFunction::new("exhaust_memory", || {
+            std::hint::black_box(Vec::<u8>::with_capacity(1 << 60)).len() as i64
+        })
+        .volatile(),
         ScalarFunction::new("splitUDF2", |text: &str| {
             text.split(',').map(String::from).collect::<Vec<_>>()
+        }),
+        ScalarFunction::new("generated_case", |seed: u64, lacks: &str| {
+            serde_json::to_string(&udaf_conformance::generated(
+                seed,
+                &lacks.split(", ").collect::<Vec<_>>(),
+            ))
+            .ok()
         }),
         ScalarFunction::new("same_price", |x: Decimal<2>| x),
         ScalarFunction::new("same_decimal", |x: AnyDecimal| x),
@@ -203,7 +243,11 @@ fn registry() -> udaf::Result<Registry> {
     let brittle = brittle.unwrap_or_default();
     let own = udaf_conformance::registry().with::<Echo>()?.with::<Tally>()?.with::<Priced>()?;
     let average = own.aggregate("untyped_mean")?.renamed("average");
-    let own = own.with::<UdafMedian>()?.with_aggregate(average)?;
+    let extra = std::env::var("EXTRA_NAME")
+        .ok()
+        .map(|name| AggregateFunction::new::<Tally>().renamed(&name));
+    let own = extra.into_iter().try_fold(own, Registry::with_aggregate)?;
+    let own = own.with::<UdafMedian>()?.with::<Latest>()?.with_aggregate(average)?;
     let own = own.with_as::<Before>("total_before")?.with_as::<After>("total_after")?;
     let own =
         brittle.aggregates().cloned().chain([mixed]).try_fold(own, Registry::with_aggregate)?;

@@ -1,10 +1,15 @@
 """The conformance cases, as `tests/conformance/src/case.rs` reads them."""
 
+import collections
 import functools
+import itertools
 import json
 import math
+import os
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from time import monotonic
 
 import conformance
 import pyarrow as pa
@@ -19,11 +24,45 @@ TYPES = {
     "float": pa.float32(),
     "double": pa.float64(),
     "decimal": pa.decimal128(10, 2),
+    "wide decimal": pa.decimal128(38, 6),
     "string": pa.string(),
+    "dictionary": pa.dictionary(pa.int32(), pa.string()),
+    "binary": pa.binary(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "instant": pa.timestamp("us", "UTC"),
+    "time": pa.time64("us"),
+    "duration": pa.duration("us"),
     "array": pa.list_(pa.float64()),
     "struct": pa.struct([("value", pa.float64()), ("weight", pa.float64())]),
+    "map": pa.map_(pa.string(), pa.int64()),
 }
-PARSERS = {"decimal": Decimal, "double": float}
+# What JSON lacks, by its class in Python.
+PARSERS = {
+    Decimal: Decimal,
+    float: float,
+    bytes: bytes.fromhex,
+    date: date.fromisoformat,
+    datetime: datetime.fromisoformat,
+    time: time.fromisoformat,
+}
+CLASSES = {"decimal": Decimal, "wide decimal": Decimal, "double": float, "binary": bytes}
+CLASSES |= {"date": date, "timestamp": datetime, "instant": datetime, "time": time}
+
+
+def generated(brief, lacks):
+    """Cases from seeds, as `udaf_conformance::seeds` gives them."""
+    seconds, start = os.environ.get("UDAF_DIFFERENTIAL_SECONDS"), monotonic()
+    for count, seed in enumerate(itertools.count(int(os.environ.get("UDAF_SEED", 0)))):
+        if monotonic() - start > int(seconds) if seconds else count == brief:
+            print(f"{count} generated cases")
+            return
+        case = json.loads(conformance.generated_case(seed, lacks), object_hook=without_unset)
+        yield seed, case
+
+
+def without_unset(fields):
+    return {name: own for name, own in fields.items() if own is not None and own is not False}
 
 
 def each(cases):
@@ -34,22 +73,28 @@ def needs_sql(case):
     return any("over" in call for call in case["calls"])
 
 
-def partitions(case):
-    columns = [column.split() for column in case["columns"]]
+def columns(case):
+    return [column.split(maxsplit=1) for column in case["columns"]]
 
+
+def partitions(case):
     def array(rows, index, kind):
-        parse = PARSERS.get(kind, lambda value: value)
+        parse = PARSERS.get(CLASSES.get(kind), lambda value: value)
         values = [None if row[index] is None else parse(row[index]) for row in rows]
         return pa.array(values, TYPES[kind])
 
     return [
-        pa.table({name: array(rows, index, kind) for index, (name, kind) in enumerate(columns)})
+        pa.table(
+            {name: array(rows, index, kind) for index, (name, kind) in enumerate(columns(case))}
+        )
         for rows in case["partitions"]
     ]
 
 
 def sql(case, stand_in="", is_spark=False):
     """In DuckDB an aggregate of no arguments needs a stand-in. Spark has a dialect of its own."""
+    if "query" in case:
+        return case["query"].replace("{table}", "t")
     quote, inner_order, outer_order = "''", " ORDER BY {}", ""
     if is_spark:
         quote, inner_order, outer_order = "\\'", "", " WITHIN GROUP (ORDER BY {})"
@@ -85,21 +130,32 @@ def aggregate(case, data, **options):
 
 
 def rows_of(table):
-    return [
-        list(row) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)
-    ]
+    values = (column.to_pylist(maps_as_pydicts="strict") for column in table.columns)
+    return [list(row) for row in zip(*values, strict=True)]
 
 
 def agree(found, expected):
+    if found is None or expected is None:
+        return found is expected
+    if isinstance(expected, dict):
+        # A map may come as its pairs.
+        pairs = found.items() if isinstance(found, dict) else found
+        found = dict(own.values() if isinstance(own, dict) else own for own in pairs)
+        return found.keys() == expected.keys() and all(
+            agree(found[at], expected[at]) for at in found
+        )
     if isinstance(expected, list):
         return len(found) == len(expected) and all(map(agree, found, expected))
-    if isinstance(found, Decimal):
-        return found == Decimal(expected)
-    if isinstance(found, float) and expected is not None:
-        return (
-            math.isnan(found) if expected == "NaN" else math.isclose(found, expected, rel_tol=1e-7)
-        )
-    return type(found) is type(expected) and found == expected
+    if isinstance(found, float) and expected == "NaN":
+        return math.isnan(found)
+    if isinstance(found, float):
+        return math.isclose(found, expected, rel_tol=1e-7, abs_tol=1e-9)
+    if isinstance(found, pa.MonthDayNano):
+        found = timedelta(found.months * 30 + found.days, microseconds=found.nanoseconds // 1000)
+    if isinstance(found, timedelta):
+        return found == timedelta(microseconds=expected)
+    parse = next((PARSERS[own] for own in type(found).__mro__ if own in PARSERS), None)
+    return found == parse(expected) if parse else (type(found), found) == (type(expected), expected)
 
 
 def check(case, run):
@@ -109,15 +165,32 @@ def check(case, run):
             run()
         assert all(word in str(failure.value) for word in case["error"]), failure.value
     else:
-        rows = run()
+        try:
+            rows = run()
+        except Exception as error:
+            raise AssertionError(case["name"]) from error
         rows = rows if isinstance(rows, list) else rows_of(rows)
-        assert len(rows) == len(case["expect"]), rows
-        assert all(any(agree(row, wanted) for row in rows) for wanted in case["expect"]), rows
+        # A generated case has a row's number after its keys, or in place of them.
+        place = slice(len(case["by"]), len(case["by"]) + 1) if "query" in case else slice(0)
+        place = slice(1) if "query" in case and needs_sql(case) else place
+        left = collections.defaultdict(list)
+        for row in rows:
+            left[tuple(row[place])].append(row)
+        for wanted in case["expect"]:
+            alike = left[tuple(wanted[place])]
+            at = next((at for at, row in enumerate(alike) if agree(row, wanted)), None)
+            assert at is not None, f"expected {wanted}, found {alike} in {case['name']}"
+            del alike[at]
+        assert len(rows) == len(case["expect"]), case["name"]
 
 
 def in_spark(spark, case):
     """A DataFrame with the case's partitions."""
-    parts = [spark.createDataFrame(part).coalesce(1) for part in partitions(case)]
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    parts = partitions(case)
+    schema = from_arrow_schema(parts[0].schema, prefer_timestamp_ntz=True)
+    parts = [spark.createDataFrame(part, schema).coalesce(1) for part in parts]
     return functools.reduce(lambda left, right: left.union(right), parts)
 
 

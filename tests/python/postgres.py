@@ -1,6 +1,7 @@
 """A PostgreSQL server of our own, on a private socket, with extensions that it alone sees."""
 
 import contextlib
+import functools
 import os
 import shutil
 import subprocess
@@ -17,7 +18,10 @@ def setting(name):
 
 @contextlib.contextmanager
 def server(*extensions):
-    """Each is a folder from `udaf build postgres`. It gives a function that connects."""
+    """Each is a folder from `udaf build postgres`. It gives a function that connects.
+
+    That has the server's folders as its attributes `libraries` and `scripts`.
+    """
     # The server refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as root:
@@ -38,10 +42,11 @@ def server(*extensions):
         run("initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "-Atrust", "-Uudaf")
         options = f"-k {root} -c listen_addresses= -c fsync=off -c jit=off -c timezone=UTC"
         run("pg_ctl", "start", "--log", f"{root}/log", "--options", options)
+        settings = {"host": root, "user": "udaf", "dbname": "postgres", "prepare_threshold": None}
+        connect = functools.partial(psycopg.connect, autocommit=True, **settings)
+        connect.libraries, connect.scripts = libraries, shared / "extension"
         try:
-            yield lambda: psycopg.connect(
-                host=root, user="udaf", dbname="postgres", autocommit=True, prepare_threshold=None
-            )
+            yield connect
         finally:
             run("pg_ctl", "stop", "--mode=immediate")
 

@@ -40,6 +40,13 @@ def test_conformance(session, case, fast):
     cases.check(case, run)
 
 
+def test_generated_cases_agree_with_a_plain_fold(session):
+    for seed, case in cases.generated(25, "time, inner order, distinct windows, filtered windows"):
+        session.conf.set("spark.udaf.fastPath", seed % 4 > 0)
+        cases.in_spark(session, case).createOrReplaceTempView("t")
+        cases.check(case, lambda: session.sql(cases.sql(case)).toArrow())  # noqa: B023
+
+
 def test_the_iris_program(spark, capsys, monkeypatch):
     spark = spark.newSession()
     monkeypatch.setattr(type(spark), "active", lambda: spark)

@@ -10,17 +10,26 @@ def one(connection, sql):
     return connection.sql(sql).fetchall()[0]
 
 
-@pytest.mark.parametrize("threads", [1, 4])
-@cases.each([case for case in cases.CASES if "duckdb" not in case.get("unlike", {})])
-def test_conformance(duck, case, threads):
+def check(duck, case, threads):
     duck.execute(f"SET threads = {threads}")
     parts = cases.partitions(case)
     for index, part in enumerate(parts):
-        duck.from_arrow(part).to_table(f"part{index}")
+        duck.register("given", part).execute(f"CREATE OR REPLACE TABLE part{index} AS FROM given")
     union = " UNION ALL ".join(f"FROM part{index}" for index in range(len(parts)))
-    duck.execute(f"CREATE VIEW t AS {union}")
+    duck.execute(f"CREATE OR REPLACE VIEW t AS {union}")
     cases.check(case, lambda: pa.table(duck.sql(cases.sql(case, stand_in="1"))))
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@cases.each([case for case in cases.CASES if "duckdb" not in case.get("unlike", {})])
+def test_conformance(duck, case, threads):
+    check(duck, case, threads)
     assert one(duck, "SELECT tally(1) FROM range(3)") == (3,)
+
+
+def test_generated_cases_agree_with_a_plain_fold(duck):
+    for seed, case in cases.generated(80, "nested picks, constants of nothing"):
+        check(duck, case, threads=1 + seed % 4)
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -91,7 +100,7 @@ def test_an_open_argument_takes_any_type_and_a_result_keeps_its_own(duck):
     types = "typeof(u_max(1::INTEGER)), typeof(u_mode(DATE '2026-01-01')), typeof(u_mode('a'))"
     assert one(duck, f"SELECT {types}") == ("BIGINT", "DATE", "VARCHAR")
     with pytest.raises(duckdb.Error, match="cast it"):
-        one(duck, "SELECT u_count_distinct(uuid())")
+        one(duck, "SELECT u_count_distinct('101'::BIT)")
 
 
 def test_what_duckdb_forces(duck):
@@ -103,8 +112,12 @@ def test_what_duckdb_forces(duck):
     for call in ["tally()", "u_count()"]:
         with pytest.raises(duckdb.BinderException):
             one(duck, f"SELECT {call} FROM range(3)")
-    with pytest.raises(duckdb.CatalogException, match="u_last"):
-        one(duck, "SELECT u_last(1)")
+
+
+def test_an_ordered_aggregate_that_is_not_listed_says_so(duck):
+    for rows in [0, 3]:
+        with pytest.raises(duckdb.Error, match=r"`u_last`.*ordered = "):
+            one(duck, f"SELECT u_last(i ORDER BY i) FROM range({rows}) r(i)")
 
 
 def test_scalar_functions(duck):
@@ -121,32 +134,10 @@ def test_a_name_that_is_taken_is_refused():
             connection.load_extension(os.environ["CONFORMANCE_EXTENSION"])
 
 
-def test_a_thousand_queries_leak_nothing(duck):
-    duck.execute("SET threads = 4; CREATE TABLE t AS SELECT i + 20 AS i FROM range(600) r(i)")
-    succeeding = [
-        "SELECT picky(i) FROM t GROUP BY i % 50",
-        "SELECT picky(i) OVER (ORDER BY i ROWS 20 PRECEDING) FROM t",
-        "SELECT picky(i) OVER (), picky(DISTINCT i % 9) OVER (ORDER BY i) FROM t LIMIT 1",
-        "SELECT u_top_k(i::VARCHAR, 3), u_listagg(i::VARCHAR ORDER BY i) FROM t GROUP BY i % 3",
-        "SELECT squares_merge(s) FROM (SELECT squares_state(i) AS s FROM t GROUP BY i % 5)",
-        "SELECT picky(i) FROM t GROUP BY i LIMIT 1",
-    ]
-    failing = [
-        "SELECT picky(500 - i) FROM t GROUP BY i % 2 HAVING i % 2 = 0",
-        "SELECT picky(i - 30) FROM t WHERE i <> 43",
-        "SELECT picky(i), u_sum(9223372036854775807 - i) FROM t GROUP BY i % 2",
-        "SELECT picky(600 - i) OVER (ORDER BY i ROWS 20 PRECEDING) FROM t WHERE i <> 587",
-    ]
-
-    def round_of_queries():
-        for sql in succeeding:
-            assert duck.sql(sql).fetchall()
-        for sql in failing:
-            with pytest.raises(duckdb.Error, match="failed in"):
-                duck.sql(sql).fetchall()
-        return one(duck, "SELECT live_bytes()")[0]
-
-    before = round_of_queries()
-    for _ in range(99):
-        after = round_of_queries()
-    assert after == before
+def test_a_name_that_is_grammar_is_refused(monkeypatch):
+    monkeypatch.setenv("EXTRA_NAME", "coalesce")
+    with (
+        duckdb.connect(config={"allow_unsigned_extensions": True}) as connection,
+        pytest.raises(duckdb.Error, match="`coalesce`"),
+    ):
+        connection.load_extension(os.environ["CONFORMANCE_EXTENSION"])

@@ -1,5 +1,8 @@
 """Each of DuckDB's types gives the built-in's answer or a refusal, and never another value."""
 
+import os
+from decimal import Decimal
+
 import duckdb
 import pytest
 
@@ -24,12 +27,12 @@ ANSWERED = {
     "TIMESTAMP_MS": ["2300-01-01 00:00:00.001", "1500-01-01"],
     "TIMESTAMP_NS": ["2026-01-01 00:00:00.000000001", "2026-01-01 00:00:00.000000002"],
     "JSON": ["[1]", "[2]"],
-    "INTERVAL": ["9 hours", "100 hours", "-3 hours"],
+    "INTERVAL": ["9 hours", "100 hours", "-3 hours", "2 days", "1 month"],
+    "UUID": [f"{first}0000000-0000-0000-0000-000000000001" for first in "70f8"],
     "TIME": ["9:05", "10:30"],
 }
 REFUSED = {
     "TIMETZ": ["9:05:00+02", "10:30:00+05"],
-    "UUID": ["00000000-0000-0000-0000-000000000001"],
     "BIT": ["101"],
     "VARIANT": ["1.5"],
     "UNION(a VARCHAR)": ["x"],
@@ -127,7 +130,7 @@ def test_a_declared_decimal_or_timestamp_is_never_rounded(duck):
     for call, reason in [
         ("same_price(0.125)", "0.125 does not fit"),
         ("priced(1, 0.125)", "the constant `_?least` takes"),
-        ("same_time('2026-03-01 00:00:00.000000001'::TIMESTAMP_NS)", "does not fit"),
+        ("same_time('2026-03-01 00:00:00.000000001'::TIMESTAMP_NS)", "round it first"),
         ("same_decimal(1.5::DOUBLE)", "No function matches"),
     ]:
         with pytest.raises(duckdb.Error, match=reason):
@@ -141,7 +144,7 @@ def test_scalar_functions_keep_the_value_of_any(duck):
     assert one(duck, f"first_value_of([{late}]) = {late}", "") == (True,)
 
 
-def test_state_values_keep_the_types_that_stored_ones_have(duck):
+def test_a_typed_null_gives_the_type_of_a_merged_result(duck):
     def merged(value, kind):
         state = f"FROM (SELECT u_min_state({value}) AS s)"
         return one(duck, f"u_min_merge(s, NULL::{kind}) = {value}", state)
@@ -150,12 +153,50 @@ def test_state_values_keep_the_types_that_stored_ones_have(duck):
     day = "'2026-03-01'::TIMESTAMP_S"
     assert merged(day, "TIMESTAMP_NS") == merged(day, "TIMESTAMP_S") == (True,)
     assert merged(f"'mid'::{ENUM}", ENUM) == (True,)
-    with pytest.raises(duckdb.Error, match="does not fit"):
-        merged("'1e-30'::DECIMAL(38, 30)", "DECIMAL(38, 30)")
+    assert merged("'1e-30'::DECIMAL(38, 30)", "DECIMAL(38, 30)") == (True,)
+    with pytest.raises(duckdb.Error, match="`u_min_merge`"):
+        merged("'1e-30'::DECIMAL(38, 30)", "DECIMAL(38, 2)")
 
 
-def test_a_collation_is_unseen_so_the_manual_folds_case_first(duck):
+def test_strings_follow_their_collation_or_are_refused(duck):
     fill(duck, "VARCHAR", ["a", "A", "B"])
-    rows = "FROM (SELECT x COLLATE NOCASE AS x FROM t)"
-    assert one(duck, "u_count(DISTINCT x), u_count_distinct(lower(x))", rows) == (2, 2)
-    assert one(duck, "u_max_by(x, lower(x)), max(x)", rows) == ("B", "B")
+
+    def under(collation, calls):
+        return one(duck, calls, f"FROM (SELECT n, x COLLATE {collation} AS x FROM t)")
+
+    assert under("NOCASE", "u_count_distinct(x), u_count_distinct([x]), u_max(x)") == (2, 3, "B")
+    assert under("NOCASE", "u_count_distinct(lower(x)), u_max_by(x, lower(x))") == (2, "B")
+    for collation in ["NOACCENT", "de"]:
+        with pytest.raises(duckdb.Error, match=r"`u_max`.*COLLATE C"):
+            under(collation, "u_max(x)")
+        assert under(collation, "u_max(x COLLATE C), u_max_by(x, n), u_count(x)") == ("a", "a", 4)
+
+
+def test_the_default_collation_is_followed():
+    settings = {"allow_unsigned_extensions": True, "default_collation": "nocase"}
+    with duckdb.connect(config=settings) as connection:
+        connection.load_extension(os.environ["CONFORMANCE_EXTENSION"])
+        assert one(connection, "u_max(x)", "FROM (VALUES ('a'), ('B')) t(x)") == ("B",)
+
+
+def test_nothing_is_cast_inside_a_list(duck):
+    fill(duck, "DECIMAL(38, 22)[]", ["[1e-19]", "[2e-19]"])
+    calls = "u_count_distinct_each(x), u_max_each(x), u_sum_each(x)"
+    assert one(duck, calls) == ([2], [Decimal("2e-19")], [Decimal("4e-19")])
+    levels = f"FROM (VALUES (['mid']), (['high'])) t(x), LATERAL (SELECT x::{ENUM}[] AS y)"
+    assert one(duck, "u_max_each(y)", levels) == (["high"],)
+    arrays = "FROM (VALUES (array_value(1.5, 2)), (array_value(2.5, 1))) t(x)"
+    calls = "u_count_distinct(x), u_avg_each(x), u_median_each(x)"
+    assert one(duck, calls, arrays) == (2, [2.0, 1.5], [2.0, 1.5])
+
+
+def test_a_tuple_is_a_key(duck):
+    rows = "FROM (VALUES (1, 2, 7.0), (1, 1, 9.0), (2, 0, 8.0)) v(t, id, p)"
+    assert one(duck, "u_ohlc((t, id), p)", rows) == ({"open": 9, "high": 9, "low": 7, "close": 8},)
+
+
+def test_times_keep_their_nanoseconds_and_intervals_add_up(duck):
+    fill(duck, "TIMESTAMP_NS", ["2026-01-01 00:00:00.000000001", "2026-01-01 00:00:01.000000002"])
+    assert one(duck, "u_session_count(x, 1)") == (2,)
+    lengths = "FROM (VALUES (INTERVAL 1 HOUR), (INTERVAL 2 HOUR)) t(x)"
+    assert one(duck, "u_sum(x)::VARCHAR, u_avg(x)::VARCHAR", lengths) == ("03:00:00", "01:30:00")

@@ -1,5 +1,6 @@
 """The crate that users copy, built as the manual says, and the stored state that pyarrow opens."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -47,3 +48,21 @@ def test_pyarrow_opens_a_state_file():
     table = pa.ipc.open_file(cases.ROOT / "tests/frozen/v1.state").read_all()
     assert json.loads(table.schema.metadata[b"udaf.state"])["format"] == 1
     assert table["sum n"].to_pylist() == [{"sum": 16, "count": 4}]
+
+
+def test_an_integer_of_the_author_does_not_wrap_in_a_release_build(tmp_path):
+    (tmp_path / "Cargo.toml").write_text(
+        """package = { name = "sums", edition = "2024" }
+lib = { path = "lib.rs", crate-type = ["cdylib"] }
+features = { sqlite = [] }"""
+    )
+    (tmp_path / "lib.rs").write_text(
+        """#[unsafe(no_mangle)]
+extern "C" fn can_double(x: i32) -> bool { std::panic::catch_unwind(|| x + x).is_ok() }"""
+    )
+    environment = os.environ | {"CARGO_TARGET_DIR": str(tmp_path / "target")}
+    command = [os.environ["UDAF"], "build", "sqlite"]
+    path = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    can_double = ctypes.CDLL(path.strip()).can_double
+    can_double.restype = ctypes.c_bool
+    assert (can_double(1), can_double(2**30)) == (True, False)

@@ -1,6 +1,7 @@
 """What pandas, Polars and DuckDB mean by their columns is kept."""
 
 import datetime
+import functools
 import uuid
 
 import cases
@@ -31,6 +32,31 @@ def of_duckdb():
 
 def row_of(data, *calls):
     return cases.rows_of(udaf.aggregate(data, *calls))[0]
+
+
+def arrow_or_categories(kind):
+    return None if pa.types.is_dictionary(kind) else pandas.ArrowDtype(kind)
+
+
+def cells(column):
+    """A map is a list of tuples, which pyarrow does not take back."""
+    is_map = any(isinstance(own, list) and own and isinstance(own[0], tuple) for own in column)
+    return list(column) if is_map else pa.array(column).to_pylist()
+
+
+def test_generated_cases_agree_with_a_plain_fold():
+    lacks = "windows, frames, rollup, pivot, joins, companions, nested keys"
+    for seed, case in cases.generated(40, lacks):
+        table = pa.concat_tables(cases.partitions(case))
+        frame = table.to_pandas(types_mapper=arrow_or_categories)
+
+        def grouped(case=case, frame=frame, seed=seed):
+            options = {"as_index": False, "dropna": False, "observed": True, "sort": seed % 4 > 1}
+            result = cases.aggregate(case | {"by": []}, frame.groupby(case["by"], **options))
+            return list(map(list, zip(*(cells(own) for _, own in result.items()), strict=True)))
+
+        whole = functools.partial(cases.aggregate, case, frame)
+        cases.check(case, grouped if case["by"] and seed % 2 else whole)
 
 
 @pytest.mark.parametrize("make", [of_pandas, of_polars, of_duckdb])

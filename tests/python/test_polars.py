@@ -1,11 +1,16 @@
 """Calls as Polars expressions."""
 
+import datetime
+import re
+import zoneinfo
+
 import cases
 import conformance as udaf
 import polars as pl
 import pyarrow as pa
 import pytest
 
+ENGINES = ["in-memory", "streaming"]
 SALES = pl.DataFrame({"shop": ["a", "b", "a"], "x": [1, 2, 4]})
 
 
@@ -19,27 +24,38 @@ def expression(spec, stand_in):
         wanted = wanted.sort_by(spec["order_by"]) if "order_by" in spec else wanted
         row = row.filter(wanted)
     row = row.unique(maintain_order=True) if "distinct" in spec else row
-    columns = [row.struct.field(name) for name in names] if "columns" in spec else [row]
+    columns = [row.struct.field(name) for name in names] if "columns" in spec else [row.is_null()]
     constants = map(pa.scalar, spec.get("constants", []))
     return getattr(udaf, spec["function"].lower())(*columns, *constants)
 
 
-@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
-@cases.each([case for case in cases.CASES if not cases.needs_sql(case)])
-def test_conformance(case, engine):
+def check(case, engine):
     frame = pl.concat([pl.DataFrame(part) for part in cases.partitions(case)], rechunk=False)
 
     def run():
-        calls = {}
-        for number, spec in enumerate(case["calls"]):
-            if spec["function"] == "u_count" and "columns" not in spec:
-                spec = spec | {"function": "tally"}
-            calls[f"call {number}"] = expression(spec, frame.columns[0])
+        specs = enumerate(case["calls"])
+        calls = {f"call {number}": expression(spec, frame.columns[0]) for number, spec in specs}
         rows, keys = frame.lazy(), case.get("by")
-        query = rows.group_by(keys).agg(**calls) if keys else rows.select(**calls)
+        if cases.needs_sql(case):
+            window = re.findall(r"x\d+", case["calls"][0]["over"])
+            calls = {name: own.over(window) if window else own for name, own in calls.items()}
+            query = rows.select(keys, **calls)
+        else:
+            query = rows.group_by(keys).agg(**calls) if keys else rows.select(**calls)
         return query.collect(engine=engine).to_arrow()
 
     cases.check(case, run)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@cases.each([case for case in cases.CASES if not cases.needs_sql(case)])
+def test_conformance(case, engine):
+    check(case, engine)
+
+
+def test_generated_cases_agree_with_a_plain_fold():
+    for seed, case in cases.generated(40, "frames, rollup, pivot, joins, companions"):
+        check(case, ENGINES[seed % 2])
 
 
 def test_beside_the_built_ins():
@@ -64,3 +80,33 @@ def test_scalar_functions_take_values_and_columns():
 def test_state_values_roll_up():
     days = SALES.group_by("shop").agg(udaf.u_percentile_state(pl.col("x"), 0.5))
     assert days.select(udaf.u_percentile_merge(pl.col("x"), 1.0)).item() == 4.0
+
+
+def test_an_argument_of_one_row_is_not_repeated():
+    x = pl.col("x")
+    with pytest.raises(pl.exceptions.PolarsError, match="u_max_by"):
+        SALES.select(udaf.u_max_by(x.filter(x == 2), x))
+    assert SALES.select(udaf.u_max_by(pl.lit(7), x)).item() == 7
+
+
+def test_enums_compare_in_their_declared_order():
+    levels = pl.Series("x", ["mid", "high", "low"], pl.Enum(["low", "mid", "high"]))
+    rows, x = levels.to_frame(), pl.col("x")
+    assert rows.select(udaf.u_max(x)).item() == "high"
+    assert rows.select(udaf.u_max(pl.struct(x))).item() == {"x": "high"}
+    assert rows.select(udaf.u_max_each(pl.concat_list(x))).item().to_list() == ["high"]
+    states = rows.group_by(pl.int_range(3)).agg(udaf.u_max_state(x))
+    assert states.select(udaf.u_max_merge(x, pl.String)).item() == "high"
+    assert cases.rows_of(udaf.aggregate(rows.select(pl.struct(x)), udaf.u_max("x"))) == [
+        [{"x": "high"}]
+    ]
+
+
+def test_a_time_keeps_its_zone():
+    time = datetime.datetime(2026, 1, 3, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo"))
+    t = pl.col("t")
+    found = pl.DataFrame({"t": [time]}).select(udaf.u_max(t), day=udaf.u_time_bucket(t, "day"))
+    assert [own.isoformat() for own in found.row(0)] == [
+        "2026-01-03T01:00:00+09:00",
+        "2026-01-03T00:00:00+09:00",
+    ]

@@ -1,6 +1,8 @@
 """The extension, in a real server."""
 
 import datetime
+import functools
+import json
 import os
 import threading
 from decimal import Decimal
@@ -13,34 +15,60 @@ import pytest
 from psycopg.types.composite import CompositeInfo, register_composite
 
 TYPES = {"long": "int8", "float": "float4", "double": "float8", "decimal": "numeric(10, 2)"}
-TYPES |= {"string": "text", "array": "float8[]", "struct": "weighted"}
+TYPES |= {"string": "text", "array": "float8[]", "struct": "weighted", "map": "jsonb"}
+TYPES |= {"wide decimal": "numeric(38, 6)", "dictionary": "varchar", "binary": "bytea"}
+TYPES |= {"instant": "timestamptz", "duration": "interval"}
 PARALLEL = "SET parallel_setup_cost = 0; SET parallel_leader_participation = off"
 SERVED = [case for case in cases.CASES if "postgres" not in case.get("unlike", {})]
 
 
 def load(pg, case):
     """One table for each partition, and a view of them all."""
-    columns = [column.split() for column in case["columns"]]
+    columns = cases.columns(case)
     listed = ", ".join(f"{name} {TYPES.get(kind, kind)}" for name, kind in columns)
-    values = ", ".join(f"%s::{TYPES.get(kind, kind)}" for _, kind in columns)
+    adapters = {"struct": lambda own: tuple(own.values()), "map": lambda own: json.dumps(dict(own))}
+    pg.execute("DROP SCHEMA scratch CASCADE; CREATE SCHEMA scratch")
     pg.execute("CREATE TYPE weighted AS (value float8, weight float8)")
     parts = cases.partitions(case)
     for number, part in enumerate(parts):
         pg.execute(f"CREATE TABLE t{number} ({listed}) WITH (parallel_workers = 2)")
-        for row in cases.rows_of(part):
-            row = [tuple(own.values()) if isinstance(own, dict) else own for own in row]
-            pg.execute(f"INSERT INTO t{number} VALUES ({values})", row)
+        with pg.cursor().copy(f"COPY t{number} FROM STDIN") as copy:
+            for row in cases.rows_of(part):
+                copy.write_row(
+                    [
+                        adapters[kind](own) if kind in adapters and own is not None else own
+                        for (_, kind), own in zip(columns, row, strict=True)
+                    ]
+                )
     union = " UNION ALL ".join(f"TABLE t{number}" for number in range(len(parts)))
     pg.execute(f"CREATE VIEW t AS {union}")
 
 
 def rows(pg, sql):
-    for (name,) in pg.execute("SELECT typname FROM pg_type WHERE typname ~ '^[a-z].*_result'"):
+    def plain(own):
+        if isinstance(own, list):
+            return list(map(plain, own))
+        return own._asdict() if hasattr(own, "_asdict") else own
+
+    composites = "SELECT typname FROM pg_type WHERE typname ~ '^([a-z].*_result|weighted$)'"
+    for (name,) in pg.execute(composites):
         register_composite(CompositeInfo.fetch(pg, name), pg)
-    return [
-        [own._asdict() if hasattr(own, "_asdict") else own for own in row]
-        for row in pg.execute(sql, binary=True)
-    ]
+    return [plain(list(row)) for row in pg.execute(sql, binary=True)]
+
+
+def make_parallel(pg):
+    pg.execute(PARALLEL)
+    # The planner must take the tables for large ones, or a partial stage does not pay.
+    pg.execute("UPDATE pg_class SET reltuples = 1e6, relpages = 1 WHERE relname ~ '^t[0-9]+$'")
+
+
+def test_generated_cases_agree_with_a_plain_fold(pg):
+    for seed, case in cases.generated(60, "pivot, distinct windows, lists of picked lists"):
+        load(pg, case)
+        pg.execute(f"SET enable_hashagg = {seed % 3 > 0}")
+        if seed % 2:
+            make_parallel(pg)
+        cases.check(case, functools.partial(rows, pg, cases.sql(case)))
 
 
 @cases.each(SERVED)
@@ -57,9 +85,7 @@ def has_partial_stage(case):
 @cases.each([case for case in SERVED if has_partial_stage(case) and any(case["partitions"])])
 def test_conformance_under_a_parallel_plan(pg, case):
     load(pg, case)
-    pg.execute(PARALLEL)
-    # The planner must take the tables for large ones, or a partial stage does not pay.
-    pg.execute("UPDATE pg_class SET reltuples = 1e6, relpages = 1 WHERE relname ~ '^t[0-9]+$'")
+    make_parallel(pg)
     sql = cases.sql(case, stand_in="*")
 
     def run():

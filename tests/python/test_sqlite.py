@@ -43,18 +43,30 @@ def either(request):
             yield connection
 
 
+def check(lite, case):
+    names = [name for name, _ in cases.columns(case)]
+    lite.execute("DROP TABLE IF EXISTS t")
+    lite.execute(f"CREATE TABLE t({', '.join(names)})")
+    rows = cases.rows_of(pa.concat_tables(cases.partitions(case)))
+    insert = f"INSERT INTO t VALUES ({', '.join('?' * len(names))})"
+    lite.executemany(insert, [list(map(stored, row)) for row in rows])
+    cases.check(case, lambda: [list(map(parsed, row)) for row in lite.execute(cases.sql(case))])
+
+
 @cases.each([case for case in cases.CASES if "sqlite" not in case.get("unlike", {})])
 def test_conformance(either, case):
     is_old = isinstance(either, sqlite3.Connection) and sqlite3.sqlite_version_info < (3, 44)
     if is_old and any("order_by" in call for call in case["calls"]):
         pytest.skip("this SQLite has no ORDER BY inside a call")
-    table = pa.concat_tables(cases.partitions(case))
-    either.execute(f"CREATE TABLE t({', '.join(table.column_names)})")
-    insert = f"INSERT INTO t VALUES ({', '.join('?' * table.num_columns)})"
-    for row in cases.rows_of(table):
-        either.execute(insert, [stored(value) for value in row])
-    cases.check(case, lambda: [list(map(parsed, row)) for row in either.execute(cases.sql(case))])
+    check(either, case)
     assert either.execute("SELECT tally() FROM (VALUES (1), (2))").fetchall() == [(2,)]
+
+
+def test_generated_cases_agree_with_a_plain_fold(lite):
+    types = "boolean, decimal, wide decimal, binary, date, timestamp, instant, time, duration"
+    clauses = "distinct windows, distinct pairs, constants of nothing, nested picks, nested keys"
+    for _, case in cases.generated(80, f"{types}, {clauses}, rollup, pivot"):
+        check(lite, case)
 
 
 def test_state_values_pass_between_sqlite_and_duckdb(lite, duck):
@@ -92,3 +104,51 @@ def test_queries_leak_nothing(lite):
 
     round_of_queries()
     assert len({round_of_queries() for _ in range(20)}) == 1
+
+
+def test_results_act_as_their_kind(lite):
+    lite.execute("CREATE TABLE t(x); INSERT INTO t VALUES ('100'), ('9.75'), ('20'), ('60.5')")
+    prices = "SELECT same_price(x) AS v FROM t GROUP BY x HAVING v > 50 ORDER BY v"
+    assert lite.execute(prices).fetchall() == [(60.5,), (100,)]
+    nested = "SELECT json_object('k', u_collect_list(column1)) FROM (VALUES (1), (2))"
+    assert lite.execute(nested).get == '{"k":[1,2]}'
+
+
+def test_times_with_offsets_are_instants(lite):
+    times = "01:30:00-04:00", "01:10:00-05:00", "01:50:00-05:00"
+    rows = ", ".join(f"('2023-11-05 {own}', {100 + 10 * at})" for at, own in enumerate(times))
+    calls = "u_counter_increase(column1, column2), u_ohlc(column1, column2) ->> 'open'"
+    assert lite.execute(f"SELECT {calls} FROM (VALUES {rows})").get == (20, 100)
+
+
+def test_rows_that_have_left_a_frame_are_not_held(lite):
+    """The wide text takes the rows past what a group may hold."""
+    rows = "WITH RECURSIVE t(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM t LIMIT 20000)"
+    call = "u_max_by(printf('%1000d', i), iif(i = 20000, i + 0.5, i)) OVER (ROWS 2 PRECEDING)"
+    assert lite.execute(f"{rows} SELECT max(0 + m) FROM (SELECT {call} AS m FROM t)").get == 20000
+
+
+def test_a_running_frame_does_not_sort_all_its_rows_again(lite):
+    rows = "WITH RECURSIVE t(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM t LIMIT 2000)"
+    lite.execute("SELECT folded_rows()").fetchall()
+    found = lite.execute(f"{rows} SELECT latest(i) OVER (ORDER BY i) FROM t").get
+    assert found == list(range(1, 2001))
+    assert lite.execute("SELECT folded_rows()").get < 2000 * 100
+
+
+def test_states_of_nulls_merge_with_the_rest(lite):
+    rows = "(VALUES (1, NULL, 1), (2, 5, 2), (2, 7, 3), (3, NULL, 0))"
+    states = f"SELECT u_max_by_state(column2, column3) AS s FROM {rows} GROUP BY column1"
+    assert lite.execute(f"SELECT u_max_by_merge(s) FROM ({states})").get == 7
+    assert lite.execute("SELECT u_count_each(NULL)").get == "[]"
+
+
+def test_a_locked_database_takes_the_functions(tmp_path):
+    with (
+        contextlib.closing(sqlite3.connect(tmp_path / "db")) as writer,
+        contextlib.closing(sqlite3.connect(tmp_path / "db", timeout=0)) as reader,
+    ):
+        writer.executescript("CREATE TABLE t(x); BEGIN EXCLUSIVE")
+        conformance.register(reader)
+        writer.commit()
+        assert reader.execute("SELECT u_count() FROM t").fetchone() == (0,)
