@@ -67,7 +67,7 @@ def test_ordered_categories_keep_their_order_in_a_state():
 
 
 def test_an_array_of_numpy_is_a_column():
-    assert list(map(str, udaf.same_value(numpy.array([1, 2])))) == ["1", "2"]
+    assert list(map(list, udaf.words(numpy.array(["a b", "c"])))) == [["a", "b"], ["c"]]
 
 
 def test_errors_and_functions_can_be_pickled():

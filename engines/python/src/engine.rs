@@ -176,7 +176,7 @@ impl Query {
         py.detach(|| {
             std::thread::scope(|scope| {
                 let (sender, receiver) = channel();
-                scope.spawn(move || sender.send(query.collect()));
+                scope.spawn(move || sender.send(query.collect()).is_ok());
                 loop {
                     match receiver.recv_timeout(SIGNAL_INTERVAL) {
                         Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())

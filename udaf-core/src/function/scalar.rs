@@ -231,9 +231,10 @@ impl ScalarFunction {
     pub fn bind(&self, operands: &[Operand]) -> Result<BoundScalar> {
         if let Some(calls) = &self.finishes {
             let overload = finisher::for_operands(calls, operands)?;
-            let (arguments, output) = (overload.arguments.clone(), overload.output.clone());
+            let (arguments, output) =
+                (overload.arguments.clone(), overload.output.data_type().clone());
             let name = self.name.clone();
-            let (restored, collation) = (output.data_type().clone(), None);
+            let (restored, collation) = (output.clone(), None);
             return Ok(BoundScalar {
                 name,
                 identity: None,
@@ -253,7 +254,7 @@ impl ScalarFunction {
                 let cost = match_arguments(&overload.arguments, operands, &mut variables)?;
                 let arguments =
                     overload.arguments.iter().map(|field| variables.resolve(field)).collect();
-                let output = variables.resolve(&overload.output);
+                let output = variables.resolve(&overload.output).data_type().clone();
                 let zone =
                     self.zone.as_ref().or(operands.iter().find_map(|own| zone_of(&own.data_type)));
                 let restored = variables.restored(&overload.output, zone).data_type().clone();
@@ -322,7 +323,7 @@ pub struct BoundScalar {
     name: String,
     identity: Option<String>,
     arguments: Fields,
-    output: Field,
+    output: DataType,
     /// The type of the result as its caller gets it.
     restored: DataType,
     collation: Option<Collation>,
@@ -384,10 +385,7 @@ impl BoundScalar {
             let nulls = plain.fold(None, |nulls, (column, _)| {
                 NullBuffer::union(nulls.as_ref(), column.logical_nulls().as_ref())
             });
-            restore(
-                (self.overload.run)(&columns, rows, nulls, self.output.data_type())?,
-                &self.restored,
-            )
+            restore((self.overload.run)(&columns, rows, nulls, &self.output)?, &self.restored)
         };
         catch_panic(|| Collation::during(self.collation, work))
             .map_err(|error| named(&self.name, error))
