@@ -86,7 +86,9 @@ impl Cargo {
         for feature in features.iter().filter(|own| !is_chosen || own.contains('/')) {
             command.args(["--features", feature]);
         }
-        let messages = tools::output(&mut command, "build the crate")?;
+        // Cargo has shown its complaints. What it prints is for programs.
+        let messages = tools::output(&mut command, "build the crate")
+            .map_err(|_| "`cargo` failed to build the crate")?;
         let artifacts =
             messages.lines().filter_map(|line| serde_json::from_str::<Artifact>(line).ok());
         let (mut sources, mut library) = (HashMap::new(), None);
