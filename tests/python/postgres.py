@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -41,6 +42,9 @@ def server(*extensions):
 
         run("initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "-Atrust", "-Uudaf")
         options = f"-k {root} -c listen_addresses= -c fsync=off -c jit=off -c timezone=UTC"
+        # conda-forge's build does not look beside itself, and from 18 on it can be told to.
+        if int(re.findall(r"\d+", str(setting("version")))[0]) >= 18:
+            options += f" -c extension_control_path={shared} -c dynamic_library_path={libraries}"
         run("pg_ctl", "start", "--log", f"{root}/log", "--options", options)
         settings = {"host": root, "user": "udaf", "dbname": "postgres", "prepare_threshold": None}
         connect = functools.partial(psycopg.connect, autocommit=True, **settings)
