@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 import tarfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cases
 import conformance as udaf
@@ -90,6 +92,26 @@ def test_groups_stay_within_the_overhead_of_the_container(session):
     rows(session, "SELECT peak_bytes()")
     assert lengths.first()[0] == 25001
     assert rows(session, "SELECT peak_bytes()")[0][0] < (384 << 20) / 3
+
+
+def test_a_cancelled_task_stops(session):
+    """Its one group never outgrows its memory, so nothing else would end it."""
+    tracker = session.sparkContext._jsc.sc().statusTracker()
+
+    def until(is_running):
+        for _ in range(600):
+            if any(own.numRunningTasks() for own in tracker.getExecutorInfos()) == is_running:
+                return True
+            time.sleep(0.1)
+        return False
+
+    with ThreadPoolExecutor() as threads:
+        assert until(is_running=False)
+        query = threads.submit(rows, session, f"SELECT u_max(id) FROM range({10**15})")
+        assert until(is_running=True)
+        session.sparkContext.cancelAllJobs()
+        assert "cancel" in str(query.exception())
+    assert until(is_running=False)
 
 
 def test_the_checkpoint_of_a_release_goes_on(session, tmp_path):

@@ -1,4 +1,4 @@
-import org.apache.spark.{SparkConf, TaskContext}
+import org.apache.spark.{SparkConf, TaskContext, TaskKilledException}
 import org.apache.spark.memory.{MemoryConsumer, TaskMemoryManager}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
@@ -58,6 +58,7 @@ private final class Stage(
   override def hasNext: Boolean = {
     while (position == taken.length && (isLeaving || input.hasNext)) {
       if (!isLeaving) group()
+      stopIfCancelled()
       taken = Native(Native.Take, id)
       position = 0
       isLeaving = taken.nonEmpty
@@ -65,9 +66,14 @@ private final class Stage(
     position < taken.length
   }
 
+  /** The input need not notice: a range that gives one row at a time never does. */
+  private def stopIfCancelled(): Unit =
+    if (TaskContext.get().isInterrupted()) throw new TaskKilledException("the task was cancelled")
+
   private def group(): Unit = {
     var (fits, peak) = (true, metrics("peakMemory").value)
     while (fits && input.hasNext) {
+      stopIfCancelled()
       batch.clear()
       fill(batch)
       val held = Platform.getLong(Native(operation, id, batch), BYTE_ARRAY_OFFSET)
