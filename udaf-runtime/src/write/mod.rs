@@ -39,6 +39,10 @@ pub struct Output {
     state: Option<(State, PathBuf)>,
 }
 
+// The state that it saves is only read, so a panic leaves nothing half changed.
+impl std::panic::UnwindSafe for Output {}
+impl std::panic::RefUnwindSafe for Output {}
+
 impl Output {
     /// The file at this path.
     pub fn new(path: impl AsRef<Path>) -> Self {
