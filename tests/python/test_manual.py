@@ -25,6 +25,7 @@ def pages_with(language):
 @pages_with("python")
 def test_python(page, request):
     program = "".join(blocks(page, "python"))
+    assert "\nassert " in program, "a page shows its results by asserting them"
     if "pyspark" in program:
         request.getfixturevalue("java")
     subprocess.run([sys.executable, "-c", program], cwd=cases.ROOT, check=True)
