@@ -42,8 +42,6 @@ RESULTS = {
     "trail s n": "abcb",
 }
 OF_ONE_TYPE = {"u_median", "u_percentile", "u_exact_sum", "trail"}
-# SQLite's times were text.
-AS_TEXT = {"u_session_count t =1", "u_time_weighted_avg t x"}
 
 
 def parts(call):
