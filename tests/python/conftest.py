@@ -8,6 +8,9 @@ import duckdb
 import pytest
 from postgres import server
 
+# To print a backtrace, Rust caches debug symbols, which the tests of leaks would count as ours.
+os.environ["RUST_BACKTRACE"] = "0"
+
 NO_JAVA = "Java is not installed, so the Spark tests were left out"
 NO_POSTGRES = "PostgreSQL, its headers or libclang is not installed, so its tests were left out"
 

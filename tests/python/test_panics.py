@@ -37,7 +37,7 @@ with pytest.raises(udaf.Error, match="measuring"):
 
 
 def assert_lives(program):
-    settings = {**os.environ, "BRITTLE": "1", "RUST_BACKTRACE": "0"}
+    settings = {**os.environ, "BRITTLE": "1"}
     ended = subprocess.run(
         [sys.executable, "-c", program], env=settings, capture_output=True, text=True
     )
