@@ -116,4 +116,6 @@ def test_a_hash_aggregation_stays_near_work_mem(pg):
     [before] = one(pg, "SELECT live_bytes() + 0 * peak_bytes()")
     counts = pg.execute(f"SELECT u_count_distinct(s) FROM {rows} GROUP BY k").fetchall()
     assert counts == [(200,)] * 500
-    assert one(pg, "SELECT peak_bytes()")[0] - before < 16 << 20
+    # The adapter checks for room by reserving this much, which it never touches.
+    reserved = 8 << 20
+    assert one(pg, "SELECT peak_bytes()")[0] - before - reserved < 8 << 20
