@@ -50,6 +50,11 @@ CLASSES = {"decimal": Decimal, "wide decimal": Decimal, "double": float, "binary
 CLASSES |= {"date": date, "timestamp": datetime, "instant": datetime, "time": time}
 
 
+# How far a float may be from the expected one, as in `tests/conformance/src/json.rs`.
+WRITTEN = {"rel_tol": 1e-7}
+GENERATED = {"rel_tol": 1e-11, "abs_tol": 1e-9}
+
+
 def generated(brief, lacks):
     """Cases from seeds, as `udaf_conformance::seeds` gives them."""
     seconds, start = os.environ.get("UDAF_DIFFERENTIAL_SECONDS"), monotonic()
@@ -134,7 +139,7 @@ def rows_of(table):
     return [list(row) for row in zip(*values, strict=True)]
 
 
-def agree(found, expected):
+def agree(found, expected, tolerance=WRITTEN):
     if found is None or expected is None:
         return found is expected
     if isinstance(expected, dict):
@@ -142,14 +147,16 @@ def agree(found, expected):
         pairs = found.items() if isinstance(found, dict) else found
         found = dict(own.values() if isinstance(own, dict) else own for own in pairs)
         return found.keys() == expected.keys() and all(
-            agree(found[at], expected[at]) for at in found
+            agree(found[at], expected[at], tolerance) for at in found
         )
     if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(agree, found, expected))
+        return len(found) == len(expected) and all(
+            agree(*pair, tolerance) for pair in zip(found, expected, strict=True)
+        )
     if isinstance(found, float) and expected == "NaN":
         return math.isnan(found)
     if isinstance(found, float):
-        return math.isclose(found, expected, rel_tol=1e-7, abs_tol=1e-9)
+        return math.isclose(found, expected, **tolerance)
     if isinstance(found, pa.MonthDayNano):
         found = timedelta(found.months * 30 + found.days, microseconds=found.nanoseconds // 1000)
     if isinstance(found, timedelta):
@@ -176,9 +183,10 @@ def check(case, run):
         left = collections.defaultdict(list)
         for row in rows:
             left[tuple(row[place])].append(row)
+        tolerance = GENERATED if "query" in case else WRITTEN
         for wanted in case["expect"]:
             alike = left[tuple(wanted[place])]
-            at = next((at for at, row in enumerate(alike) if agree(row, wanted)), None)
+            at = next((at for at, row in enumerate(alike) if agree(row, wanted, tolerance)), None)
             assert at is not None, f"expected {wanted}, found {alike} in {case['name']}"
             del alike[at]
         assert len(rows) == len(case["expect"]), case["name"]

@@ -54,7 +54,7 @@ def test_conformance(case, engine):
 
 
 def test_generated_cases_agree_with_a_plain_fold():
-    for seed, case in cases.generated(40, "frames, rollup, pivot, joins, companions"):
+    for seed, case in cases.generated(40, "frames, grouping sets, pivot, joins, companions"):
         check(case, ENGINES[seed % 2])
 
 

@@ -65,7 +65,7 @@ def test_conformance(either, case):
 def test_generated_cases_agree_with_a_plain_fold(lite):
     types = "boolean, decimal, wide decimal, binary, date, timestamp, instant, time, duration"
     clauses = "distinct windows, distinct pairs, constants of nothing, nested picks, nested keys"
-    for _, case in cases.generated(80, f"{types}, {clauses}, rollup, pivot"):
+    for _, case in cases.generated(80, f"{types}, {clauses}, grouping sets, pivot"):
         check(lite, case)
 
 

@@ -37,7 +37,7 @@ fn check_all(setting: &str, run: impl Fn(&Case, &Registry) -> Result<Table>) {
 #[test]
 fn generated_cases_agree_with_a_plain_fold() {
     let (registry, lacks) =
-        (registry(), ["windows", "frames", "rollup", "pivot", "joins", "companions"]);
+        (registry(), ["windows", "frames", "grouping sets", "pivot", "joins", "companions"]);
     for seed in seeds(60) {
         let case = generated(seed, &lacks);
         let whole = || query(&case, case.batches(), &registry);

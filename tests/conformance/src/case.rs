@@ -9,7 +9,7 @@ use udaf::arrow::array::RecordBatch;
 use udaf::arrow::datatypes::{DataType, Field, Schema, TimeUnit};
 use udaf::engine::types::{DURATION, INSTANT_ZONE, TIME, TIMESTAMP, map_type};
 
-use crate::json;
+use crate::json::{self, Tolerance};
 
 /// One query, with its input and its right result.
 #[derive(Deserialize, Serialize)]
@@ -166,6 +166,8 @@ impl Case {
 
     fn check_json(&self, setting: &str, copies: usize, outcome: Result<Vec<Json>, String>) {
         let place = format!("{} ({setting})", self.name);
+        let tolerance =
+            if self.query.is_some() { Tolerance::GENERATED } else { Tolerance::WRITTEN };
         match (outcome, &self.expect, &self.error) {
             (Ok(rows), Some(expected), None) => {
                 let mut left = HashMap::<_, Vec<&Json>>::new();
@@ -175,7 +177,8 @@ impl Case {
                     .flat_map(|row| std::iter::repeat_n(Json::from(row.clone()), copies))
                 {
                     let alike = left.entry(json::integers(&wanted)).or_default();
-                    let Some(at) = alike.iter().position(|row| json::are_close(row, &wanted))
+                    let Some(at) =
+                        alike.iter().position(|row| json::are_close(row, &wanted, tolerance))
                     else {
                         let left: Vec<String> =
                             left.values().flatten().take(20).map(|row| row.to_string()).collect();

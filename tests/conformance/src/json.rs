@@ -79,15 +79,30 @@ pub(crate) fn integers(row: &Json) -> Vec<i64> {
     row.as_array().into_iter().flatten().filter_map(Json::as_i64).collect()
 }
 
-/// Floats agree to seven digits or nine places, and everything else exactly.
-pub(crate) fn are_close(left: &Json, right: &Json) -> bool {
+/// How far a float may be from the expected one.
+#[derive(Clone, Copy)]
+pub(crate) struct Tolerance {
+    relative: f64,
+    absolute: f64,
+}
+
+impl Tolerance {
+    /// The table of cases has its results to seven digits.
+    pub(crate) const WRITTEN: Self = Self { relative: 1e-7, absolute: 0.0 };
+    /// A variance of zero keeps a trace of the rows that have left its frame.
+    pub(crate) const GENERATED: Self = Self { relative: 1e-11, absolute: 1e-9 };
+}
+
+/// Everything but floats must agree exactly.
+pub(crate) fn are_close(left: &Json, right: &Json, tolerance: Tolerance) -> bool {
     match (left, right) {
         (Json::Array(left), Json::Array(right)) => {
-            left.len() == right.len() && left.iter().zip(right).all(|(l, r)| are_close(l, r))
+            left.len() == right.len()
+                && left.iter().zip(right).all(|(l, r)| are_close(l, r, tolerance))
         }
         _ if left.is_f64() && right.is_f64() => {
             let (left, right) = (left.as_f64().unwrap(), right.as_f64().unwrap());
-            (left - right).abs() <= 1e-7 * right.abs() + 1e-9
+            (left - right).abs() <= tolerance.relative * right.abs() + tolerance.absolute
         }
         _ => left == right,
     }

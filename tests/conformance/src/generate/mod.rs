@@ -36,7 +36,7 @@ pub fn seeds(brief: usize) -> impl Iterator<Item = u64> {
 /// | kind | words |
 /// |---|---|
 /// | types | `boolean`, `integer`, `long`, `float`, `double`, `decimal`, `wide decimal`, `string`, `dictionary`, `binary`, `date`, `timestamp`, `instant`, `time`, `duration`, `array`, `struct`, `map` |
-/// | shapes | `windows`, `frames`, `rollup`, `pivot`, `joins`, `companions` |
+/// | shapes | `windows`, `frames`, `grouping sets`, `pivot`, `joins`, `companions` |
 /// | clauses | `distinct windows`, `filtered windows`, `distinct pairs`, and `inner order` where WITHIN GROUP takes its place |
 /// | results | `nested picks` of an `Any`, `lists of picked lists`, and `constants of nothing`: those of a call with constants and no rows |
 /// | keys | `nested keys` |
@@ -50,14 +50,14 @@ pub fn generated(seed: u64, lacks: &[&str]) -> Case {
         Shape::Window(Some(_)) => draw.rows = draw.rows.min(MOST_WINDOW_ROWS),
         Shape::Window(None) => draw.rows = draw.rows.min(2 * MOST_WINDOW_ROWS),
         // Engines differ on cells and grand totals that no row reaches.
-        Shape::Pivot | Shape::Rollup => draw.rows = draw.rows.max(6),
+        Shape::Pivot | Shape::GroupingSets(_) => draw.rows = draw.rows.max(6),
         _ => {}
     }
     let id = draw.numbered("id", |row| row);
     draw.numbered("part", |row| row / 3 % 2);
     let keys: Vec<usize> = match shape {
         Shape::Pivot => vec![draw.numbered("k", |row| row % 3)],
-        Shape::Rollup => (0..2).map(|_| draw.key()).collect(),
+        Shape::GroupingSets(_) => (0..2).map(|_| draw.key()).collect(),
         Shape::KeyJoin => vec![draw.key()],
         _ => (0..draw.random.random_range(0..3)).map(|_| draw.key()).collect(),
     };

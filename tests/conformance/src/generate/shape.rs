@@ -18,11 +18,27 @@ const NAMED: [(&str, &str); 4] = [
     ("date", "DATE"),
 ];
 
+/// Clauses over the keys `{0}` and `{1}`, and the keys of each of their sets.
+const GROUPING_SETS: [GroupingSets; 3] = [
+    ("ROLLUP ({0}, {1})", &[&[0, 1], &[0], &[]]),
+    ("CUBE ({0}, {1})", &[&[0, 1], &[0], &[1], &[]]),
+    ("GROUPING SETS (({0}), ({1}))", &[&[0], &[1]]),
+];
+
+type GroupingSets = (&'static str, &'static [&'static [usize]]);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Frame {
+    /// The first and the last row, from the current one. None is the partition's end.
+    bounds: [Option<i64>; 2],
+    /// Whether those are differences of `id`, and not counts of rows.
+    is_range: bool,
+}
+
 pub(super) enum Shape {
     Groups,
-    /// The frame's first and last row, from the current one. None is the partition's end.
-    Window(Option<[Option<i64>; 2]>),
-    Rollup,
+    Window(Option<Frame>),
+    GroupingSets(GroupingSets),
     Pivot,
     KeyJoin,
     ResultJoin,
@@ -38,12 +54,16 @@ impl Shape {
         let end = [None, Some(-2), Some(0), Some(0), Some(5)]
             .into_iter()
             .filter(|end| end.is_none() || *end >= start);
+        let frame = Frame {
+            bounds: [start, end.choose(random).unwrap()],
+            is_range: random.random_bool(0.3),
+        };
         let all = [
             ("", Self::Groups),
             ("", Self::Groups),
             ("windows", Self::Window(None)),
-            ("frames", Self::Window(Some([start, end.choose(random).unwrap()]))),
-            ("rollup", Self::Rollup),
+            ("frames", Self::Window(Some(frame))),
+            ("grouping sets", Self::GroupingSets(*GROUPING_SETS.choose(random).unwrap())),
             ("pivot", Self::Pivot),
             ("joins", if random.random() { Self::KeyJoin } else { Self::ResultJoin }),
             ("companions", Self::Companions { finishes: random.random() }),
@@ -96,9 +116,10 @@ impl Query<'_> {
         };
         let over = match self.shape {
             Shape::Window(None) => Some(listed("PARTITION BY", &self.key_names())),
-            Shape::Window(Some([start, end])) => Some(format!(
-                "{} ORDER BY id ROWS BETWEEN {} AND {}",
+            Shape::Window(Some(Frame { bounds: [start, end], is_range })) => Some(format!(
+                "{} ORDER BY id {} BETWEEN {} AND {}",
                 listed("PARTITION BY", &self.key_names()),
+                if is_range { "RANGE" } else { "ROWS" },
                 bound(start, "PRECEDING"),
                 bound(end, "FOLLOWING")
             )),
@@ -129,10 +150,10 @@ impl Query<'_> {
         match self.shape {
             Shape::Groups => grouped,
             Shape::Window(_) => format!("{} FROM {{table}}", select(&self.by(), calls)),
-            Shape::Rollup => format!(
-                "{} FROM {{table}} GROUP BY ROLLUP ({})",
+            Shape::GroupingSets((clause, _)) => format!(
+                "{} FROM {{table}} GROUP BY {}",
                 select(&keys, calls),
-                keys.join(", ")
+                clause.replace("{0}", &keys[0]).replace("{1}", &keys[1])
             ),
             Shape::Pivot => {
                 let used = written
@@ -185,15 +206,16 @@ impl Query<'_> {
         }
     }
 
-    /// The rows of each group of these keys. With no keys there is one, even if it has no rows.
-    fn groups(&self, keys: &[usize]) -> BTreeMap<Vec<Cell>, Vec<usize>> {
+    /// The rows of each group of the keys at these positions, with nulls for the other keys. With no
+    /// keys there is one, even if it has no rows.
+    fn groups(&self, set: &[usize]) -> BTreeMap<Vec<Cell>, Vec<usize>> {
         let mut groups: BTreeMap<_, Vec<_>> =
-            keys.is_empty().then(Default::default).into_iter().collect();
+            set.is_empty().then(|| (vec![None; self.keys.len()], Vec::new())).into_iter().collect();
         for row in 0..self.columns[0].cells.len() {
-            groups
-                .entry(keys.iter().map(|at| self.columns[*at].cells[row]).collect::<Vec<_>>())
-                .or_default()
-                .push(row);
+            let cell = |(at, column): (usize, &usize)| {
+                self.columns[*column].cells[row].filter(|_| set.contains(&at))
+            };
+            groups.entry(self.keys.iter().enumerate().map(cell).collect()).or_default().push(row);
         }
         groups
     }
@@ -203,20 +225,19 @@ impl Query<'_> {
             self.calls.iter().map(|call| call.result(self.columns, rows)).collect::<Vec<_>>()
         };
         let keys = |cells: &[Cell]| {
-            let value = |(at, column): (usize, &usize)| {
-                self.columns[*column].value(cells.get(at).copied().flatten())
-            };
-            self.keys.iter().enumerate().map(value).collect::<Vec<_>>()
+            let value = |(column, cell): (&usize, &Cell)| self.columns[*column].value(*cell);
+            self.keys.iter().zip(cells).map(value).collect::<Vec<_>>()
         };
-        let grouped = |depth: usize| {
-            self.groups(&self.keys[..depth])
+        let grouped = |set: &[usize]| {
+            self.groups(set)
                 .into_iter()
                 .map(|(cells, rows)| [keys(&cells), results(&rows)].concat())
         };
-        let all = grouped(self.keys.len());
+        let every_key: Vec<usize> = (0..self.keys.len()).collect();
+        let all = grouped(&every_key);
         match self.shape {
             Shape::Groups | Shape::Companions { .. } => all.collect(),
-            Shape::Rollup => (0..=self.keys.len()).flat_map(grouped).collect(),
+            Shape::GroupingSets((_, sets)) => sets.iter().flat_map(|set| grouped(set)).collect(),
             Shape::KeyJoin => all.filter(|row| !row[0].is_null()).collect(),
             Shape::ResultJoin => all.filter(|row| !row[self.keys.len() + 1].is_null()).collect(),
             Shape::Pivot => {
@@ -229,21 +250,24 @@ impl Query<'_> {
                             .collect::<Vec<_>>(),
                     )
                 };
-                self.groups(&self.keys)
+                self.groups(&every_key)
                     .iter()
                     .map(|(cells, rows)| [keys(cells), cell(rows, 0), cell(rows, 1)].concat())
                     .collect()
             }
             Shape::Window(frame) => {
-                let [start, end] = frame.unwrap_or_default();
+                let Frame { bounds: [start, end], is_range } = frame.unwrap_or_default();
                 let row = |rows: &[usize], at: usize| {
-                    let place =
-                        |offset: i64| (at as i64 + offset).clamp(0, rows.len() as i64) as usize;
+                    // A row's `id` is its number.
+                    let place = |offset: i64| match is_range {
+                        true => rows.partition_point(|id| (*id as i64) < rows[at] as i64 + offset),
+                        false => (at as i64 + offset).clamp(0, rows.len() as i64) as usize,
+                    };
                     let frame =
                         &rows[start.map_or(0, place)..end.map_or(rows.len(), |end| place(end + 1))];
                     [vec![rows[at].into()], results(frame)].concat()
                 };
-                self.groups(&self.keys)
+                self.groups(&every_key)
                     .values()
                     .flat_map(|rows| (0..rows.len()).map(|at| row(rows, at)))
                     .collect()

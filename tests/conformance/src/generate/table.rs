@@ -5,7 +5,7 @@ use rand::prelude::*;
 use serde_json::{Value as Json, json};
 use udaf::chrono::{DateTime, TimeDelta};
 
-/// One column of each has its type's name, with `_` for a space and `x_` ahead of it.
+/// The three nested ones come last.
 pub(super) const TYPES: [&str; 18] = [
     "boolean",
     "integer",
