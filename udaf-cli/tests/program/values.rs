@@ -13,6 +13,13 @@ fn integers_do_not_pass_through_doubles() {
 }
 
 #[test]
+fn an_exact_sum_keeps_the_fraction_of_a_large_decimal() {
+    let large =
+        file("v / 100000000000000000000000012345678.01 / -100000000000000000000000012345678");
+    assert_eq!(large.rows("a.csv --type v=decimal(38,2) --agg exact_sum v"), "0.01");
+}
+
+#[test]
 fn the_advice_on_a_row_of_totals_gives_the_right_sum() {
     let folder = file("d,v / 2026-01-05,1 / 2026-01-17,20 / 2026-01-18,300 / Total,321");
     let query = "a.csv --agg sum v --agg max d";

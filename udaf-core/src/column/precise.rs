@@ -43,14 +43,13 @@ impl Precise {
             return text.parse::<f64>().ok().map(Self::from);
         };
         let fraction: f64 = format!("0.{fraction}").parse().ok()?;
-        let fraction = if text.starts_with('-') { -fraction } else { fraction };
-        // Each part has 48 bits at most, so a float holds it.
-        let (middle, low) = (whole % (1 << 96), whole % (1 << 48));
-        let rest = [low as f64, fraction];
-        Some(match whole - middle {
-            0 => Self { rounded: (whole - low) as f64, rest },
-            high => Self { rounded: high as f64, rest: [(middle - low) as f64, rest[0] + rest[1]] },
-        })
+
+        // Each float takes the leading bits of what those before it have left.
+        let rounded = whole.unsigned_abs() as f64;
+        let left = whole.unsigned_abs().wrapping_sub(rounded as u128) as i128;
+        let rest = [left as f64, (left - left as f64 as i128) as f64 + fraction];
+        let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
+        Some(Self { rounded: sign * rounded, rest: rest.map(|part| sign * part) })
     }
 }
 
