@@ -10,7 +10,7 @@ use udaf::arrow::datatypes::{DataType, Field, FieldRef, Fields, TimeUnit};
 
 use udaf::engine::types::{
     DECIMAL_DIGITS, INSTANT_ZONE, INT128, INTERVAL, TIME, TIMESTAMP, USUAL_DECIMAL, children,
-    has_variables, holds, map_children, replaced,
+    has_variables, holds, map_children, replaced, variables_in,
 };
 use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
 
@@ -170,8 +170,7 @@ fn leave_nested_uncast(list: &mut [Parameter], output: &DataType, is_exact: bool
             || children(own).iter().any(|child| is_at_risk(child.data_type(), is_exact))
     }
     for own in list.iter_mut().filter(|own| !children(&own.data_type).is_empty()) {
-        let is_kept =
-            variables_of(std::slice::from_ref(own)).iter().any(|variable| holds(output, variable));
+        let is_kept = variables_in(&own.data_type).iter().any(|variable| holds(output, variable));
         if !is_kept && is_at_risk(&own.data_type, is_exact) {
             own.declared = Declared::Unconverted;
         }
@@ -293,11 +292,9 @@ fn is_alone(list: &[Parameter], variable: &DataType) -> bool {
 }
 
 fn variables_of(list: &[Parameter]) -> Vec<DataType> {
-    let mut pending: Vec<_> = list.iter().map(|own| &own.data_type).collect();
     let mut found = Vec::new();
-    while let Some(own) = pending.pop() {
-        pending.extend(children(own).iter().map(|child| child.data_type()));
-        if children(own).is_empty() && has_variables(own) && !found.contains(own) {
+    for own in list.iter().flat_map(|own| variables_in(&own.data_type)).rev() {
+        if !found.contains(own) {
             found.push(own.clone());
         }
     }

@@ -3,9 +3,7 @@
 //! DuckDB casts an argument before we see it, and rounds as it sees fit. So where its cast could
 //! round, the parameter gets a type of ours: an alias, which only the casts listed here lead to.
 
-use std::sync::Arc;
-
-use udaf::arrow::array::{Array, ArrayRef, AsArray, ListArray};
+use udaf::arrow::array::{Array, ArrayRef, AsArray};
 use udaf::arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use udaf::engine::types::{
     DECIMAL_DIGITS, INT128, USUAL_DECIMAL, cast_exactly, children, convert_losslessly, enum_type,
@@ -35,7 +33,6 @@ pub(crate) enum Declared {
     Plain,
     UHugeInt,
     BigNum,
-
     /// An alias that takes what DuckDB's own type takes, but refuses a value that would change.
     Exact,
     /// An alias that takes the decimals of one scale.
@@ -142,12 +139,6 @@ pub(crate) fn operands<'a>(
 
 /// The same values in another type, or an error that shows one that would change.
 pub(crate) fn convert(column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    if let (Some(lists), Some(element)) = (column.as_list_opt::<i32>(), list_element(to)) {
-        let (element, offsets, nulls) =
-            (Arc::clone(element), lists.offsets().clone(), lists.nulls().cloned());
-        let values = convert(lists.values(), element.data_type())?;
-        return Ok(Arc::new(ListArray::try_new(element, offsets, values, nulls)?));
-    }
     convert_losslessly(column, to)
         .map_err(|error| blame_infinity(error, std::slice::from_ref(column)))
 }

@@ -3,6 +3,7 @@
 use rusqlite::functions::SubType;
 use rusqlite::types::Value as Plain;
 use udaf::arrow::array::{Array, ArrayRef};
+use udaf::engine::types::without_trailing_zeros;
 use udaf::engine::{error, value};
 use udaf::{Result, Value};
 
@@ -34,8 +35,7 @@ pub(crate) fn stored(result: &ArrayRef) -> Result<Stored> {
 
 /// As text a decimal would sort after every number, and 100 before 20.
 fn number(text: &str) -> Result<Plain> {
-    let digits =
-        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text };
+    let digits = without_trailing_zeros(text);
     let real = digits.parse().ok().filter(|real: &f64| real.to_string() == digits).map(Plain::Real);
     let integer = digits.parse().ok().map(Plain::Integer);
     // A column of one type divides alike in every row.

@@ -35,6 +35,12 @@ fn a_zone_in_text_is_never_ignored() {
 }
 
 #[test]
+fn a_long_text_that_starts_with_a_date_is_text() {
+    let notes = file(&format!("t / 2026-01-01 10:00:00{}", " UTC".repeat(100_000)));
+    assert_eq!(notes.rows("a.csv --agg count_distinct t"), "1");
+}
+
+#[test]
 fn a_date_format_changes_no_value() {
     let latest = |text: &str, format: &str| {
         file(text).rows(&format!("a.csv --date-format {format} --agg max t --agg count_distinct t"))

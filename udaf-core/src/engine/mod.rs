@@ -34,7 +34,8 @@ pub mod types {
         DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, INTERVAL, NUMERIC, OrderedColumn, TIME,
         TIMESTAMP, USUAL_DECIMAL, cast_exactly, children, convert_losslessly, enum_type,
         has_variables, holds, interval_microseconds, is_unread, label_type, list_element,
-        map_children, map_type, parse_decimal, replaced, type_name, widened, widens_to,
+        map_children, map_type, parse_decimal, replaced, tuple_field_name, type_name, variables_in,
+        widened, widens_to, without_trailing_zeros,
     };
 }
 

@@ -19,18 +19,14 @@ impl Signature {
     /// The positions of the arguments by which it orders its rows or picks a value, as far as its
     /// types show. They must still have their variables.
     pub fn compared_arguments(&self) -> Vec<usize> {
-        compared_arguments(self)
+        let argument = |index: &usize| self.input[*index].data_type();
+        let is_kept =
+            |index: &usize| !self.ordered && keeps_one(&self.buffer_type(), argument(index));
+        let (given_back, hidden): (Vec<_>, Vec<_>) = (0..self.input.len())
+            .filter(is_kept)
+            .partition(|index| holds(self.output.data_type(), argument(index)));
+        let key = self.sorted_by.as_ref().and_then(|name| self.input.find(name));
+        let chosen = if hidden.is_empty() { given_back } else { hidden };
+        chosen.into_iter().chain(key.map(|(position, _)| position)).collect()
     }
-}
-
-fn compared_arguments(signature: &Signature) -> Vec<usize> {
-    let argument = |index: &usize| signature.input[*index].data_type();
-    let is_kept =
-        |index: &usize| !signature.ordered && keeps_one(&signature.buffer_type(), argument(index));
-    let (given_back, hidden): (Vec<_>, Vec<_>) = (0..signature.input.len())
-        .filter(is_kept)
-        .partition(|index| holds(signature.output.data_type(), argument(index)));
-    let key = signature.sorted_by.as_ref().and_then(|name| signature.input.find(name));
-    let chosen = if hidden.is_empty() { given_back } else { hidden };
-    chosen.into_iter().chain(key.map(|(position, _)| position)).collect()
 }

@@ -25,3 +25,8 @@ pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     })?;
     checked_units(if whole.starts_with('-') { -units } else { units }, precision).ok()
 }
+
+/// A number in plain notation, without the zeros that end its fraction.
+pub fn without_trailing_zeros(text: &str) -> &str {
+    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }
+}

@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, Float64Array};
 use arrow_schema::DataType;
 
 use super::widen::decimal_shape;
-use super::{cast_exactly, format_cell, widened};
+use super::{cast_exactly, format_cell, widened, without_trailing_zeros};
 use crate::{Result, error};
 
 /// A double holds every number of this many digits.
@@ -41,11 +41,7 @@ pub fn exact_floats(numbers: &ArrayRef) -> Result<ArrayRef> {
 fn written_as_floats(numbers: &ArrayRef) -> Result<ArrayRef> {
     let float = |row: usize| {
         let text = format_cell(numbers, row);
-        let digits = if text.contains('.') {
-            text.trim_end_matches('0').trim_end_matches('.')
-        } else {
-            &text
-        };
+        let digits = without_trailing_zeros(&text);
         let is_exact = |float: &f64| match digits.contains('.') {
             true => float.to_string() == digits,
             false => format!("{float:.0}") == digits.replace("Infinity", "inf"),

@@ -1,15 +1,24 @@
 //! Conversions that are checked value by value.
 
-use arrow_array::{Array, ArrayRef};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, ListArray};
 use arrow_schema::DataType;
 
-use super::{cast_exactly, exact_floats, format_cell, may_round, type_name};
+use super::{cast_exactly, exact_floats, format_cell, list_element, may_round, type_name};
 use crate::{Result, error};
 
 /// The same values in another type, or an error that shows one that would change.
 pub fn convert_losslessly(column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     if column.data_type() == to {
         return Ok(column.clone());
+    }
+    if let (Some(lists), Some(element)) = (column.as_list_opt::<i32>(), list_element(to)) {
+        let values = convert_losslessly(lists.values(), element.data_type())?;
+        let (offsets, nulls) = (lists.offsets().clone(), lists.nulls().cloned());
+        let lists = ListArray::try_new(Arc::clone(element), offsets, values, nulls)?;
+        return cast_exactly(&(Arc::new(lists) as ArrayRef), to);
     }
     if may_round(column.data_type(), to) {
         let remedy = |cause| error!(Data, "{cause}; cast the argument to a DOUBLE to round it");

@@ -9,6 +9,7 @@ mod evolve;
 mod flags;
 mod floats;
 mod lossless;
+mod moment;
 mod narrow;
 pub(crate) mod nested;
 mod ordered;
@@ -25,7 +26,7 @@ use arrow_schema::{DataType, TimeUnit};
 pub use self::cell::format_cell;
 pub use self::conform::{cast_exactly, conform};
 pub(crate) use self::decimal::checked_units;
-pub use self::decimal::parse_decimal;
+pub use self::decimal::{parse_decimal, without_trailing_zeros};
 pub use self::describe::{schema_tree, type_name};
 pub use self::duration::interval_microseconds;
 pub use self::evolve::check_readable;
@@ -33,7 +34,8 @@ pub use self::flags::{DEFAULT, flagged, has_default};
 pub(crate) use self::flags::{DIGITS, SERDE, SOURCE_COLUMN};
 pub use self::floats::{exact_floats, may_round};
 pub use self::lossless::convert_losslessly;
-pub(crate) use self::nested::tuple_field_name;
+pub use self::moment::{Moment, checked_date_format, counts_from_1970};
+pub use self::nested::tuple_field_name;
 pub(crate) use self::nested::with_nulls_inside;
 pub use self::nested::{children, holds, list_element, map_children, map_type, replaced};
 pub use self::ordered::OrderedColumn;
@@ -41,9 +43,9 @@ pub(crate) use self::restore::{restore, zone_of};
 pub use self::size::slice_bytes;
 pub use self::sql::{INTERVAL, NUMERIC, enum_type, label_type};
 pub(crate) use self::variables::{
-    ANY_DECIMAL, UNREAD, Variables, any_type, family_type, is_confined, variables_in,
+    ANY_DECIMAL, UNREAD, Variables, any_type, family_type, is_confined,
 };
-pub use self::variables::{Family, has_variables, is_unread};
+pub use self::variables::{Family, has_variables, is_unread, variables_in};
 pub use self::widen::{match_fields, widened, widens_to};
 pub use self::zone::Zone;
 

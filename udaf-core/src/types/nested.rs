@@ -42,7 +42,8 @@ impl Offsets {
     }
 }
 
-pub(crate) fn tuple_field_name(index: usize) -> String {
+/// The name of a tuple's field, by its position from zero.
+pub fn tuple_field_name(index: usize) -> String {
     format!("_{}", index + 1)
 }
 

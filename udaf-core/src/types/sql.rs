@@ -14,7 +14,7 @@ use arrow_array::{Array, ArrayRef, DurationMicrosecondArray};
 use arrow_schema::{DataType, Field};
 use chrono::TimeDelta;
 
-use super::{DURATION, children, interval_microseconds, parse_decimal, type_name};
+use super::{DURATION, children, interval_microseconds, type_name};
 use crate::names::quote;
 use crate::{Result, Value, error, value};
 
@@ -131,15 +131,11 @@ pub(super) fn ordinary(array: &ArrayRef, to: &DataType) -> Option<Result<ArrayRe
 }
 
 fn numbers(texts: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    let parse = |text: &str| match *to {
-        DataType::Float32 | DataType::Float64 => {
-            let is_number = text.ends_with(|last: char| last.is_ascii_digit());
-            text.parse().ok().filter(|own: &f64| own.is_finite() || !is_number).map(Value::Float)
-        }
-        DataType::Decimal128(digits, scale) => {
-            parse_decimal(text, digits, scale).map(|units| Value::Decimal { units, scale })
-        }
-        _ => text.parse().ok().or_else(|| parse_decimal(text, 38, 0)).map(Value::Int),
+    let parse = |text: &str| {
+        // A float would take a number past its range for infinity.
+        let is_number = text.ends_with(|last: char| last.is_ascii_digit());
+        value::from_text(text, to)
+            .filter(|own| !matches!(own, Value::Float(own) if is_number && own.is_infinite()))
     };
     let one = |text: Option<&str>| {
         text.map_or(Ok(Value::Null), |text| parse(text).ok_or_else(|| unfit(text, to)))

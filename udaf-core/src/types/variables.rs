@@ -65,7 +65,7 @@ pub fn has_variables(data_type: &DataType) -> bool {
 }
 
 /// The variables that a type holds, with repeats.
-pub(crate) fn variables_in(own: &DataType) -> Vec<&DataType> {
+pub fn variables_in(own: &DataType) -> Vec<&DataType> {
     match children(own) {
         [] => has_variables(own).then_some(own).into_iter().collect(),
         inside => inside.iter().flat_map(|child| variables_in(child.data_type())).collect(),

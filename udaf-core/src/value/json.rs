@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use arrow_schema::{DataType, FieldRef};
-use chrono::{DateTime, NaiveDate, NaiveDateTime};
+
 use serde_json::value::RawValue;
 
 use super::{Value, build, read};
 use crate::Result;
 use crate::types::{
-    DURATION, INT128, INTERVAL, NUMERIC, cast_exactly, children, format_cell, list_element,
+    DURATION, INT128, INTERVAL, Moment, NUMERIC, cast_exactly, children, format_cell, list_element,
     parse_decimal, sql::without_spelling,
 };
 
@@ -69,9 +69,14 @@ pub fn from_text(text: &str, to: &DataType) -> Option<Value> {
             let byte = |at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
             (0..text.len()).step_by(2).map(byte).collect::<Option<_>>().map(Value::Binary)
         }
-        DataType::Date32 => NaiveDate::parse_from_str(text, "%F").ok().map(Value::Date),
-        DataType::Timestamp(_, None) => local_time(text).map(Value::Timestamp),
-        DataType::Timestamp(..) => instant(text).map(Value::Instant),
+        DataType::Date32 | DataType::Timestamp(..) => match (Moment::from_iso(text)?, to) {
+            (Moment::Date(date), DataType::Date32) => Some(Value::Date(date)),
+            (_, DataType::Date32) | (Moment::Instant(_), DataType::Timestamp(_, None)) => None,
+            (time, DataType::Timestamp(_, None)) => {
+                Some(Value::Timestamp(time.in_utc().naive_utc()))
+            }
+            (time, _) => Some(Value::Instant(time.in_utc())),
+        },
         DataType::Duration(_) | DataType::Time64(_) => {
             let texts = build(&DataType::Utf8, &[&text.into()]).ok()?;
             // Arrow would take a bare number for a count of ticks.
@@ -89,19 +94,6 @@ pub fn from_text(text: &str, to: &DataType) -> Option<Value> {
         }
         _ => None,
     }
-}
-
-fn local_time(text: &str) -> Option<NaiveDateTime> {
-    let forms = ["%F %T%.f", "%FT%T%.f", "%F %R", "%FT%R"];
-    let time = forms.iter().find_map(|form| NaiveDateTime::parse_from_str(text, form).ok());
-    time.or_else(|| NaiveDate::parse_from_str(text, "%F").ok().map(Into::into))
-}
-
-fn instant(text: &str) -> Option<DateTime<chrono::Utc>> {
-    let minutes =
-        ["%F %R %#z", "%FT%R %#z"].into_iter().map(|form| DateTime::parse_from_str(text, form));
-    let zoned = [text.parse()].into_iter().chain(minutes).find_map(Result::ok);
-    zoned.map(|time| time.to_utc()).or_else(|| Some(local_time(text)?.and_utc()))
 }
 
 /// The reverse of [`to_json`]. `None` if the value would change or be guessed.

@@ -6,7 +6,9 @@ use arrow_schema::{DataType, Field};
 use super::Value;
 use super::record::is_of_kind;
 use crate::ScaledDecimal;
-use crate::types::{DIGITS, NUMERIC, USUAL_DECIMAL, children, parse_decimal};
+use crate::types::{
+    DIGITS, NUMERIC, USUAL_DECIMAL, children, parse_decimal, without_trailing_zeros,
+};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Retyping {
@@ -40,8 +42,7 @@ impl Retyping {
                 let text = decimal_text(units, scale);
                 // That scale is ours alone, so its zeros are left off.
                 let is_usual = DataType::Decimal128(38, scale) == USUAL_DECIMAL;
-                let text =
-                    if is_usual { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
+                let text = if is_usual { without_trailing_zeros(&text) } else { &text };
                 Value::Struct(vec![text.into()])
             }
             (Value::Struct(values), DataType::Struct(_)) if values.len() == inside.len() => {

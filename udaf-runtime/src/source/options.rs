@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use arrow_schema::{DataType, Field, Schema};
+use udaf_core::__private::types::checked_date_format;
 use udaf_core::{Result, error};
-
-use super::text::checked_format;
 
 /// Files or folders to read, each in the format that its name or first bytes show.
 ///
@@ -70,7 +69,7 @@ impl TextOptions {
                     .to_owned()
             }
             Self { date_format: Some(ref format), .. }
-                if let Err(fault) = checked_format(format) =>
+                if let Err(fault) = checked_date_format(format) =>
             {
                 format!("in the `date_format` option, {fault}")
             }
@@ -196,7 +195,7 @@ macro_rules! text_options {
             ///
             /// `%s` is seconds since 1970 and `%s%3f` milliseconds, in columns that are used as times.
             pub fn date_format(mut self, format: &str) -> Self {
-                self.text.date_format = Some(checked_format(format).unwrap_or_else(|_| format.to_owned()));
+                self.text.date_format = Some(checked_date_format(format).unwrap_or_else(|_| format.to_owned()));
                 self
             }
 

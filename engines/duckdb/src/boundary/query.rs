@@ -10,7 +10,7 @@ use udaf::engine::error;
 use super::{Owned, read};
 
 /// The one row of a query, whose parameter may be given.
-pub(super) unsafe fn row(
+unsafe fn row(
     connection: ffi::duckdb_connection,
     sql: &CStr,
     parameter: Option<ffi::duckdb_value>,

@@ -13,6 +13,7 @@ use udaf::arrow::datatypes::{DataType, Field, Fields};
 use udaf::engine::error;
 use udaf::engine::types::{
     DECIMAL_DIGITS, DURATION, INT128, INTERVAL, children, enum_type, holds, is_unread, map_type,
+    tuple_field_name,
 };
 
 use super::types::{leaf_type, owned};
@@ -250,7 +251,8 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                     let column = gather(ffi::duckdb_struct_vector_get_child(vector, index), &rows)?;
                     let name = taken(ffi::duckdb_struct_type_child_name(logical.0, index));
                     // The parts of a tuple have no names.
-                    let name = if name.is_empty() { format!("_{}", index + 1) } else { name };
+                    let name =
+                        if name.is_empty() { tuple_field_name(index as usize) } else { name };
                     fields.push(Field::new(name, column.data_type().clone(), true));
                     columns.push(column);
                 }

@@ -15,6 +15,7 @@ use super::queue::{Measured, Queue, Shared};
 use super::site::{Call, Outlet, Site};
 use super::types::with_header;
 use super::{Invocation, allocation, memory, value_of};
+
 pub(super) const ORDER_SYNTAX: &str = "(x ORDER BY time), or in its window";
 
 /// A result may take a copy of its buffer. For a smaller one than this there is always room.

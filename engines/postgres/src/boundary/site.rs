@@ -307,16 +307,15 @@ impl Outlet {
         invocation: Invocation,
         result: Option<(ArrayRef, Rc<Call>)>,
     ) -> Result<Option<Datum>> {
-        let written = match result {
-            Some((result, call)) => {
-                if self.result.get().is_none() {
-                    let _ = self.result.set(invocation.result_type(call.description.record)?);
-                }
-                self.result.get().map_or(Ok(None), |own| own.result(&result))
+        let written = match (result, self.result.get()) {
+            (Some((result, _)), Some(known)) => known.result(&result),
+            (Some((result, call)), None) => {
+                let found = invocation.result_type(call.description.record)?;
+                self.result.get_or_init(|| found).result(&result)
             }
-            None => match (self.site.result_of_nothing(invocation)?, self.result.get()) {
+            (None, known) => match (self.site.result_of_nothing(invocation)?, known) {
                 (None, _) => Ok(None),
-                (Some(result), Some(own)) => own.result(&result),
+                (Some(result), Some(known)) => known.result(&result),
                 (Some(result), None) => invocation.result_type(None)?.result(&result),
             },
         };

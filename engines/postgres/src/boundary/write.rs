@@ -5,7 +5,7 @@ use pgrx::pg_sys::{self, Datum};
 use udaf::arrow::array::{Array, ArrayRef};
 use udaf::arrow::datatypes::DataType;
 use udaf::chrono::{DateTime, NaiveTime, Utc};
-use udaf::engine::types::{USUAL_DECIMAL, children};
+use udaf::engine::types::{USUAL_DECIMAL, children, without_trailing_zeros};
 use udaf::engine::{error, value};
 use udaf::{Result, Value};
 
@@ -72,7 +72,7 @@ impl Type {
                 // This scale stands in for an unknown one, so its zeros are left off.
                 let is_padded = *of == USUAL_DECIMAL;
                 Some(self.parse(if is_padded {
-                    digits.trim_end_matches('0').trim_end_matches('.')
+                    without_trailing_zeros(&digits)
                 } else {
                     &digits
                 })?)

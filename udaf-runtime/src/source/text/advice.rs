@@ -32,10 +32,12 @@ pub(super) fn spelling_advice(text: &str, options: &TextOptions) -> Option<Strin
             "a zone's abbreviation stands for several, so write its offset, as in -04:00"
                 .to_owned(),
         ),
-        Looks::Moment if options.date_format.is_some() => {
-    Some("check the `date_format` option, in which `%Y` is a year of four digits and `%y` one of two".to_owned())
-}
-Looks::Moment => Some("say how dates are written with the `date_format` option".to_owned()),
+        Looks::Moment if options.date_format.is_some() => Some(
+            "check the `date_format` option, in which `%Y` is a year of four digits and `%y` one \
+             of two"
+                .to_owned(),
+        ),
+        Looks::Moment => Some("say how dates are written with the `date_format` option".to_owned()),
         Looks::Number if options.date_format.as_deref() == Some("%s") && text.len() > 11 => {
             Some("if it counts milliseconds, set the `date_format` option to `%s%3f`".to_owned())
         }

@@ -1,6 +1,7 @@
 //! Splits delimited text into cells.
 
 use memchr::{memchr_iter, memchr2};
+use udaf_core::__private::names::quote;
 use udaf_core::Result;
 
 use super::advice::totals_advice;
@@ -9,7 +10,6 @@ use super::grid::{Grid, Spelling};
 use super::looks::{looks_like_number, looks_like_total};
 use super::syntax::{Record, STRAY_QUOTE_ADVICE, Syntax};
 use crate::source::options::TextOptions;
-use udaf_core::__private::names::quote;
 
 pub(super) struct Dialect {
     pub(super) syntax: Syntax,
@@ -102,29 +102,23 @@ impl Dialect {
         is_read: impl Fn(usize) -> bool,
         options: &TextOptions,
     ) -> Result<()> {
-        if !chunk.is_last || grid.row_count() == 0 || grid.row_count() == 1 && chunk.first_line <= 2
-        {
-            return Ok(());
-        }
-        let start = grid.row_start(grid.row_count() - 1);
+        let has_rows_before = grid.row_count() > 1 || chunk.first_line > 2;
+        let last = grid.row_count().checked_sub(1).filter(|_| chunk.is_last && has_rows_before);
+        let Some(start) = last.map(|row| grid.row_start(row)) else { return Ok(()) };
         self.syntax.each_record(chunk, start, |record| {
-        let cells = record.fields().map(|cell| String::from_utf8_lossy(cell.trim_ascii()));
-        let label = cells.zip(&self.names).enumerate().find(|(_, (cell, _))| !cell.is_empty());
-        match label {
-            Some((position, (cell, name)))
-                if looks_like_total(&cell) && !is_read(position) && options.type_of(name).is_none() =>
-            {
-                let advice = totals_advice(&cell);
-                let message = format!(
-                    "the last row may hold the totals of the others; {advice}; if it is data, give {} \
-                     the type string with the `column_type` option",
-                    quote(name)
-                );
-                Err(chunk.error_at(start, message))
-            }
-            _ => Ok(false),
-        }
-    })
+            let cells = record.fields().map(|cell| String::from_utf8_lossy(cell.trim_ascii()));
+            let label = cells.zip(&self.names).enumerate().find(|(_, (cell, _))| !cell.is_empty());
+            let label = label.filter(|(position, (cell, name))| {
+                looks_like_total(cell) && !is_read(*position) && options.type_of(name).is_none()
+            });
+            let Some((_, (cell, name))) = label else { return Ok(false) };
+            let (advice, name) = (totals_advice(&cell), quote(name));
+            let message = format!(
+                "the last row may hold the totals of the others; {advice}; if it is data, give \
+                 {name} the type string with the `column_type` option"
+            );
+            Err(chunk.error_at(start, message))
+        })
     }
 
     /// False for an empty row, and for the header of a file that was appended to this one.

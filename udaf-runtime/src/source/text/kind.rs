@@ -6,9 +6,9 @@ use arrow_array::types::Decimal256Type;
 use arrow_buffer::i256;
 use arrow_schema::{DataType, TimeUnit};
 use chrono::{NaiveTime, Timelike};
-use udaf_core::__private::types::{DECIMAL_DIGITS, INSTANT_ZONE, parse_decimal};
+use udaf_core::__private::types::{DECIMAL_DIGITS, INSTANT_ZONE, Moment, parse_decimal};
 
-use super::dates::{DateStyle, Moment};
+use super::dates::DateStyle;
 use super::grid::{Cell, Spelling};
 use super::numbers::{Notation, float, is_code};
 use crate::source::options::TextOptions;
@@ -127,12 +127,8 @@ impl Parser<'_> {
         has_zone: bool,
         in_nanoseconds: bool,
     ) -> Option<i64> {
-        let instant = match self.moment(cell, style)? {
-            Moment::Instant(instant) if has_zone => instant,
-            Moment::Local(time) if !has_zone => time.and_utc(),
-            Moment::Date(date) if !has_zone => date.and_time(NaiveTime::MIN).and_utc(),
-            _ => return None,
-        };
+        let is_of_kind = |moment: &Moment| matches!(moment, Moment::Instant(_)) == has_zone;
+        let instant = self.moment(cell, style).filter(is_of_kind)?.in_utc();
         if in_nanoseconds {
             instant.timestamp_nanos_opt()
         } else {

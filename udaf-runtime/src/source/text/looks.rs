@@ -1,28 +1,14 @@
 //! What a person would take a cell for. It decides when to ask, and never what a value is.
 
+use chrono::{Month, Weekday};
+
 use super::numbers::{Amount, Notation};
 use crate::source::options::TextOptions;
 
 const MISSING_MARKERS: [&str; 14] =
     ["na", "n/a", "#n/a", "null", "none", "nil", "\\n", "?", "-", "--", ".", "..", "...", "***"];
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const TIME_WORDS: [&str; 17] = [
-    "mon", "tue", "wed", "thu", "fri", "sat", "sun", "am", "pm", "t", "z", "utc", "gmt", "st",
-    "nd", "rd", "th",
-];
+/// Those that are not a month or a weekday as chrono knows them.
+const TIME_WORDS: [&str; 10] = ["am", "pm", "t", "z", "utc", "gmt", "st", "nd", "rd", "th"];
 /// No number, date or time is written in more bytes.
 const LONGEST_QUANTITY: usize = 64;
 
@@ -61,18 +47,8 @@ impl Looks {
 
 /// Whether it is the label of a row of totals.
 pub(super) fn looks_like_total(text: &str) -> bool {
-    let words = [
-        "total",
-        "totals",
-        "grand total",
-        "subtotal",
-        "sum",
-        "summe",
-        "gesamt",
-        "totale",
-        "totaal",
-    ];
-    words.iter().any(|word| word.eq_ignore_ascii_case(text.trim().trim_end_matches(':')))
+    let mut words = "total,totals,grand total,subtotal,sum,summe,gesamt,totale,totaal".split(',');
+    words.any(|word| word.eq_ignore_ascii_case(text.trim().trim_end_matches(':')))
 }
 
 fn could_be_quantity(text: &str) -> bool {
@@ -97,13 +73,11 @@ pub(super) fn looks_like_moment(text: &str) -> bool {
     let runs = |belongs: fn(&char) -> bool| {
         text.split(move |letter| !belongs(&letter)).filter(|run: &&str| !run.is_empty())
     };
-    let is_month = |word: &str| {
-        let starts = |month: &&str| {
-            month.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
-        };
-        word.len() >= 3 && MONTHS.iter().any(starts)
+    let is_month = |word: &str| word.parse::<Month>().is_ok() || word.eq_ignore_ascii_case("sept");
+    let is_time_word = |word: &str| {
+        word.parse::<Weekday>().is_ok()
+            || TIME_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
     };
-    let is_time_word = |word: &str| TIME_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word));
     let (words, numbers) =
         (|| runs(|letter| letter.is_alphabetic()), || runs(char::is_ascii_digit));
     could_be_quantity(text)

@@ -32,7 +32,7 @@ use udaf_core::Result;
 use self::chunks::{CHUNK_BYTES, Chunk, Chunks, SAMPLE_BYTES};
 pub(super) use self::convert::convert_one;
 use self::csv::Dialect;
-pub(super) use self::dates::checked_format;
+
 pub(super) use self::grid::Cell;
 use self::grid::Grid;
 pub(super) use self::guess::Guess;

@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicU8;
 
 use arrow_schema::DataType;
 use udaf_core::__private::names::quote;
-use udaf_core::__private::types::type_name;
+use udaf_core::__private::types::{counts_from_1970, type_name};
 use udaf_core::{Error, error};
 
 use super::advice::{advice, spelling_advice};
-use super::dates::{DateStyle, ticks_per_second};
+use super::dates::DateStyle;
 use super::guess::Guess;
 use super::kind::{Kind, Leeway};
 use super::nested::JsonType;
@@ -105,7 +105,7 @@ impl Reading {
 
     fn guessed(guess: &Guess, role: Role, options: &TextOptions) -> Self {
         let wants_number = matches!(role, Role::Converted | Role::Compared);
-        let counts_ticks = options.date_format.as_deref().and_then(ticks_per_second).is_some();
+        let counts_ticks = options.date_format.as_deref().is_some_and(counts_from_1970);
         match (&guess.nested, guess.kind(), guess.amount()) {
             (Some(JsonType::Null), ..) if guess.has_blanks && role == Role::Converted => {
                 Self { data_type: DataType::Null, check: Check::Blank, ..Self::text(None) }
