@@ -16,12 +16,12 @@ def one(connection, sql):
     return connection.execute(sql).fetchall()[0][0]
 
 
-def settled_bytes(connection, before=0):
+def settled_bytes(connection, before=0, slack=SLACK):
     """Idle groups leave memory when a later query starts, so this asks until they have."""
     for attempt in itertools.count():
         one(connection, "SELECT u_median(1)")
         held = one(connection, "SELECT live_bytes()")
-        if not before or held < before + SLACK or attempt == 100:
+        if not before or held < before + slack or attempt == 100:
             return held
         time.sleep(0.1)
 
@@ -94,4 +94,6 @@ def test_a_thousand_queries_leak_nothing(duck):
     before = settled_bytes(duck)
     for _ in range(99):
         round_of_queries()
-    assert settled_bytes(duck, before) < before + SLACK
+    # Each thread keeps 200 bytes once it has had a group. A byte for each query would pass this.
+    slack = 4 * 200 + 1
+    assert settled_bytes(duck, before, slack) < before + slack
