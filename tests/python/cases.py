@@ -156,7 +156,7 @@ def agree(found, expected, tolerance=WRITTEN):
     if isinstance(found, float) and expected == "NaN":
         return math.isnan(found)
     if isinstance(found, float):
-        return math.isclose(found, expected, **tolerance)
+        return isinstance(expected, float) and math.isclose(found, expected, **tolerance)
     if isinstance(found, pa.MonthDayNano):
         found = timedelta(found.months * 30 + found.days, microseconds=found.nanoseconds // 1000)
     if isinstance(found, timedelta):
@@ -199,6 +199,8 @@ def in_spark(spark, case):
     parts = partitions(case)
     schema = from_arrow_schema(parts[0].schema, prefer_timestamp_ntz=True)
     parts = [spark.createDataFrame(part, schema).coalesce(1) for part in parts]
+    # Spark would otherwise make one partition of a union of single ones, and merge no buffers.
+    spark.conf.set("spark.sql.unionOutputPartitioning", "false")
     return functools.reduce(lambda left, right: left.union(right), parts)
 
 

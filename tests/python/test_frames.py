@@ -46,7 +46,7 @@ def cells(column):
 
 def test_generated_cases_agree_with_a_plain_fold():
     lacks = "windows, frames, grouping sets, pivot, joins, companions, nested keys"
-    for seed, case in cases.generated(40, lacks):
+    for seed, case in cases.generated(80, lacks):
         table = pa.concat_tables(cases.partitions(case))
         frame = table.to_pandas(types_mapper=arrow_or_categories)
 
