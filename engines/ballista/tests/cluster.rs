@@ -132,7 +132,7 @@ impl Cluster {
 
     async fn run(&self, sql: &str) -> Result<Vec<RecordBatch>, String> {
         let query = async { self.context.sql(sql).await?.collect().await };
-        tokio::time::timeout(PATIENCE, query).await.unwrap().map_err(|error| error.to_string())
+        tokio::time::timeout(PATIENCE, query).await.expect(sql).map_err(|error| error.to_string())
     }
 
     /// The sums of the even and of the odd numbers from 0 to 79, in eight files.
