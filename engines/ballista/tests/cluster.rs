@@ -99,7 +99,12 @@ impl Cluster {
         let (port, folder) = (free_port(), TempDir::new().unwrap());
         let config = SchedulerConfig {
             bind_port: port,
-            executor_timeout_seconds: 5,
+            // On a busy machine, a live executor can miss so short a deadline.
+            executor_timeout_seconds: if test.ends_with("may_die") {
+                5
+            } else {
+                PATIENCE.as_secs()
+            },
             expire_dead_executor_interval_seconds: 1,
             ..Default::default()
         };
