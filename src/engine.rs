@@ -3,6 +3,7 @@
 //! | to | use |
 //! |---|---|
 //! | list the functions | [`aggregates_with_companions`](crate::Registry::aggregates_with_companions), [`scalars_with_companions`](crate::Registry::scalars_with_companions), [`claim_names`] |
+//! | declare a function ahead of its calls | [`operand_lists`](crate::AggregateFunction::operand_lists) |
 //! | plan a call | [`AggregateFunction::bind`] with [`Operand`]s, or a [`CallCache`] if the engine has no planning step |
 //! | keep many groups, by number | [`Accumulator`] |
 //! | keep one group | [`Single`] |

@@ -129,13 +129,8 @@ pub mod prelude {
     pub use crate::{Csv, Dataset, Frame, Table};
 }
 
-/// What generated code uses. It may change in any release.
 #[doc(hidden)]
-pub mod __private {
-    pub use udaf_core::__private::*;
-    #[cfg(feature = "runtime")]
-    pub use udaf_runtime::__private::*;
-}
+pub use udaf_core::__private;
 
 /// Runs the Rust snippets of the manual.
 #[cfg(doctest)]

@@ -56,12 +56,12 @@ type Instant = DateTime<Utc>;
 /// One function for each name, whose doc comment engines show too, and a list of them all.
 ///
 /// A name is followed by its overloads, and after `where` by the specializations of those of `Any`.
-/// In a debug build they are inline, so that a program compiles only those that it calls.
+/// They are inline, so that a program compiles only those that it calls.
 macro_rules! standard {
-    ($all:ident: $(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(where $($special:ty),*)? $(=> $option:ident $(::<$with:ty>)?)?;)*) => {
+    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(where $($special:ty),*)? $(=> $option:ident $(::<$with:ty>)?)?;)*) => {
         $(
             #[doc = $doc]
-            #[cfg_attr(debug_assertions, inline)]
+            #[inline]
             pub fn $name() -> AggregateFunction {
                 AggregateFunction::new::<$first>()
                     $(.or::<$other>())*
@@ -71,8 +71,8 @@ macro_rules! standard {
             }
         )*
 
-        #[cfg_attr(debug_assertions, inline)]
-        fn $all() -> Vec<AggregateFunction> {
+        #[inline]
+        fn aggregates() -> Vec<AggregateFunction> {
             vec![$($name()),*]
         }
     };
@@ -83,13 +83,13 @@ macro_rules! aliases {
     ($(#[doc = $doc:literal] $name:ident = $function:ident;)*) => {
         $(
             #[doc = $doc]
-            #[cfg_attr(debug_assertions, inline)]
+            #[inline]
             pub fn $name() -> AggregateFunction {
                 $function().renamed(stringify!($name)).documented($doc.trim())
             }
         )*
 
-        #[cfg_attr(debug_assertions, inline)]
+        #[inline]
         fn aliases() -> Vec<AggregateFunction> {
             vec![$($name()),*]
         }
@@ -98,16 +98,19 @@ macro_rules! aliases {
 
 /// All the standard aggregates, and [`time_bucket`].
 ///
-/// Those that the first release lacked give way to a function of the same name that is added later.
-#[cfg_attr(debug_assertions, inline)]
+/// Your function replaces a standard one of the same name.
+#[inline]
 pub fn registry() -> Registry {
-    let newer = newer().into_iter().chain(aliases()).map(AggregateFunction::replaceable);
-    let all = oldest().into_iter().chain(newer).try_fold(Registry::new(), Registry::with_aggregate);
-    all.and_then(|all| all.with_scalar(time_bucket())).expect("the standard names differ")
+    let all = aggregates()
+        .into_iter()
+        .chain(aliases())
+        .try_fold(Registry::new(), Registry::with_aggregate);
+    all.and_then(|all| all.with_scalar(time_bucket()))
+        .expect("the standard names differ")
+        .standard()
 }
 
 standard! {
-    oldest:
     /// `count()` counts rows, and `count(x)` the values that are not null.
     count = total::Count, total::CountValues;
     /// `sum(x)`: exact for integers, decimals and durations, and an error if the final total overflows.
@@ -189,10 +192,6 @@ standard! {
         where sketch::DistinctSketch<i64>, sketch::DistinctSketch<f64>, sketch::DistinctSketch<String>;
     /// `approx_percentile(x, p)`: a value from a KLL sketch, whose rank is within 1.4% of `p` in 99 runs of 100.
     approx_percentile = sketch::QuantileSketch<i64>, sketch::QuantileSketch<f64> => exact;
-}
-
-standard! {
-    newer:
     /// `count_if(condition)`: the number of rows in which it is true.
     count_if = total::CountIf;
     /// `bit_and(x)`: the bits that every value has.

@@ -2,9 +2,9 @@
 
 use super::sketch::{QuantileSketch, Ranked};
 use super::{avg, count, max, min, stddev_samp};
-use crate::__private::types::format_cell;
 use crate::arrow::array::{Array, AsArray};
 use crate::arrow::datatypes::{DataType, Field, Schema};
+use crate::engine::value::format_cell;
 use crate::{AggregateFunction, Call, Frame, Record, Result, Table, Udaf, Value};
 
 const STATISTICS: [&str; 8] = ["count", "mean", "stddev", "min", "25%", "50%", "75%", "max"];

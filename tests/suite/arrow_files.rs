@@ -2,13 +2,13 @@
 
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
-use udaf::__private::Tuning;
 use udaf::Result;
 use udaf::arrow::array::RecordBatch;
 use udaf::arrow::compute::cast;
 use udaf::arrow::datatypes::DataType;
 use udaf::functions::{count, sum};
 use udaf::prelude::*;
+use udaf_runtime::__testing::Tuning;
 
 use crate::allocation::allocations;
 use crate::support::{Folder, assert_fails, batch, column, lines, results, texts};

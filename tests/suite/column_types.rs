@@ -52,7 +52,8 @@ fn survives<T: Column + Clone + PartialEq + Debug>(value: T) {
         Frame::from_batches(states.batches().to_vec()).unwrap().agg(call("keep_merge", "s"));
     for query in [stored, merged] {
         let table = query.collect().unwrap();
-        let kept: Vec<Vec<(T,)>> = udaf::__private::decode(table.batches()[0].column(0)).unwrap();
+        let kept: Vec<Vec<(T,)>> =
+            udaf_core::__runtime::decode(table.batches()[0].column(0)).unwrap();
         assert_eq!(kept[0], values);
     }
 }

@@ -127,11 +127,24 @@ impl Entropy {
 }
 
 #[test]
-fn a_newer_standard_name_gives_way_to_a_users_own() -> Result<()> {
-    let registry = functions::registry().with::<Entropy>()?;
-    let call = registry.aggregate("entropy")?.of(["x"]).constant(vec![2.0, 9.0]);
-    assert_eq!(results(&days().agg([call])), ["{3}"]);
-    assert_fails(registry.with_aggregate(count()), &["count"]);
+fn a_users_function_replaces_a_standard_one_or_a_companion() -> Result<()> {
+    let own = |name| udaf::AggregateFunction::new::<Entropy>().renamed(name);
+    for name in ["entropy", "sum", "sum_state", "sum_each", "sum_finish", "time_bucket"] {
+        let added_last = functions::registry().with_aggregate(own(name))?;
+        let mut standard =
+            functions::registry().aggregates().cloned().collect::<Vec<_>>().into_iter();
+        let added_first = standard
+            .try_fold(Registry::new().with_aggregate(own(name))?, Registry::with_aggregate)?;
+        for registry in [added_last, added_first] {
+            let call = registry.aggregate(name)?.of(["x"]).constant(vec![2.0, 9.0]);
+            assert_eq!(results(&days().agg([call])), ["{3}"]);
+            assert_eq!(registry.names().filter(|known| known == name).count(), 1);
+            assert_fails(
+                registry.with_aggregate(count().renamed(name)),
+                &[name, "already registered"],
+            );
+        }
+    }
     Ok(())
 }
 

@@ -1,11 +1,11 @@
 //! The conformance cases that need no SQL, on the runtime.
 
 use serde_json::Value as Json;
-use udaf::__private::{Path, Tuning};
 use udaf::arrow::array::RecordBatch;
 use udaf::prelude::*;
 use udaf::{Aggregation, Call, Result};
 use udaf_conformance::{Case, CaseCall, cases, generated, registry, seeds};
+use udaf_runtime::__testing::{Path, Tuning};
 
 use crate::support::column;
 

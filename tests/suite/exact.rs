@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use udaf::__private::types::INT128;
 use udaf::arrow::array::{ArrayRef, Decimal256Array};
 use udaf::arrow::buffer::i256;
 use udaf::arrow::datatypes::DataType;
+use udaf::engine::types::INT128;
 use udaf::functions::{self, approx_percentile, avg, max, min};
 use udaf::prelude::*;
 use udaf::{Decimal, Result, ScaledDecimal};

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use udaf::__private::{Path, Trace, Tuning};
 use udaf::arrow::array::{ArrayRef, RecordBatch};
 use udaf::arrow::compute::cast;
 use udaf::arrow::datatypes::DataType;
 use udaf::prelude::*;
 use udaf::{Aggregation, Call, State, Value, functions};
+use udaf_runtime::__testing::{Path, Trace, Tuning};
 
 use crate::support::{assert_fails, column, frame, results};
 
@@ -114,7 +114,7 @@ impl Run {
             groups.insert(Vec::new(), Vec::new());
         }
         for &(id, x) in self.batches.iter().flatten() {
-            let read = |key: &ArrayRef| udaf::__private::value::read(key, 0).unwrap();
+            let read = |key: &ArrayRef| udaf::engine::value::read(key, 0).unwrap();
             groups.entry(keys(&[id]).iter().map(read).collect()).or_default().push(x);
         }
         let row = |(mut row, seen): (Vec<Value>, Vec<Option<i32>>)| {

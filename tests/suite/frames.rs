@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use udaf::__private::Tuning;
 use udaf::arrow::datatypes::{DataType, Field, Schema};
 use udaf::functions::{count, sum};
 use udaf::prelude::*;
 use udaf::{CancelToken, ErrorKind, Record, Result, ScalarFunction};
+use udaf_runtime::__testing::Tuning;
 
 use crate::support::{assert_fails, column, frame, lines, results, texts};
 

@@ -1,12 +1,12 @@
 //! The standard functions give Spark's values, and NIST's.
 
-use udaf::__private::Tuning;
 use udaf::arrow::array::{ArrayRef, IntervalYearMonthArray};
 use udaf::arrow::compute::cast;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
 use udaf::chrono::{DateTime, NaiveDate, Utc};
 use udaf::functions::{self, *};
 use udaf::{Call, Decimal};
+use udaf_runtime::__testing::Tuning;
 
 use crate::support::{assert_fails, column, frame, lines, results, texts};
 

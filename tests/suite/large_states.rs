@@ -2,10 +2,10 @@
 
 use std::io::{Seek, SeekFrom, Write};
 
-use udaf::__private::Tuning;
 use udaf::functions::{self, sum};
 use udaf::prelude::*;
 use udaf::{Aggregation, Output, Result, State};
+use udaf_runtime::__testing::Tuning;
 
 use crate::allocation::peak_bytes;
 use crate::support::{Folder, assert_fails, column, example_path, frame, output, results};

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use udaf::__private::{Path, Tuning};
 use udaf::functions::{collect_list, median};
 use udaf::prelude::*;
 use udaf::{Aggregation, CancelToken, ErrorKind, Result};
+use udaf_runtime::__testing::{Path, Tuning};
 
 use crate::support::{Folder, assert_fails, batch, column, frame, results};
 

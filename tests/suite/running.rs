@@ -1,9 +1,9 @@
 //! The aggregation that stays open.
 
-use udaf::__private::Tuning;
 use udaf::functions::{collect_list, median, sum};
 use udaf::prelude::*;
 use udaf::{Aggregation, ErrorKind, Result, State};
+use udaf_runtime::__testing::Tuning;
 
 use crate::support::{Folder, assert_fails, batch, column, frame, lines};
 

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
-use udaf::__private::{Path, Tuning};
 use udaf::arrow::array::ArrayRef;
 use udaf::arrow::compute::cast;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
@@ -11,6 +10,7 @@ use udaf::collections::HashSet;
 use udaf::functions::{approx_count_distinct, count, count_distinct, first, max, sum};
 use udaf::prelude::*;
 use udaf::{AggregateFunction, Aggregation, Any, AnyAs, Registry, Result};
+use udaf_runtime::__testing::{Path, Tuning};
 
 use crate::support::{Folder, assert_fails, column, frame, results};
 

@@ -200,7 +200,8 @@ fn any_other_change_is_spelled_out() -> Result<()> {
 fn a_state_value_of_another_call_or_with_any_byte_changed_is_refused() -> Result<()> {
     let registry = functions::registry();
     let made = numbers([1, 2, 3]).agg([registry.aggregate("top_k_state")?.of(["x"]).constant(2)]);
-    let value: Vec<u8> = udaf::__private::decode(made.collect()?.batches()[0].column(0))?.remove(0);
+    let value: Vec<u8> =
+        udaf_core::__runtime::decode(made.collect()?.batches()[0].column(0))?.remove(0);
     let finish = |value: Vec<u8>, k: i32| {
         let call = registry.aggregate("top_k_merge")?.of(["s"]).constant(None::<i64>).constant(k);
         frame([("s", column([value]))]).agg([call]).collect()

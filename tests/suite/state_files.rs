@@ -134,7 +134,7 @@ fn arrow_reads_a_state_file_as_it_is() -> Result<()> {
         (&manifest["format"], &manifest["aggregates"][0]["aggregate"]),
         (&1.into(), &"sum".into())
     );
-    assert_eq!(udaf::__private::types::format_cell(reader.next().unwrap()?.column(0), 0), "{4, 1}");
+    assert_eq!(udaf::engine::value::format_cell(reader.next().unwrap()?.column(0), 0), "{4, 1}");
     Ok(())
 }
 

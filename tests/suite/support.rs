@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
-use udaf::__private::types::format_cell;
 use udaf::arrow::array::{ArrayRef, RecordBatch};
+use udaf::engine::value::format_cell;
 use udaf::prelude::*;
 use udaf::{Aggregation, Result, State};
 
 pub fn column<T: Column>(values: impl IntoIterator<Item = T>) -> ArrayRef {
-    udaf::__private::encode(&values.into_iter().collect::<Vec<T>>()).unwrap()
+    udaf_core::__runtime::encode(&values.into_iter().collect::<Vec<T>>()).unwrap()
 }
 
 pub fn texts<'a>(values: impl IntoIterator<Item = &'a str>) -> ArrayRef {

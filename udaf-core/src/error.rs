@@ -130,18 +130,3 @@ macro_rules! __error {
         $crate::Error::new($crate::ErrorKind::$kind, ::core::format_args!($($message)+))
     };
 }
-
-/// Turns a panic into an error, as each callback of a foreign engine must.
-pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        // A comparison has no other way to fail.
-        if let Some(error) = payload.downcast_ref::<Error>() {
-            return Err(error.clone());
-        }
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        let error = __error!(Panic, "panicked: {}", text.unwrap_or("no message"));
-        crate::quiet::drop_quietly(payload);
-        Err(error)
-    })
-}

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow_schema::SchemaRef;
 use arrow_select::{concat::concat, take::take};
-use udaf_core::__private::types::{cast_exactly, slice_bytes};
+use udaf_core::__runtime::slice_bytes;
 use udaf_core::Result;
+use udaf_core::engine::types::cast_exactly;
 
 use crate::types::plain_type;
 

@@ -7,8 +7,8 @@ use std::ops::Deref;
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_schema::{DataType, Field};
-use udaf_core::__private::types::widens_to;
-use udaf_core::__private::{TakesRow, encode};
+use udaf_core::__runtime::{TakesRow, encode};
+use udaf_core::engine::types::widens_to;
 use udaf_core::{Aggregate, Column, Result, Row, TypedCall, error};
 
 use crate::aggregation::Aggregation;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{Schema, SchemaRef};
-use udaf_core::__private::types::schema_tree;
-use udaf_core::__private::value::records_to_columns;
+use udaf_core::__runtime::records_to_columns;
+use udaf_core::__runtime::schema_tree;
 use udaf_core::{Record, Result, ScalarCall, error};
 
 use crate::batch::Batch;
@@ -71,7 +71,7 @@ impl Frame {
         let (schema, records): (SchemaRef, Vec<Record>) =
             (schema.into(), records.into_iter().collect());
         Self::from_batches([Batch {
-            columns: records_to_columns(schema.fields(), &records)?,
+            columns: records_to_columns(schema.fields(), &records.iter().collect::<Vec<_>>())?,
             rows: records.len(),
         }
         .with_schema(&schema)?])

@@ -35,6 +35,6 @@ pub use self::write::Output;
 
 /// What tests use to reach rare paths. It may change in any release.
 #[doc(hidden)]
-pub mod __private {
+pub mod __testing {
     pub use crate::settings::{Path, Trace, Tuning};
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use udaf_core::__private::catch_panic;
+use udaf_core::engine::catch_panic;
 use udaf_core::{Error, Result};
 
 /// A panic is reported as the run's error, so a lock that it poisoned need not be.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use udaf_core::__private::names::escape_controls;
+use udaf_core::__runtime::names::escape_controls;
 use udaf_core::{Error, ErrorKind, Result};
 
 pub(crate) fn file_name(path: &Path) -> String {

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Field, Fields};
-use udaf_core::__private::catch_panic;
-use udaf_core::__private::names::{self, quote};
+use udaf_core::__runtime::names::{self, quote};
+use udaf_core::engine::catch_panic;
 use udaf_core::{Column, Error, ErrorKind, Record, Result, Row, error};
 
 use crate::aggregation::{Aggregation, state_of};

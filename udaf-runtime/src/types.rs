@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, new_null_array};
 use arrow_schema::{DataType, Field, TimeUnit};
-use udaf_core::__private::struct_array;
-use udaf_core::__private::types::{
-    DECIMAL_DIGITS, cast_exactly, children, conform, exact_floats, list_element, map_children,
-    map_type, may_round, type_name, widened, widens_to,
+use udaf_core::__runtime::struct_array;
+use udaf_core::__runtime::{conform, exact_floats, may_round};
+use udaf_core::engine::types::{
+    DECIMAL_DIGITS, cast_exactly, children, list_element, map_children, map_type, type_name,
+    widened, widens_to,
 };
 use udaf_core::{Result, error};
 

@@ -39,19 +39,11 @@ pub fn register(context: &SessionContext, registry: &Registry) -> Result<()> {
     };
     let registry = udaf::engine::claim_names(registry, "DataFusion", is_taken)
         .map_err(|error| plan_datafusion_err!("{error}, or use `register_replacing`"))?;
-    register_replacing(context, &registry)
+    register_replacing(context, registry)
 }
 
 /// Like [`register`], but takes the place of any function of the same name, built-in or not.
 pub fn register_replacing(context: &SessionContext, registry: &Registry) -> Result<()> {
-    let is_foreign = |name: &str| {
-        context.udf(name).is_ok_and(|own| own.inner().downcast_ref::<scalar::Scalar>().is_none())
-            || context
-                .udaf(name)
-                .is_ok_and(|own| own.inner().downcast_ref::<aggregate::Aggregate>().is_none())
-            || context.udwf(name).is_ok()
-    };
-    let registry = udaf::engine::give_way(registry, is_foreign);
     let state = context.state_ref();
     let mut state = state.write();
     for name in registry.names() {

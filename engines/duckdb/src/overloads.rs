@@ -12,7 +12,7 @@ use udaf::engine::types::{
     DECIMAL_DIGITS, INSTANT_ZONE, INT128, INTERVAL, TIME, TIMESTAMP, USUAL_DECIMAL, children,
     has_variables, holds, map_children, replaced, variables_in,
 };
-use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
+use udaf::{AggregateFunction, Result, ScalarFunction};
 
 use crate::parameter::{Declared, Parameter, stand_ins};
 use crate::uuids::UUID;
@@ -45,8 +45,8 @@ impl Overload {
 
 /// One list of `ANY` for each number of arguments, so that every call reaches the function.
 pub(crate) fn of_any_types(function: &AggregateFunction) -> Vec<Overload> {
-    let lists = function.signatures().flat_map(|signature| declared(function, signature));
-    let counts: BTreeSet<usize> = lists.map(|list| list.len().max(1)).collect();
+    let lists = function.operand_lists();
+    let counts: BTreeSet<usize> = lists.iter().map(|list| list.fields().count().max(1)).collect();
     let any = Parameter {
         name: String::new(),
         data_type: DataType::Null,
@@ -62,18 +62,20 @@ pub(crate) fn of_any_types(function: &AggregateFunction) -> Vec<Overload> {
 
 pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>> {
     let mut lists = Vec::new();
-    let is_offered = |own: &&Signature| {
-        let is_too_fine =
-            |field: &FieldRef| holds(field.data_type(), &DataType::Duration(TimeUnit::Nanosecond));
-        !(own.input.iter().any(is_too_fine) || own.shares_state && function.form().takes_states())
-    };
-    let passes = [false, true]
-        .map(|is_wide| function.signatures().filter(is_offered).map(move |own| (own, is_wide)));
-    for (signature, is_wide) in passes.into_iter().flatten() {
-        let output = signature.output.data_type();
+    let is_too_fine =
+        |field: &FieldRef| holds(field.data_type(), &DataType::Duration(TimeUnit::Nanosecond));
+    let mut offered = function.operand_lists();
+    offered.retain(|own| !own.signature.input.iter().any(is_too_fine));
+    for (operands, is_wide) in
+        [false, true].into_iter().flat_map(|is_wide| offered.iter().zip(std::iter::repeat(is_wide)))
+    {
+        let output = operands.signature.output.data_type();
         let has_rivals = function.signatures().any(|other| other.output.data_type() != output);
-        let own = declared(function, signature).into_iter();
-        for mut list in own.filter_map(|list| if is_wide { wider(&list) } else { Some(list) }) {
+        let arguments = operands.arguments.iter().map(|field| argument(field, function.is_exact()));
+        let list: Vec<_> = arguments
+            .chain(operands.signature.constants.iter().map(|field| constant(field)))
+            .collect();
+        if let Some(mut list) = if is_wide { wider(&list) } else { Some(list) } {
             if !has_rivals {
                 leave_nested_uncast(&mut list, output, function.is_exact());
             }
@@ -199,25 +201,6 @@ fn wider(list: &[Parameter]) -> Option<Vec<Parameter>> {
     let wide = list.iter().map(|own| Parameter { data_type: widen(&own.data_type), ..own.clone() });
     let wide: Vec<_> = wide.collect();
     list.iter().zip(&wide).any(|(own, wide)| own.data_type != wide.data_type).then_some(wide)
-}
-
-/// A row is given as its fields, or as one struct.
-fn declared(function: &AggregateFunction, signature: &Signature) -> Vec<Vec<Parameter>> {
-    let argument = |field: &Field| argument(field, function.is_exact());
-    let mut lists = vec![signature.input.iter().map(|field| argument(field)).collect::<Vec<_>>()];
-    if signature.takes_row {
-        lists.push(vec![argument(&Field::new_struct("row", signature.input.clone(), true))]);
-    }
-    if function.form().takes_states() && !function.is_overloaded() {
-        lists = vec![Vec::new()];
-    }
-    for list in &mut lists {
-        if function.form().takes_states() {
-            list.insert(0, argument(&Field::new("state", DataType::Binary, true)));
-        }
-        list.extend(signature.constants.iter().map(|field| constant(field)));
-    }
-    lists
 }
 
 /// Those that DuckDB casts the rest to. They serve where arguments must meet in one type.

@@ -40,6 +40,8 @@ pub(crate) struct Overload {
     types: Vec<Option<String>>,
     constants: Vec<String>,
     constant_types: Vec<String>,
+    /// How many arguments each way to call it has. For `f_merge` the first is the state value.
+    argument_counts: Vec<usize>,
     takes_row: bool,
     variadic: Option<usize>,
     ordered: bool,
@@ -97,7 +99,14 @@ impl Engine {
 
     fn overloads(&self, name: &str) -> PyResult<Vec<Overload>> {
         let names = |fields: &Fields| fields.iter().map(|field| field.name().clone()).collect();
+        let function = self.0.aggregate(name).map_err(raise)?;
+        let lists = function.operand_lists();
         let overload = |signature: &Signature| Overload {
+            argument_counts: lists
+                .iter()
+                .filter(|own| own.signature == signature)
+                .map(|own| own.arguments.len())
+                .collect(),
             arguments: names(&signature.input),
             types: signature.input.iter().map(|field| name_if_read(field.data_type())).collect(),
             constants: names(&signature.constants),
@@ -111,7 +120,7 @@ impl Engine {
             ordered: signature.ordered,
             summary: signature.summary(),
         };
-        Ok(self.0.aggregate(name).map_err(raise)?.signatures().map(overload).collect())
+        Ok(function.signatures().map(overload).collect())
     }
 
     fn query(

@@ -116,8 +116,10 @@ impl Call {
             return Ok(Self { function: Function::Scalar(bound), types, arguments, output });
         }
         let function = registry.aggregate(&name)?;
-        let lists = function.signatures().filter(|_| !function.form().takes_states());
-        let (operands, mut types) = convert(lists.map(|own| &own.input).collect())
+        // The typed NULLs of `f_merge` have no values to compare, but their types count.
+        let mut lists = function.operand_lists();
+        lists.retain(|own| !own.is_whole_row && !function.form().takes_states());
+        let (operands, mut types) = convert(lists.iter().map(|own| &own.arguments).collect())
             .map_err(|error| function.blame(error))?;
         let bound = function.bind(&operands)?;
         let sorted_by =

@@ -8,8 +8,8 @@ use rusqlite::Connection;
 use rusqlite::functions::{self, Context, WindowAggregate};
 use rusqlite::types::ValueRef;
 use udaf::arrow::datatypes::{DataType, Field};
-use udaf::engine::CallCache;
 use udaf::engine::types::{has_variables, holds};
+use udaf::engine::{CallCache, OperandList};
 use udaf::{AggregateFunction, Result, Signature};
 
 use crate::group::{Group, Layout};
@@ -23,29 +23,24 @@ struct Aggregate {
 }
 
 /// The arguments as a caller may give them. A row is its fields, or one JSON object.
-fn argument_lists(function: &AggregateFunction, signature: &Signature) -> Vec<Vec<Field>> {
-    let input: Vec<Field> = signature.input.iter().map(|field| field.as_ref().clone()).collect();
-    if function.form().takes_states() {
-        // Other engines need a typed NULL for each argument, so the same SQL works here.
-        let state = vec![Field::new("state", DataType::Binary, false)];
-        let with_nulls = function.is_overloaded() && !input.is_empty();
-        return [state.clone()]
-            .into_iter()
-            .chain(with_nulls.then(|| [state, input].concat()))
-            .collect();
+fn argument_lists(list: &OperandList<'_>, takes_states: bool) -> Vec<Vec<Field>> {
+    let arguments: Vec<Field> = list.arguments.iter().map(|field| field.as_ref().clone()).collect();
+    match arguments.len() {
+        // A row of one field is given as that field.
+        _ if list.is_whole_row && list.signature.input.len() < 2 => Vec::new(),
+        // The typed NULLs may be left out, since a state value tells its types.
+        2.. if takes_states => vec![arguments[..1].to_vec(), arguments],
+        _ => vec![arguments],
     }
-    let whole = (signature.takes_row && input.len() > 1)
-        .then(|| vec![Field::new_struct("row", input.clone(), false)]);
-    [input].into_iter().chain(whole).collect()
 }
 
 /// One for each number of operands.
 fn by_operands(function: &AggregateFunction) -> impl Iterator<Item = (i32, Aggregate)> {
     let mut lists = BTreeMap::<usize, BTreeMap<usize, Vec<Vec<Field>>>>::new();
-    for signature in function.signatures() {
-        for mut list in argument_lists(function, signature) {
+    for declared in function.operand_lists() {
+        for mut list in argument_lists(&declared, function.form().takes_states()) {
             let arguments = list.len();
-            list.extend(signature.constants.iter().map(|field| field.as_ref().clone()));
+            list.extend(declared.signature.constants.iter().map(|field| field.as_ref().clone()));
             lists.entry(list.len()).or_default().entry(arguments).or_default().push(list);
         }
     }

@@ -6,6 +6,7 @@ use rusqlite::functions::Context;
 use rusqlite::types::ValueRef;
 use udaf::Result;
 use udaf::arrow::datatypes::DataType::{self, Binary, Float64, Int64, List, Null, Utf8};
+use udaf::engine::varying_constants;
 use udaf::engine::{BoundAggregate, CallCache, Cell, Operand, RowAccumulator, error};
 
 use crate::arguments::{LARGEST_EXACT, read, refusal, sortable_time};
@@ -119,7 +120,7 @@ impl Group {
         let mut given = (self.layout.arguments..).zip(&self.given);
         match given.all(|(at, first)| row.get_raw(at) == ValueRef::from(first)) {
             true => Ok(()),
-            false => Err(error!(Plan, "its constants must be the same in every row")),
+            false => Err(varying_constants()),
         }
     }
 

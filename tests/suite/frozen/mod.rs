@@ -8,8 +8,8 @@ pub mod types;
 
 use std::path::Path;
 
-use udaf::__private::types::format_cell;
 use udaf::arrow::array::new_null_array;
+use udaf::engine::value::format_cell;
 use udaf::prelude::*;
 use udaf::{Aggregation, Call, Decimal, Result, State, functions};
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use udaf::__private::types::{format_cell, has_variables};
 use udaf::arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use udaf::arrow::compute::{cast, take};
 use udaf::arrow::datatypes::{DataType, TimeUnit};
+use udaf::engine::types::has_variables;
+use udaf::engine::value::format_cell;
 use udaf::prelude::*;
 use udaf::{Aggregation, Call, Decimal, Result, State, functions};
 

@@ -11,11 +11,11 @@ use rand::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use twox_hash::XxHash64;
-use udaf::__private::decode;
 use udaf::arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch, StructArray};
 use udaf::arrow::datatypes::DataType;
 use udaf::prelude::*;
 use udaf::{Aggregation, Call, Result, ScalarFunction, State, functions};
+use udaf_core::__runtime::decode;
 
 use super::{mutate, rounds};
 use crate::allocation::allocations;

@@ -9,16 +9,14 @@ use super::options::{Options, files};
 /// The overload that takes this many words says how many of them are columns.
 fn call(registry: &Registry, name: &str, words: &[&str]) -> Result<Call> {
     let function = registry.aggregate(name)?;
-    let Some(signature) = function
-        .signatures()
-        .find(|signature| signature.input.len() + signature.constants.len() == words.len())
-    else {
+    let lists = function.operand_lists();
+    let Some(list) = lists.iter().find(|own| own.fields().count() == words.len()) else {
         return Err(Error::new(
             ErrorKind::Plan,
             format!("`--agg {name}` cannot take {} values. {}", words.len(), function.doc()),
         ));
     };
-    let (columns, constants) = words.split_at(signature.input.len());
+    let (columns, constants) = words.split_at(list.arguments.len());
     Ok(constants.iter().copied().fold(function.of(columns.iter().copied()), Call::constant))
 }
 

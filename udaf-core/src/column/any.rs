@@ -14,8 +14,8 @@ use super::argument::Argument;
 use super::primitive::stored_as;
 use super::strings::Strings;
 use super::{Column, Heap};
-use crate::types::sql::{has_spellings, without_spelling};
-use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, UNREAD, any_type, checked_units, children};
+use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, TypeVariable, checked_units, children};
+use crate::value::spelling::{has_spellings, without_spelling};
 use crate::value::{self, Value};
 use crate::{Result, passed_by_value};
 
@@ -75,7 +75,7 @@ impl<const N: u8> Column for Any<N> {
     const HEAP: Heap = Heap::Deep;
 
     fn data_type() -> DataType {
-        any_type(N)
+        TypeVariable::Any(N).data_type()
     }
 
     fn reader(array: &ArrayRef) -> Result<AnyReader> {
@@ -153,7 +153,7 @@ impl Argument for NotNull {
     type Passed<'a> = Self;
 
     fn argument_type() -> DataType {
-        UNREAD
+        TypeVariable::Unread.data_type()
     }
 
     fn open(_: &ArrayRef) -> Result<()> {

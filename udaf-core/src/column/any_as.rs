@@ -16,7 +16,7 @@ use super::primitive::{native_array, native_values};
 use super::strings::Strings;
 use super::{Column, Heap};
 use crate::types::time::check_calendar;
-use crate::types::{Family, cast_exactly, family_type};
+use crate::types::{Family, TypeVariable, cast_exactly};
 use crate::value::canonical_float;
 use crate::{Result, passed_by_value};
 
@@ -186,7 +186,7 @@ impl<T: Storage, const N: u8> Column for AnyAs<T, N> {
     const HEAP: Heap = T::HEAP;
 
     fn data_type() -> DataType {
-        family_type(T::FAMILY, N)
+        TypeVariable::Confined(T::FAMILY, N).data_type()
     }
 
     fn reader(array: &ArrayRef) -> Result<T::Source> {

@@ -3,7 +3,6 @@
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field};
 
-use super::Column;
 use crate::Result;
 
 /// The type of one argument, with `'static` standing for its lifetimes.
@@ -84,66 +83,6 @@ macro_rules! passed_by_value {
             <Self as $crate::Column>::covers(cursor, rows)
         }
     };
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Column> Argument for &'static T {
-    type This = Self;
-    type Cursor = T::Reader;
-    type Scratch<'a> = Option<T>;
-    type Passed<'a> = &'a T;
-    const SEES_NULL: bool = T::NULLABLE;
-    const IS_ROW: bool = T::IS_ROW;
-
-    fn argument_type() -> DataType {
-        T::data_type()
-    }
-
-    fn open(array: &ArrayRef) -> Result<T::Reader> {
-        T::reader(array)
-    }
-
-    #[inline]
-    fn pass<'s, 'a: 's>(
-        cursor: &'a T::Reader,
-        row: usize,
-        scratch: &'s mut Option<T>,
-    ) -> Result<&'s T> {
-        match scratch {
-            Some(value) => T::read_into(cursor, row, value).map(|()| &*value),
-            None => Ok(scratch.insert(T::read(cursor, row)?)),
-        }
-    }
-
-    #[inline]
-    fn spans(cursor: &T::Reader, rows: usize) -> bool {
-        T::covers(cursor, rows)
-    }
-}
-
-impl<T: Column> Argument for &'static [T] {
-    type This = Self;
-    type Cursor = <Vec<T> as Column>::Reader;
-    type Scratch<'a> = Vec<T>;
-    type Passed<'a> = &'a [T];
-
-    fn argument_type() -> DataType {
-        Vec::<T>::data_type()
-    }
-
-    fn open(array: &ArrayRef) -> Result<Self::Cursor> {
-        Vec::<T>::reader(array)
-    }
-
-    #[inline]
-    fn pass<'s, 'a: 's>(
-        cursor: &'a Self::Cursor,
-        row: usize,
-        scratch: &'s mut Vec<T>,
-    ) -> Result<&'s [T]> {
-        Vec::read_into(cursor, row, scratch)?;
-        Ok(scratch)
-    }
 }
 
 /// All the arguments of a method, as a tuple of [`Argument`]s.

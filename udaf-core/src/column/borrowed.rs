@@ -3,11 +3,12 @@
 use arrow_array::{Array, ArrayRef, BinaryArray, StringArray};
 use arrow_schema::{DataType, Field};
 
+use super::Column;
 use super::argument::Argument;
 use super::fields::FieldReader;
 use super::strings::Strings;
-use super::{Column, downcast};
 use crate::Result;
+use crate::types::arrays::downcast;
 
 /// A field of a `Row` that has a lifetime.
 #[diagnostic::on_unimplemented(

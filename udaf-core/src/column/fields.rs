@@ -6,8 +6,8 @@ use arrow_array::{Array, ArrayRef, StructArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field, Fields};
 
-use super::downcast;
 use crate::names::quote;
+use crate::types::arrays::downcast;
 use crate::types::{SOURCE_COLUMN, has_default};
 use crate::{Error, Result, error};
 

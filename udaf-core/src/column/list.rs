@@ -15,8 +15,8 @@ use arrow_schema::{DataType, SortOptions};
 use arrow_select::take::take;
 
 use super::argument::Argument;
-use super::{Column, Heap, downcast, unexpected};
-use crate::types::nested::Offsets;
+use super::{Column, Heap};
+use crate::types::arrays::{Offsets, downcast, unexpected};
 use crate::{Result, error, passed_by_value};
 
 /// The elements of a list or map column.

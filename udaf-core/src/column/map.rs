@@ -13,9 +13,9 @@ use arrow_select::take::take;
 use super::argument::Argument;
 use super::list::{Elements, elements_heap, hash_table_bytes, sorted_within_rows, tree_bytes};
 use super::shield::{shield_type, shielded_array, unshield};
-use super::{Column, Heap, downcast, unexpected};
+use super::{Column, Heap};
+use crate::types::arrays::{Offsets, downcast, struct_array, struct_fields, unexpected};
 use crate::types::map_type;
-use crate::types::nested::{Offsets, struct_array, struct_fields};
 use crate::{Result, passed_by_value};
 
 fn map_array<K: Column, V: Column>(

@@ -4,6 +4,7 @@ mod any;
 mod any_as;
 pub(crate) mod argument;
 pub(crate) mod borrowed;
+pub(crate) mod constant;
 mod decimal;
 mod digits;
 pub(crate) mod fields;
@@ -13,6 +14,7 @@ mod numeric;
 mod option;
 pub(crate) mod precise;
 mod primitive;
+mod reference;
 mod scaled;
 pub(crate) mod serde;
 mod serde_size;
@@ -42,7 +44,7 @@ pub use self::scaled::ScaledDecimal;
 pub use self::time::Nanoseconds;
 pub use self::variadic::Variadic;
 pub use self::zoned::Zoned;
-use crate::types::nested::unexpected;
+use crate::convert::conform;
 use crate::{Result, error};
 
 /// A type that can be an argument, a buffer field or a result.
@@ -191,15 +193,11 @@ pub fn encode<'a, T: Column>(values: impl IntoIterator<Item = &'a T>) -> Result<
 
 /// Decodes a whole array whose type widens to that of `T`.
 pub fn decode<T: Column>(array: &ArrayRef) -> Result<Vec<T>> {
-    let array = crate::types::conform(array, &T::data_type())?;
+    let array = conform(array, &T::data_type())?;
     if !T::NULLABLE && array.logical_null_count() > 0 {
         return Err(error!(Data, "found a null, but the type is not an `Option`"));
     }
     let mut values = Vec::new();
     T::read_range(&T::reader(&array)?, 0..array.len(), &mut values)?;
     Ok(values)
-}
-
-fn downcast<A: Array + 'static>(array: &ArrayRef) -> Result<&A> {
-    array.as_any().downcast_ref().ok_or_else(|| unexpected(array.data_type()))
 }

@@ -8,7 +8,7 @@ use arrow_schema::DataType;
 use super::argument::Argument;
 use super::{Column, Heap};
 use crate::types::NUMERIC;
-use crate::types::nested::{struct_array, struct_fields};
+use crate::types::arrays::{struct_array, struct_fields};
 use crate::{Result, passed_by_value};
 
 /// A decimal of any size and scale in plain notation, or `NaN`, `Infinity` or `-Infinity`.

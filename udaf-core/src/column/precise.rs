@@ -9,7 +9,9 @@ use arrow_buffer::ScalarBuffer;
 use arrow_schema::{DataType, Field};
 
 use super::argument::Argument;
-use crate::types::{NUMERIC, cast_exactly, conform, format_cell};
+use crate::convert::conform;
+use crate::types::{NUMERIC, cast_exactly};
+use crate::value::format_cell;
 use crate::{Result, error};
 
 /// Stands in a signature until it has become an overload for each kind of number.

@@ -11,9 +11,10 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer, i256};
 use arrow_schema::DataType;
 
+use super::Column;
 use super::argument::Argument;
-use super::{Column, downcast};
 use crate::types::INT128;
+use crate::types::arrays::downcast;
 use crate::{Result, error, passed_by_value};
 
 pub(super) fn native_values<T: ArrowPrimitiveType>(

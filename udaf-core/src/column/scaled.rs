@@ -5,9 +5,10 @@ use arrow_array::types::{Decimal128Type, DecimalType};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
+use super::Column;
 use super::argument::Argument;
 use super::primitive::{native_array, native_values};
-use super::{Column, unexpected};
+use crate::types::arrays::unexpected;
 use crate::types::{ANY_DECIMAL, DECIMAL_DIGITS, checked_units};
 use crate::{Result, error, passed_by_value};
 

@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::fields::FieldReader;
-use super::{Column, Heap, downcast, serde_size};
+use super::{Column, Heap, serde_size};
+use crate::types::arrays::downcast;
 use crate::types::{SERDE, flagged};
 use crate::{Result, error};
 

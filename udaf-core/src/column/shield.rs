@@ -7,9 +7,9 @@ use arrow_array::{Array, ArrayRef, StructArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 
-use super::{Column, downcast, unexpected};
+use super::Column;
 use crate::Result;
-use crate::types::nested::{struct_array, struct_fields};
+use crate::types::arrays::{downcast, struct_array, struct_fields, unexpected};
 
 pub(super) fn shield_type(inner: DataType, shielded: bool) -> DataType {
     if shielded { DataType::Struct(vec![Field::new("value", inner, true)].into()) } else { inner }

@@ -6,8 +6,8 @@ use arrow_array::{Array, ArrayRef, StringArray, StringViewArray};
 use arrow_buffer::ScalarBuffer;
 use arrow_schema::DataType;
 
-use super::downcast;
 use crate::Result;
+use crate::types::arrays::downcast;
 
 /// A column of strings.
 pub enum Strings {

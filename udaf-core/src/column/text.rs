@@ -9,7 +9,7 @@ use arrow_schema::DataType;
 use super::argument::Argument;
 use super::strings::Strings;
 use super::{Column, Heap};
-use crate::types::nested::Offsets;
+use crate::types::arrays::Offsets;
 use crate::{Result, passed_by_value};
 
 impl Argument for String {

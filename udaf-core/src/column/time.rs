@@ -8,9 +8,10 @@ use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
+use super::Column;
 use super::argument::Argument;
 use super::primitive::{native_array, stored_as};
-use super::{Column, unexpected};
+use crate::types::arrays::unexpected;
 use crate::types::duration::{
     duration_from_ticks, ticks_from_duration, ticks_from_time, time_from_ticks,
 };

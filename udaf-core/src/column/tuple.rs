@@ -7,7 +7,7 @@ use arrow_schema::DataType;
 use super::argument::{Argument, for_each_tuple};
 use super::fields::FieldReader;
 use super::{Column, Heap};
-use crate::types::nested::{struct_array, struct_fields};
+use crate::types::arrays::{struct_array, struct_fields};
 use crate::types::tuple_field_name;
 use crate::{Result, passed_by_value};
 

@@ -7,7 +7,8 @@ use chrono::{DateTime, Utc};
 use super::Column;
 use super::argument::Argument;
 use crate::Result;
-use crate::types::{INSTANT_ZONE, Zone, zone_of};
+use crate::convert::zone_of;
+use crate::types::{INSTANT_ZONE, Zone};
 
 /// UTC under another name, by which a signature shows that the zone is read.
 pub(crate) const READ_ZONE: &str = "+00:00";

@@ -7,8 +7,9 @@ use arrow_array::{ArrayRef, BinaryArray, Float64Array, Int64Array, NullArray, St
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_schema::DataType;
 
-use crate::types::nested::Offsets;
-use crate::types::{convert_losslessly, type_name};
+use crate::convert::convert_losslessly;
+use crate::types::arrays::Offsets;
+use crate::types::type_name;
 use crate::{Result, Value, error, value};
 
 /// One value of a row. The usual ones are lent, and go into a batch without an allocation.

@@ -14,8 +14,7 @@ pub struct Single(Accumulator);
 impl Single {
     /// The zero buffer.
     pub fn new(call: &Arc<BoundAggregate>) -> Result<Self> {
-        let mut buffer = call.accumulator();
-        buffer.grow(1).map(|()| Self(buffer))
+        call.zeros(1).map(Self)
     }
 
     /// Adds rows. Their number is given because there may be no columns.

@@ -1,6 +1,7 @@
 //! The functions that every aggregate brings with it.
 
-use super::{AggregateFunction, Form};
+use super::AggregateFunction;
+use crate::overload::Form;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Companion {
@@ -24,11 +25,6 @@ impl Companion {
             Self::Each => "_each",
             Self::Finish => "_finish",
         }
-    }
-
-    /// Whether it is left out if another function has its name. Released programs may use those.
-    pub(crate) fn gives_way(self) -> bool {
-        !matches!(self, Self::State | Self::Merge)
     }
 }
 

@@ -1,37 +1,37 @@
-//! The erased function that every engine runs.
+//! Functions by name, and the choice of an overload for a call.
 
-pub(crate) mod accumulator;
-pub(crate) mod bound;
-mod collected;
-pub(crate) mod companion;
-mod compared;
+pub(crate) mod cache;
+pub(crate) mod call;
+mod choose;
+mod clauses;
+mod companion;
 mod each;
-mod finisher;
-pub(crate) mod foreign;
-pub(crate) mod kin;
-mod meter;
-pub(crate) mod operand;
-mod packed;
-mod precise;
-mod retyped;
+pub(crate) mod operand_list;
+pub(crate) mod registry;
+mod resolve;
+mod retyping;
 pub(crate) mod scalar;
 mod sorted;
-mod special;
-mod variadic;
-pub(crate) mod window;
+mod specialization;
+pub(crate) mod typed_call;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
+use arrow_schema::DataType;
 
-use self::bound::BoundAggregate;
-use crate::aggregate::Methods;
-use crate::kernel::slots::Slot;
-use crate::kernel::{Kernel, typed, untyped};
+use self::scalar::bound::named;
+use crate::author::aggregate::Methods;
 #[cfg(feature = "laws")]
-use crate::literal::Literal;
+use crate::author::literal::Literal;
+use crate::column::Heap;
+use crate::kernel::shape::BufferShape;
+use crate::kernel::untyped;
+use crate::overload::derived::Definition;
+use crate::overload::operand::Operand;
+use crate::overload::{Form, Overload};
+use crate::state_value::origins::StateOrigins;
 use crate::types::{NUMERIC, has_variables, list_element, type_name};
 use crate::{Aggregate, Error, Record, Result, Signature, UntypedAggregate, error};
 
@@ -53,74 +53,23 @@ pub struct AggregateFunction {
     is_partial: bool,
     /// Whether state values have the last word on the types of a call that merges them.
     is_typed_by_states: bool,
-    /// Whether a registry drops it for another function of its name.
-    pub(crate) is_replaceable: bool,
-}
-
-/// What a function takes and gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Form {
-    /// Rows to the result.
-    Plain,
-    /// `f_state`: rows to a state value.
-    State,
-    /// `f_merge`: state values to the result.
-    Merge,
-    /// `f_merge_state`: state values to a state value.
-    Combine,
-}
-
-impl Form {
-    /// Whether the first argument is a state value.
-    pub fn takes_states(self) -> bool {
-        matches!(self, Self::Merge | Self::Combine)
-    }
-
-    /// Whether the result is a state value.
-    pub fn gives_state(self) -> bool {
-        matches!(self, Self::State | Self::Combine)
-    }
-}
-
-type KernelFactory = dyn Fn(&Signature, &[ArrayRef]) -> Result<Box<dyn Kernel>> + Send + Sync;
-
-#[derive(Clone)]
-struct Overload {
-    signature: Signature,
-    methods: Methods,
-    /// The Rust type without its generic arguments.
-    family: Option<&'static str>,
-    kernel: Arc<KernelFactory>,
-    /// Whether each constant is one that no buffer depends on.
-    finish_only: &'static [bool],
-    /// For a sorted aggregate, the one that its author wrote.
-    unsorted: Option<Arc<Self>>,
-    /// The room that a buffer takes in an engine's memory.
-    slot_bytes: usize,
-    #[cfg(feature = "laws")]
-    literals: fn() -> Literal,
+    /// Whether it is from the standard registry, where a user's function of its name replaces it.
+    is_standard: bool,
 }
 
 impl AggregateFunction {
     /// The function of a derived aggregate.
     pub fn new<A: Aggregate>() -> Self {
-        Self::declared(Overload {
-            signature: typed::signature::<A>(),
-            methods: A::DESCRIPTION.methods,
-            family: std::any::type_name::<A>().split('<').next(),
-            kernel: Arc::new(typed::kernel::<A>),
-            finish_only: A::DESCRIPTION.finish_only,
-            unsorted: None,
-            slot_bytes: Slot::bytes::<A::Buffer>(),
-            #[cfg(feature = "laws")]
-            literals: A::literals,
-        })
+        Self::derived(&const { Definition::of::<A>() })
+    }
+
+    fn derived(definition: &Definition) -> Self {
+        Self::declared(definition.overload())
     }
 
     /// The function of an aggregate whose types are known only at run time.
     pub fn untyped(name: &str, aggregate: impl UntypedAggregate) -> Self {
-        let aggregate = crate::quiet::Quiet::new(Arc::new(aggregate));
+        let aggregate = crate::panic::CatchOnDrop::new(Arc::new(aggregate));
         Self::declared(Overload {
             signature: untyped::signature(name, aggregate.as_ref()),
             methods: Methods {
@@ -132,7 +81,7 @@ impl AggregateFunction {
                 finish: "evaluate",
             },
             family: None,
-            slot_bytes: Slot::bytes::<Record>(),
+            slot_bytes: BufferShape::of::<Record>(Heap::Deep).slot_bytes(),
             #[cfg(feature = "laws")]
             literals: || Literal::several([]),
             finish_only: &[],
@@ -158,7 +107,7 @@ impl AggregateFunction {
             form: Form::Plain,
             is_exact: false,
             is_partial: false,
-            is_replaceable: false,
+            is_standard: false,
         }
         .with_numerics_apart()
     }
@@ -176,11 +125,12 @@ impl AggregateFunction {
     ///
     /// A call takes the exact overload first, then the one that needs the least widening.
     #[must_use]
-    pub fn or<A: Aggregate>(mut self) -> Self {
-        let mut other = Self::new::<A>();
-        self.overloads.append(&mut other.overloads);
-        self.numeric_overloads.append(&mut other.numeric_overloads);
-        self.with_numerics_apart()
+    pub fn or<A: Aggregate>(self) -> Self {
+        self.or_derived(&const { Definition::of::<A>() })
+    }
+
+    fn or_derived(self, definition: &Definition) -> Self {
+        self.joined(Self::derived(definition)).with_numerics_apart()
     }
 
     /// For an engine that does not store buffers: a typed NULL of `f_merge` then gives only the type
@@ -211,15 +161,6 @@ impl AggregateFunction {
     #[must_use]
     pub fn documented(mut self, doc: &str) -> Self {
         self.doc = Some(doc.to_owned());
-        self
-    }
-
-    /// Lets a registry drop it for another function of its name, as a standard one that is newer
-    /// than its user's program must.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn replaceable(mut self) -> Self {
-        self.is_replaceable = true;
         self
     }
 
@@ -274,7 +215,7 @@ impl AggregateFunction {
 
     /// Names this aggregate in an error, unless a function is named there already.
     pub fn blame(&self, error: Error) -> Error {
-        bound::named(&self.name, error)
+        named(&self.name, error)
     }
 
     /// Whether it takes more than one list of types, so that `f_merge` has to be told which.
@@ -282,6 +223,20 @@ impl AggregateFunction {
         let first = &self.overloads[0].signature.input;
         self.signatures().any(|signature| signature.input != *first && !signature.shares_state)
             || first.iter().any(|field| has_variables(field.data_type()))
+    }
+
+    /// Every overload whose buffers a call may have.
+    pub(crate) fn all_overloads(&self) -> impl Iterator<Item = &Arc<Overload>> {
+        self.overloads.iter().chain(&self.numeric_overloads).chain(&self.specializations)
+    }
+
+    /// What finds the call that made a state value. `arguments` are the types to try first.
+    fn state_origins(&self, arguments: Vec<DataType>, constants: &[Operand]) -> StateOrigins {
+        StateOrigins::new(
+            self.overloads.iter().chain(&self.numeric_overloads),
+            arguments,
+            constants,
+        )
     }
 
     /// Whether both are instances of one generic aggregate, which may share a name.

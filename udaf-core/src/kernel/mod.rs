@@ -1,231 +1,118 @@
-//! Kernels: one aggregate's buffers for many groups, behind one dynamic call for each batch.
+//! What is compiled for each aggregate, and the one way in which its buffers are held.
 //!
 //! ```text
-//! group ids   0 2 0 1 2 …      one for each row
-//! buffers     [B, B, B]        a plain `Vec`, indexed by group id
+//! Kernel        typed: zero, reduce, merge, finish and the rest, on `Self::Buffer`
+//!    |          compiled once for each aggregate
+//! Operations    the same, on addresses
+//!    |          nothing from here on is generic
+//!    +-- Arena  buffers side by side, numbered by group       (Accumulator)
+//!    +-- Slot   one buffer in memory that an engine owns      (ForeignState)
+//!
+//! Destinations  the buffer of each row of a batch, in an arena or in slots
 //! ```
+//!
+//! An operation is called once for a batch, so that the author's method is inlined into its loop.
 
-pub(crate) mod batch;
-pub(crate) mod rows;
-pub(crate) mod slots;
+pub(crate) mod arena;
+pub(crate) mod destinations;
+pub(crate) mod groups;
+pub(crate) mod operations;
+pub(crate) mod shape;
+pub(crate) mod slot;
+pub(crate) mod targets;
 pub(crate) mod typed;
 pub(crate) mod untyped;
 
-use std::any::Any;
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
-use self::rows::{Groups, Mixed, Rows, RunsOrFiltered, Targets, has_runs};
-use self::slots::Slots;
-use crate::Result;
-use crate::aggregate::Other;
+use self::targets::{NewBuffers, Targets};
+use crate::author::aggregate::Other;
 use crate::column::Heap;
-use crate::quiet::{EachQuiet, Quiet};
+use crate::{Error, Result, error};
 
-/// What one kind of aggregate does to a buffer, for one call with its constants.
-pub(crate) trait Logic: Send + Sync + 'static {
+/// What one aggregate does to its buffers, for one call with its constants.
+///
+/// ```text
+///               arguments                       other buffers
+///                   |                                 |
+/// zero --> buffer --+--> reduce, retract --> buffer --+--> merge --> buffer --> finish --> result
+///                                             ^  |
+///                                      decode |  v encode
+///                                         struct column
+/// ```
+///
+/// A kernel holds no buffers, and is shared between threads. Its callers have done what is the same
+/// for all aggregates:
+///
+/// - Each of the `arguments` has been converted to the type that the signature declares. All have one
+///   length, and the rows that a filter or a null rules out are never visited.
+/// - A panic is caught, and an error is given the name of the aggregate and the method. After either,
+///   the buffers may be half changed, and are only dropped.
+/// - The call's collation is set for the thread.
+pub(crate) trait Kernel: Send + Sync + 'static {
+    /// What one group remembers. It is moved bytewise, as any Rust value may be.
     type Buffer: Clone + Send + Sync;
+    /// What [`heap_size`](Self::heap_size) costs. With `Heap::None` it is never called.
     const HEAP: Heap;
-    /// Whether it has `reduce_batch`.
-    const BATCHES: bool = false;
-    /// Whether it has `finish_shared`.
-    const FINISHES_SHARED: bool = false;
+    /// Whether [`reduce_batch`](Self::reduce_batch) is implemented.
+    const HAS_BATCH_REDUCE: bool = false;
+    /// Whether [`finish_shared`](Self::finish_shared) is called, in place of [`finish`](Self::finish).
+    const FINISH_ONLY_READS: bool = false;
 
+    /// The buffer of a group that has no rows yet.
     fn zero(&self) -> Result<Self::Buffer>;
 
-    fn reduce(&self, arguments: &[ArrayRef], targets: impl Targets<Self::Buffer>) -> Result<()>;
+    /// Adds rows to their buffers. `targets` gives each row that counts with its buffer, in the order
+    /// of the rows. Several rows may have one buffer.
+    fn reduce(&self, arguments: &[ArrayRef], targets: Targets<'_, Self::Buffer>) -> Result<()>;
 
+    /// Adds consecutive rows, which all count, to one buffer. There is at least one.
     fn reduce_batch(&self, _: &[ArrayRef], _: &mut Self::Buffer, _: Range<usize>) -> Result<()> {
-        unreachable!("only a logic that batches is given runs")
+        Err(error!(Plan, "there is no `#[reduce(batch)]` method"))
     }
 
-    fn retract(
-        &self,
-        _arguments: &[ArrayRef],
-        _buffer: &mut Self::Buffer,
-        _rows: Rows<'_>,
-    ) -> Result<()> {
-        Err(crate::error!(Plan, "there is no `#[retract]` method"))
+    /// Takes these rows out of a buffer. They are the oldest that it has.
+    fn retract(&self, _: &[ArrayRef], _: &mut Self::Buffer, _rows: &[usize]) -> Result<()> {
+        Err(cannot_retract())
     }
 
+    /// Adds the rows of `other`, which came after those of `buffer`.
     fn merge(&self, buffer: &mut Self::Buffer, other: Other<'_, Self::Buffer>) -> Result<()>;
 
-    fn finish(&self, buffers: &mut [Self::Buffer]) -> Result<ArrayRef>;
+    /// One result for each buffer. It may reorder their contents, but they must stay usable, since a
+    /// window finishes one buffer at every row.
+    fn finish<'a>(&self, buffers: impl Iterator<Item = &'a mut Self::Buffer>) -> Result<ArrayRef>;
 
-    fn finish_shared(&self, _: &mut dyn Iterator<Item = &Self::Buffer>) -> Result<ArrayRef> {
-        unreachable!("only a logic that says so finishes shared buffers")
+    /// Like [`finish`](Self::finish), for buffers that other threads may be reading.
+    fn finish_shared<'a>(&self, _: impl Iterator<Item = &'a Self::Buffer>) -> Result<ArrayRef> {
+        Err(error!(Plan, "`#[finish]` changes the buffer"))
     }
 
-    fn encode(&self, buffers: &[Self::Buffer]) -> Result<ArrayRef>;
+    /// The buffers as a struct column, of the signature's buffer type.
+    ///
+    /// `is_last` says that they are a query's result and meet no more rows, so a kernel that keeps rows
+    /// may fold them.
+    fn encode<'a>(
+        &self,
+        buffers: impl Iterator<Item = &'a Self::Buffer>,
+        is_last: bool,
+    ) -> Result<ArrayRef>;
 
-    /// For a state value that is a query's result, and so meets no more rows.
-    fn encode_folded(&self, buffers: &[Self::Buffer]) -> Result<ArrayRef> {
-        self.encode(buffers)
-    }
+    /// The reverse of [`encode`](Self::encode): pushes one buffer for each row. The column may come from
+    /// a damaged file, so any other shape is an error.
+    fn decode(&self, encoded: &ArrayRef, decoded: NewBuffers<'_, Self::Buffer>) -> Result<()>;
 
-    /// See `Accumulator::abridged`.
-    fn abridged(&self, _: &[Self::Buffer]) -> Result<Option<Vec<Self::Buffer>>> {
+    /// A smaller buffer with the same result, from a kernel that keeps rows and can fold most of them.
+    fn abridged(&self, _: &Self::Buffer) -> Result<Option<Self::Buffer>> {
         Ok(None)
     }
 
-    fn decode(&self, encoded: &ArrayRef) -> Result<Vec<Self::Buffer>>;
-
+    /// The bytes that a buffer owns outside itself.
     fn heap_size(buffer: &Self::Buffer) -> usize;
 }
 
-/// [`Buffers`] with its logic erased. `Accumulator` documents each method.
-pub(crate) trait Kernel: Slots + Any + Send + Sync {
-    fn len(&self) -> usize;
-    fn grow(&mut self, groups: usize) -> Result<()>;
-    fn reduce(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()>;
-    fn batches(&self) -> bool;
-    fn reduce_batch(
-        &mut self,
-        arguments: &[ArrayRef],
-        group: usize,
-        run: Range<usize>,
-    ) -> Result<()>;
-    fn retract(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()>;
-    fn absorb(&mut self, other: Box<dyn Kernel>, targets: &[u32]) -> Result<()>;
-    fn merge_shared(&mut self, target: usize, other: &dyn Kernel, source: usize) -> Result<()>;
-    fn split(self: Box<Self>, parts: &[u32], sizes: &[usize]) -> Vec<Box<dyn Kernel>>;
-    fn copy(&self, groups: Range<usize>) -> Box<dyn Kernel>;
-    fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef>;
-    fn encode(&self, groups: Range<usize>, is_folded: bool) -> Result<ArrayRef>;
-    fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>>;
-    fn abridged(&self, groups: Range<usize>) -> Result<Option<Box<dyn Kernel>>>;
-    fn heap(&self) -> Heap;
-    fn inline_size(&self) -> usize;
-    fn heap_size(&self, groups: Range<usize>) -> usize;
-}
-
-pub(crate) fn new(logic: impl Logic) -> Box<dyn Kernel> {
-    Box::new(Buffers { logic: Arc::new(Quiet::new(logic)), buffers: EachQuiet::default() })
-}
-
-struct Buffers<L: Logic> {
-    logic: Arc<Quiet<L>>,
-    buffers: EachQuiet<Vec<L::Buffer>>,
-}
-
-const SAME_CALL: &str = "only accumulators of one call are merged";
-
-impl<L: Logic> Buffers<L> {
-    fn sibling(&self, buffers: Vec<L::Buffer>) -> Box<dyn Kernel> {
-        Box::new(Self { logic: Arc::clone(&self.logic), buffers: EachQuiet(buffers) })
-    }
-}
-
-impl<L: Logic> Kernel for Buffers<L> {
-    fn len(&self) -> usize {
-        self.buffers.len()
-    }
-
-    fn grow(&mut self, groups: usize) -> Result<()> {
-        let (logic, buffers): (&L, _) = (&self.logic, &mut *self.buffers);
-        buffers.reserve(groups.saturating_sub(buffers.len()));
-        while buffers.len() < groups {
-            buffers.push(logic.zero()?);
-        }
-        Ok(())
-    }
-
-    /// Chooses the loop once, so that none of them tests for nulls or a filter at each row.
-    fn reduce(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()> {
-        let buffers = self.buffers.as_mut_slice();
-        match rows {
-            Rows { groups: Groups::Each(ids), selection: None } if !has_runs(ids) => {
-                self.logic.reduce(arguments, Mixed { buffers, ids })
-            }
-            _ => self.logic.reduce(arguments, RunsOrFiltered { buffers, rows }),
-        }
-    }
-
-    fn batches(&self) -> bool {
-        L::BATCHES
-    }
-
-    fn reduce_batch(
-        &mut self,
-        arguments: &[ArrayRef],
-        group: usize,
-        run: Range<usize>,
-    ) -> Result<()> {
-        if L::BATCHES {
-            self.logic.reduce_batch(arguments, &mut self.buffers[group], run)
-        } else {
-            unreachable!()
-        }
-    }
-
-    fn retract(&mut self, arguments: &[ArrayRef], rows: Rows<'_>) -> Result<()> {
-        self.logic.retract(arguments, &mut self.buffers[0], rows)
-    }
-
-    fn absorb(&mut self, other: Box<dyn Kernel>, targets: &[u32]) -> Result<()> {
-        let mut other = (other as Box<dyn Any>).downcast::<Self>().expect(SAME_CALL);
-        assert_eq!(other.buffers.len(), targets.len());
-        let logic: &L = &self.logic;
-        let mut sources = EachQuiet(other.buffers.take().into_iter());
-        for (source, &target) in sources.by_ref().zip(targets) {
-            if target as usize == self.buffers.len() {
-                self.buffers.push(source);
-            } else {
-                let mut spare = Quiet::new(source);
-                logic.merge(&mut self.buffers[target as usize], Other::Spare(&mut spare.0))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn merge_shared(&mut self, target: usize, other: &dyn Kernel, source: usize) -> Result<()> {
-        let other = (other as &dyn Any).downcast_ref::<Self>().expect(SAME_CALL);
-        self.logic.merge(&mut self.buffers[target], Other::Shared(&other.buffers[source]))
-    }
-
-    fn split(mut self: Box<Self>, parts: &[u32], sizes: &[usize]) -> Vec<Box<dyn Kernel>> {
-        let mut split: Vec<Vec<L::Buffer>> =
-            sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
-        for (buffer, &part) in self.buffers.take().into_iter().zip(parts) {
-            split[part as usize].push(buffer);
-        }
-        split.into_iter().map(|buffers| self.sibling(buffers)).collect()
-    }
-
-    fn copy(&self, groups: Range<usize>) -> Box<dyn Kernel> {
-        let mut clones = EachQuiet(Vec::with_capacity(groups.len()));
-        clones.extend_from_slice(&self.buffers[groups]);
-        self.sibling(clones.take())
-    }
-
-    fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
-        self.logic.finish(&mut self.buffers[groups])
-    }
-
-    fn encode(&self, groups: Range<usize>, is_folded: bool) -> Result<ArrayRef> {
-        let buffers = &self.buffers[groups];
-        if is_folded { self.logic.encode_folded(buffers) } else { self.logic.encode(buffers) }
-    }
-
-    fn decode(&self, encoded: &ArrayRef) -> Result<Box<dyn Kernel>> {
-        Ok(self.sibling(self.logic.decode(encoded)?))
-    }
-
-    fn abridged(&self, groups: Range<usize>) -> Result<Option<Box<dyn Kernel>>> {
-        Ok(self.logic.abridged(&self.buffers[groups])?.map(|buffers| self.sibling(buffers)))
-    }
-
-    fn heap(&self) -> Heap {
-        L::HEAP
-    }
-
-    fn inline_size(&self) -> usize {
-        self.buffers.capacity() * size_of::<L::Buffer>()
-    }
-
-    fn heap_size(&self, groups: Range<usize>) -> usize {
-        if L::HEAP == Heap::None { 0 } else { self.buffers[groups].iter().map(L::heap_size).sum() }
-    }
+fn cannot_retract() -> Error {
+    error!(Plan, "there is no `#[retract]` method")
 }

@@ -1,74 +1,54 @@
-//! The logic of a derived aggregate.
+//! The kernel of a derived aggregate.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
-use super::rows::{Rows, Targets};
-use super::{Kernel, Logic};
-use crate::aggregate::{Constants, Held, Other};
+use super::operations::ErasedKernel;
+use super::targets::{NewBuffers, Targets};
+use super::{Kernel, cannot_retract};
+use crate::author::aggregate::{ConstantValues, Other};
+use crate::author::constants::Constants;
 use crate::column::Heap;
 use crate::column::argument::Arguments;
-use crate::types::children;
-use crate::{Aggregate, Column, Result, Signature, Udaf};
+use crate::{Aggregate, Column, Result, Signature};
 
-pub(crate) fn signature<A: Aggregate>() -> Signature {
-    let description = A::DESCRIPTION;
-    let arguments = A::Arguments::fields(description.argument_names);
-    Signature {
-        name: description.name.to_lowercase(),
-        doc: unindent(if description.doc.is_empty() { A::Buffer::DOC } else { description.doc }),
-        input: if A::Arguments::IS_ROW {
-            children(arguments[0].data_type()).into()
-        } else {
-            arguments.into()
-        },
-        takes_row: A::Arguments::IS_ROW,
-        constants: A::Constants::fields(description.constant_names).into(),
-        buffer: children(&A::Buffer::data_type()).into(),
-        output: A::Output::field(description.name),
-        version: A::Buffer::VERSION,
-        ordered: description.ordered,
-        volatile: description.volatile,
-        retracts: !description.methods.retract.is_empty(),
-        variadic: A::Arguments::IS_VARIADIC.then(|| description.argument_names.len() - 1),
-        sorted_by: description.sorted_by.map(str::to_owned),
-        shares_state: false,
-    }
-}
-
-/// Drops the space that follows `///`.
-fn unindent(doc: &str) -> String {
-    let lines: Vec<&str> = doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
-    lines.join("\n").trim().to_owned()
-}
-
+/// `signature` has no type variables left.
 pub(crate) fn kernel<A: Aggregate>(
     signature: &Signature,
     constants: &[ArrayRef],
-) -> Result<Box<dyn Kernel>> {
+) -> Result<Arc<ErasedKernel>> {
     let constants = A::Constants::from_arrays(constants)?;
     A::check_constants(&constants)?;
-    Ok(super::new(Typed::<A> {
-        constants,
-        buffer_type: signature.buffer_type(),
-        output_type: signature.output.data_type().clone(),
-    }))
+    Ok(ErasedKernel::new(Typed::<A> { constants, types: Types::of(signature) }))
 }
 
 struct Typed<A: Aggregate> {
-    constants: Held<A>,
-    buffer_type: DataType,
-    output_type: DataType,
+    constants: ConstantValues<A>,
+    types: Box<Types>,
 }
 
-impl<A: Aggregate> Logic for Typed<A> {
+struct Types {
+    buffer: DataType,
+    output: DataType,
+}
+
+impl Types {
+    fn of(signature: &Signature) -> Box<Self> {
+        Box::new(Self {
+            buffer: signature.buffer_type(),
+            output: signature.output.data_type().clone(),
+        })
+    }
+}
+
+impl<A: Aggregate> Kernel for Typed<A> {
     type Buffer = A::Buffer;
     const HEAP: Heap = A::Buffer::HEAP;
-    const BATCHES: bool = !A::DESCRIPTION.methods.batch.is_empty();
-    // Other buffers are as cheap to clone as to borrow.
-    const FINISHES_SHARED: bool = A::FINISH_ONLY_READS && std::mem::needs_drop::<A::Buffer>();
+    const HAS_BATCH_REDUCE: bool = !A::DESCRIPTION.methods.batch.is_empty();
+    const FINISH_ONLY_READS: bool = A::FINISH_ONLY_READS;
 
     #[inline]
     fn zero(&self) -> Result<A::Buffer> {
@@ -76,10 +56,11 @@ impl<A: Aggregate> Logic for Typed<A> {
     }
 
     #[inline]
-    fn reduce(&self, arguments: &[ArrayRef], targets: impl Targets<A::Buffer>) -> Result<()> {
+    fn reduce(&self, arguments: &[ArrayRef], targets: Targets<'_, A::Buffer>) -> Result<()> {
         reduce::<A>(&A::Arguments::open(arguments)?, &self.constants, targets)
     }
 
+    #[inline]
     fn reduce_batch(
         &self,
         arguments: &[ArrayRef],
@@ -89,21 +70,26 @@ impl<A: Aggregate> Logic for Typed<A> {
         A::reduce_batch(buffer, arguments, run, &self.constants)
     }
 
+    #[inline]
     fn retract(
         &self,
         arguments: &[ArrayRef],
         buffer: &mut A::Buffer,
-        rows: Rows<'_>,
+        rows: &[usize],
     ) -> Result<()> {
+        if const { A::DESCRIPTION.methods.retract.is_empty() } {
+            return Err(cannot_retract());
+        }
         let cursors = A::Arguments::open(arguments)?;
         let mut scratch = Default::default();
-        rows.each(|row| {
+        for &row in rows {
             A::retract_row(
                 buffer,
                 A::Arguments::pass(&cursors, row, &mut scratch)?,
                 &self.constants,
-            )
-        })
+            )?;
+        }
+        Ok(())
     }
 
     #[inline]
@@ -111,38 +97,47 @@ impl<A: Aggregate> Logic for Typed<A> {
         A::merge_buffer(buffer, other, &self.constants)
     }
 
-    fn finish(&self, buffers: &mut [A::Buffer]) -> Result<ArrayRef> {
-        // This way only one of the two loops is compiled.
-        if Self::FINISHES_SHARED {
-            return self.finish_shared(&mut buffers.iter());
-        }
+    #[inline]
+    fn finish<'a>(&self, buffers: impl Iterator<Item = &'a mut A::Buffer>) -> Result<ArrayRef> {
         let mut writer = Default::default();
         for buffer in buffers {
             A::Output::write(&A::finish_buffer(buffer, &self.constants)?, &mut writer)?;
         }
-        A::Output::into_array(writer, &self.output_type, None)
+        A::Output::into_array(writer, &self.types.output, None)
     }
 
-    fn finish_shared(&self, buffers: &mut dyn Iterator<Item = &A::Buffer>) -> Result<ArrayRef> {
+    #[inline]
+    fn finish_shared<'a>(&self, buffers: impl Iterator<Item = &'a A::Buffer>) -> Result<ArrayRef> {
         let mut writer = Default::default();
         for buffer in buffers {
             A::Output::write(&A::finish_shared(buffer, &self.constants)?, &mut writer)?;
         }
-        A::Output::into_array(writer, &self.output_type, None)
+        A::Output::into_array(writer, &self.types.output, None)
     }
 
-    fn encode(&self, buffers: &[A::Buffer]) -> Result<ArrayRef> {
+    #[inline]
+    fn encode<'a>(
+        &self,
+        buffers: impl Iterator<Item = &'a A::Buffer>,
+        _: bool,
+    ) -> Result<ArrayRef> {
         let mut writer = Default::default();
-        A::Buffer::write_slice(buffers, &mut writer)?;
-        A::Buffer::into_array(writer, &self.buffer_type, None)
+        for buffer in buffers {
+            A::Buffer::write(buffer, &mut writer)?;
+        }
+        A::Buffer::into_array(writer, &self.types.buffer, None)
     }
 
-    fn decode(&self, encoded: &ArrayRef) -> Result<Vec<A::Buffer>> {
-        let mut buffers = crate::quiet::EachQuiet(Vec::new());
-        A::Buffer::read_range(&A::Buffer::reader(encoded)?, 0..encoded.len(), &mut buffers)?;
-        Ok(buffers.take())
+    #[inline]
+    fn decode(&self, encoded: &ArrayRef, mut decoded: NewBuffers<'_, A::Buffer>) -> Result<()> {
+        let reader = A::Buffer::reader(encoded)?;
+        for row in 0..encoded.len() {
+            decoded.push(A::Buffer::read(&reader, row)?);
+        }
+        Ok(())
     }
 
+    #[inline]
     fn heap_size(buffer: &A::Buffer) -> usize {
         A::Buffer::heap_size(buffer)
     }
@@ -152,12 +147,12 @@ impl<A: Aggregate> Logic for Typed<A> {
 #[inline(never)]
 fn reduce<A: Aggregate>(
     cursors: &<A::Arguments as Arguments>::Cursors,
-    constants: &Held<A>,
-    targets: impl Targets<A::Buffer>,
+    constants: &ConstantValues<A>,
+    targets: Targets<'_, A::Buffer>,
 ) -> Result<()> {
-    assert!(A::Arguments::spans(cursors, targets.row_count()));
     let mut scratch = Default::default();
     targets.each(
+        |rows| assert!(A::Arguments::spans(cursors, rows)),
         #[inline(always)]
         |buffer, row| {
             A::reduce_row(buffer, A::Arguments::pass(cursors, row, &mut scratch)?, constants)

@@ -45,3 +45,5 @@ impl Budget {
         self.left().is_zero()
     }
 }
+
+pub(super) const DEFAULT_CASES: u32 = 256;

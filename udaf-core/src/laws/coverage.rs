@@ -7,9 +7,10 @@ use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 
 use super::law::Way;
-use crate::function::bound::BoundAggregate;
-use crate::types::format_cell;
-use crate::{Accumulator, names};
+use crate::bound::BoundAggregate;
+use crate::bound::accumulator::Accumulator;
+use crate::names;
+use crate::value::format_cell;
 
 const ADVICE: &str = "give `rows`, a `range` or a `strategy` that reach";
 

@@ -14,7 +14,7 @@ use super::equality::{are_within, holds, tolerance};
 use super::law::{Pair, Way, fold};
 use super::leaves::Leaves;
 use super::trial::{Case, Trial};
-use crate::error::catch_panic;
+use crate::panic::catch_panic;
 use crate::types::{children, list_element};
 use crate::{Error, ErrorKind, Value, value};
 

@@ -5,7 +5,7 @@ use arrow_array::ArrayRef;
 use super::Violation;
 use super::law::{Law, Pair, Part, Way};
 use super::trial::{Subject, Trial};
-use crate::types::format_cell;
+use crate::value::format_cell;
 
 const MOST_ROWS_SHOWN: usize = 12;
 const MOST_RESULT_LETTERS: usize = 160;

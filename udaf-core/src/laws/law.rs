@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use self::Way::{Batched, Finished, Merged, Reduced, Retracted, Stored, Zero};
-use crate::function::bound::BoundAggregate;
+use crate::bound::BoundAggregate;
 
 /// Some consecutive rows of a case.
 pub(super) type Part = Range<usize>;
@@ -134,7 +134,7 @@ static LAWS: [&Law; 9] = [
     &RETRACT,
     &Law {
         name: "a batch equals its rows",
-        applies: BoundAggregate::batches,
+        applies: |call| call.kernel.has_batch_reduce,
         pairs: |[a, b, c]| {
             vec![
                 [through(&a, &c), Zero.batched(&(a.start..c.end))],

@@ -35,6 +35,7 @@ mod search;
 mod seeds;
 mod shrink;
 mod trial;
+mod violation;
 
 use std::fmt;
 use std::io::Write;
@@ -43,27 +44,28 @@ use std::time::Duration;
 
 use arrow_array::ArrayRef;
 use arrow_schema::Fields;
-pub use proptest;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use self::arguments::{Arguments, Hints};
-use self::budget::Budget;
+use self::budget::{Budget, DEFAULT_CASES};
 use self::draw::Source;
 use self::equality::Equality;
 use self::inputs::Inputs;
 use self::search::Search;
 use self::seeds::Seeds;
 use self::trial::Subject;
-use crate::aggregate::{Constants, Given, NoConstants};
-use crate::function::operand::Operand;
-use crate::{Aggregate, AggregateFunction, Column, Error, ErrorKind, IntoConstant, Result, error};
+pub use self::violation::Violation;
+use crate::author::aggregate::Given;
+use crate::author::constants::{Constants, NoConstants};
+use crate::overload::operand::Operand;
+use crate::{Aggregate, AggregateFunction, Column, ErrorKind, IntoConstant, Result, error};
+pub use proptest;
 
 /// The processor time for seeded rows and large parts, at the default number of cases.
 const SEARCH_TIME: Duration = Duration::from_millis(600);
 /// How many columns are generated for a variadic argument.
 const VARIADIC_COLUMNS: usize = 3;
-const DEFAULT_CASES: u32 = 256;
 
 /// Checks every law on generated rows. Call it in a test.
 ///
@@ -281,34 +283,6 @@ impl Laws {
         };
         let random = TestRng::from_seed(RngAlgorithm::ChaCha, &self.seed.to_le_bytes().repeat(4));
         TestRunner::new_with_rng(config, random)
-    }
-}
-
-/// A broken law, or the reason why the laws could not be checked.
-#[derive(Clone, thiserror::Error)]
-#[error("{message}")]
-pub struct Violation {
-    law: Option<&'static str>,
-    message: String,
-}
-
-impl Violation {
-    /// The law, as the [table](self) words it. None if `zero` or `reduce` panicked, or the check
-    /// itself could not run.
-    pub fn law(&self) -> Option<&str> {
-        self.law
-    }
-}
-
-impl From<Error> for Violation {
-    fn from(error: Error) -> Self {
-        Self { law: None, message: format!("cannot check the laws: {error}") }
-    }
-}
-
-impl fmt::Debug for Violation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, formatter)
     }
 }
 

@@ -104,7 +104,7 @@ impl Judge<'_> {
             self.subject.coverage.see_approximation();
         }
         // The author's equality may panic, as the aggregate may.
-        crate::error::catch_panic(|| given(left, right))
+        crate::panic::catch_panic(|| given(left, right))
     }
 
     fn check_not_vacuous(&self) -> Result<()> {

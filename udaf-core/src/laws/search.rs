@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::budget::{Budget, timed};
+use super::budget::{Budget, DEFAULT_CASES, timed};
 use super::doubt::{self, Nature};
 use super::draw::{Source, Spread};
 use super::law::{Law, Pair, SPLIT, fold, laws_of};
 use super::shrink::shrink;
 use super::trial::{Case, Subject, Trial};
-use super::{DEFAULT_CASES, Violation, evidence};
+use super::{Violation, evidence};
 use crate::ErrorKind;
 
 /// The rows in the largest part of a case. Each is about three times the last.

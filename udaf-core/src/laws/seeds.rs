@@ -3,7 +3,7 @@
 use arrow_array::ArrayRef;
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
-use crate::literal::Literal;
+use crate::author::literal::Literal;
 use crate::{Value, value};
 
 /// A larger number is a hash's multiplier or stands for "none yet".

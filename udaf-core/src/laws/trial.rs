@@ -10,9 +10,11 @@ use arrow_schema::Fields;
 use super::coverage::Coverage;
 use super::equality::Equality;
 use super::law::{Part, Way, fold, through};
-use crate::function::bound::BoundAggregate;
-use crate::kernel::rows::Groups;
-use crate::{Accumulator, Error, ErrorKind, Result, Signature, Value, value};
+use crate::bound::BoundAggregate;
+use crate::bound::accumulator::Accumulator;
+use crate::bound::reduce::Batching;
+use crate::kernel::groups::Groups;
+use crate::{Error, ErrorKind, Result, Signature, Value, value};
 
 pub(super) type Row = Vec<Value>;
 
@@ -105,8 +107,12 @@ impl Trial<'_> {
             Way::Zero => buffer.grow(1)?,
             Way::Reduced(_, rows) | Way::Batched(_, rows) => {
                 let (columns, groups) = (self.columns(rows)?, Groups::Single(rows.len()));
-                buffer
-                    .reduce_choosing(&columns, groups, None, |_| matches!(way, Way::Batched(..)))?
+                let batching = if matches!(way, Way::Batched(..)) {
+                    Batching::Always
+                } else {
+                    Batching::Never
+                };
+                buffer.reduce_batching(&columns, groups, None, batching)?
             }
             Way::Retracted(_, rows) => buffer.retract(&self.columns(rows)?, rows.len())?,
             Way::Merged(_, other) => buffer.absorb(self.buffer(other)?, &[0])?,

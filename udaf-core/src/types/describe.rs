@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use arrow_schema::{DataType, Fields, IntervalUnit, TimeUnit};
 
-use super::variables::{ANY_DECIMAL, is_variable};
-use super::{INT128, children, list_element};
+use super::variables::ANY_DECIMAL;
+use super::{INT128, TypeVariable, children, list_element};
 use crate::names::escape_controls;
 
 /// A type on one line, such as `array<long>`.
@@ -40,7 +40,7 @@ fn outer_name(data_type: &DataType) -> String {
     let name = match data_type {
         _ if *data_type == INT128 => "int128",
         _ if *data_type == ANY_DECIMAL => "decimal",
-        _ if is_variable(data_type) => "any",
+        _ if TypeVariable::of(data_type).is_some() => "any",
         _ if list_element(data_type).is_some() => "array",
         Null => "void",
         Boolean => "boolean",

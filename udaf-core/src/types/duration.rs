@@ -1,16 +1,12 @@
 //! Durations and times of day, to and from Arrow's numbers, SQL's intervals and text.
 
-use std::sync::Arc;
-
-use arrow_array::cast::AsArray;
-use arrow_array::types::{IntervalMonthDayNano, IntervalMonthDayNanoType};
-use arrow_array::{ArrayRef, Int64Array};
+use arrow_array::types::IntervalMonthDayNano;
 use arrow_cast::parse::parse_interval_month_day_nano;
-use arrow_schema::{DataType, IntervalUnit, TimeUnit};
+use arrow_schema::TimeUnit;
 use chrono::{NaiveTime, TimeDelta};
 
+use super::parse_decimal;
 use super::time::{NANOSECONDS_PER_SECOND, ticks_per_second};
-use super::{cast_exactly, parse_decimal};
 use crate::names::quote;
 use crate::{Result, error};
 
@@ -54,7 +50,7 @@ pub fn interval_microseconds(months: i32, days: i32, microseconds: i64) -> Resul
     ticks_from_duration(days + TimeDelta::microseconds(microseconds), TimeUnit::Microsecond)
 }
 
-fn of_interval(interval: IntervalMonthDayNano) -> Result<TimeDelta> {
+pub(crate) fn of_interval(interval: IntervalMonthDayNano) -> Result<TimeDelta> {
     if interval.months != 0 {
         return Err(error!(Data, "an interval of months or years has no fixed length; use days"));
     }
@@ -62,7 +58,7 @@ fn of_interval(interval: IntervalMonthDayNano) -> Result<TimeDelta> {
 }
 
 /// SQL's words, such as `1 hour 30 minutes`; or ISO's seconds, such as `PT90.5S`, as results have.
-fn of_text(text: &str) -> Result<TimeDelta> {
+pub(crate) fn of_text(text: &str) -> Result<TimeDelta> {
     let (sign, unsigned) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let seconds = unsigned.strip_prefix("PT").and_then(|rest| rest.strip_suffix('S'));
     let seconds = seconds.or((text == "P0D").then_some("0"));
@@ -72,20 +68,4 @@ fn of_text(text: &str) -> Result<TimeDelta> {
             .map_err(|_| error!(Data, "{} is no duration, such as `5 minutes`", quote(text)))
             .and_then(of_interval),
     }
-}
-
-/// A column of intervals or of text, as durations in this unit.
-pub(super) fn durations(array: &ArrayRef, unit: TimeUnit) -> Result<ArrayRef> {
-    let ticks = |length: Option<Result<TimeDelta>>| {
-        length.map(|length| ticks_from_duration(length?, unit)).transpose()
-    };
-    let ticks: Result<Int64Array> = if array.data_type().is_string() {
-        let texts = cast_exactly(array, &DataType::Utf8)?;
-        texts.as_string::<i32>().iter().map(|text| ticks(text.map(of_text))).collect()
-    } else {
-        let intervals = cast_exactly(array, &DataType::Interval(IntervalUnit::MonthDayNano))?;
-        let intervals = intervals.as_primitive::<IntervalMonthDayNanoType>().iter();
-        intervals.map(|interval| ticks(interval.map(of_interval))).collect()
-    };
-    cast_exactly(&(Arc::new(ticks?) as ArrayRef), &DataType::Duration(unit))
 }

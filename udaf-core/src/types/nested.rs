@@ -2,45 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, StructArray};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, FieldRef, Fields};
-
-use super::type_name;
-use crate::{Error, Result, error};
-
-/// The offsets of a column of strings or lists in the making.
-pub struct Offsets(Vec<i32>);
-
-impl Default for Offsets {
-    fn default() -> Self {
-        Self(vec![0])
-    }
-}
-
-impl Offsets {
-    #[inline]
-    pub(crate) fn push(&mut self, length: usize) -> Result<()> {
-        let end = i32::try_from(length).ok().and_then(|length| self.end().checked_add(length));
-        self.0.push(
-            end.ok_or_else(|| error!(Memory, "one column of a batch cannot hold more than 2 GiB"))?,
-        );
-        Ok(())
-    }
-
-    pub(crate) fn push_empty(&mut self) {
-        self.0.push(self.end());
-    }
-
-    #[inline]
-    fn end(&self) -> i32 {
-        self.0[self.0.len() - 1]
-    }
-
-    pub(crate) fn finish(self) -> OffsetBuffer<i32> {
-        OffsetBuffer::new(self.0.into())
-    }
-}
 
 /// The name of a tuple's field, by its position from zero.
 pub fn tuple_field_name(index: usize) -> String {
@@ -114,26 +76,4 @@ pub fn replaced(own: &DataType, from: &DataType, to: &DataType) -> DataType {
 /// The same type, in which anything may be null.
 pub(crate) fn with_nulls_inside(data_type: &DataType) -> DataType {
     map_children(data_type, |own| Field::new(own.name(), with_nulls_inside(own.data_type()), true))
-}
-
-/// The fields of a struct type.
-pub fn struct_fields(data_type: &DataType) -> Result<&Fields> {
-    match data_type {
-        DataType::Struct(fields) => Ok(fields),
-        other => Err(unexpected(other)),
-    }
-}
-
-/// Puts finished children together. The length is given because there may be none.
-pub fn struct_array(
-    fields: &Fields,
-    children: Vec<ArrayRef>,
-    nulls: Option<NullBuffer>,
-    length: usize,
-) -> Result<ArrayRef> {
-    Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), children, nulls, length)?))
-}
-
-pub(crate) fn unexpected(data_type: &DataType) -> Error {
-    error!(Data, "the type {} does not fit here", type_name(data_type))
 }

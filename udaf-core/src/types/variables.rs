@@ -1,66 +1,115 @@
 //! Type variables: the placeholders behind `Any`, `AnyDecimal` and `NotNull`.
 //!
-//! They are Arrow types that no array can have, so that they nest in signatures like any other.
+//! Each is written as an Arrow type that no column has, so that it nests in a signature like any other.
 
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, UnionFields, UnionMode};
 
 use super::{DECIMAL_DIGITS, children, map_children};
 
+/// [`TypeVariable::Decimal`]. It is a decimal to whoever asks, of a scale that no column has.
 pub(crate) const ANY_DECIMAL: DataType = DataType::Decimal128(DECIMAL_DIGITS, i8::MIN);
 
-/// The variable that takes every type, since its values are never read.
-pub(crate) const UNREAD: DataType = DataType::FixedSizeBinary(-2 - u8::MAX as i32);
-
-pub(crate) fn any_type(index: u8) -> DataType {
-    DataType::FixedSizeBinary(-1 - i32::from(index))
+/// A place in a signature that takes many types. A call's arguments say which it stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TypeVariable {
+    /// [`Any<N>`](crate::Any): any type that has values. Those with one number stand for one type.
+    Any(u8),
+    /// [`AnyAs<T, N>`](crate::AnyAs): the same, within one family.
+    Confined(Family, u8),
+    /// [`AnyDecimal`](crate::AnyDecimal): a decimal of any scale.
+    Decimal,
+    /// [`NotNull`](crate::NotNull): every type, since its values are never read.
+    Unread,
 }
 
-/// Types whose values are held alike, to which a variable may be confined.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
+/// Types whose values are held alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Family {
-    Longs = 1,
+    /// Integers, dates and timestamps.
+    Longs,
+    /// Floats.
     Floats,
+    /// Decimals.
     Decimals,
+    /// Strings.
     Strings,
 }
 
-/// The variables of each family have a range of their own.
-const FAMILY_SPAN: i32 = 1 << 10;
+impl Family {
+    const ALL: [Self; 4] = [Self::Longs, Self::Floats, Self::Decimals, Self::Strings];
 
-pub(crate) fn family_type(family: Family, index: u8) -> DataType {
-    DataType::FixedSizeBinary(-(family as i32) * FAMILY_SPAN - i32::from(index))
+    fn name(self) -> &'static str {
+        match self {
+            Self::Longs => "long",
+            Self::Floats => "float",
+            Self::Decimals => "decimal",
+            Self::Strings => "string",
+        }
+    }
+
+    fn holds(self, widened: &DataType) -> bool {
+        match self {
+            Self::Longs => {
+                matches!(widened, DataType::Int64 | DataType::Date32 | DataType::Timestamp(..))
+            }
+            Self::Floats => *widened == DataType::Float64,
+            Self::Decimals => matches!(widened, DataType::Decimal128(..)),
+            Self::Strings => *widened == DataType::Utf8,
+        }
+    }
 }
 
-pub(crate) fn is_confined(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::FixedSizeBinary(size) if *size <= -FAMILY_SPAN)
-}
+impl TypeVariable {
+    /// The variable that a type of a signature is, if it is one.
+    pub fn of(data_type: &DataType) -> Option<Self> {
+        let DataType::Union(fields, _) = data_type else {
+            return (*data_type == ANY_DECIMAL).then_some(Self::Decimal);
+        };
+        let name = fields.iter().next()?.1.name().strip_prefix("udaf.")?;
+        match name.split_once('.') {
+            Some(("any", number)) => number.parse().ok().map(Self::Any),
+            Some((family, number)) => {
+                let family = Family::ALL.into_iter().find(|own| own.name() == family);
+                Some(Self::Confined(family?, number.parse().ok()?))
+            }
+            None => (name == "unread").then_some(Self::Unread),
+        }
+    }
 
-/// Whether a variable may stand for this widened type.
-pub(super) fn admits(variable: &DataType, actual: &DataType) -> bool {
-    let family = match actual {
-        DataType::Int64 | DataType::Date32 | DataType::Timestamp(..) => Family::Longs as i32,
-        DataType::Float64 => Family::Floats as i32,
-        DataType::Decimal128(..) => Family::Decimals as i32,
-        DataType::Utf8 => Family::Strings as i32,
-        _ => 0,
-    };
-    matches!(variable, DataType::FixedSizeBinary(size) if [0, family].contains(&(-(size / FAMILY_SPAN))))
-}
+    /// Its type in a signature. But for a decimal, that is a union whose one field has its name.
+    pub fn data_type(self) -> DataType {
+        let name = match self {
+            Self::Decimal => return ANY_DECIMAL,
+            Self::Any(number) => format!("udaf.any.{number}"),
+            Self::Confined(family, number) => format!("udaf.{}.{number}", family.name()),
+            Self::Unread => "udaf.unread".to_owned(),
+        };
+        let fields: UnionFields =
+            [(0, Field::new(name, DataType::Null, true).into())].into_iter().collect();
+        DataType::Union(fields, UnionMode::Sparse)
+    }
 
-pub(super) fn is_variable(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::FixedSizeBinary(..0))
+    /// Whether it may stand for this widened type.
+    pub(crate) fn admits(self, widened: &DataType) -> bool {
+        !matches!(self, Self::Confined(family, _) if !family.holds(widened))
+    }
+
+    /// The variable that a type is, if its values are held as an [`Any`](crate::Any) holds them, or not at all.
+    pub(crate) fn open(data_type: &DataType) -> Option<Self> {
+        Self::of(data_type).filter(|own| *own != Self::Decimal)
+    }
 }
 
 /// Whether this is the type of a [`NotNull`](crate::NotNull) argument, which takes any column.
 pub fn is_unread(data_type: &DataType) -> bool {
-    *data_type == UNREAD
+    TypeVariable::of(data_type) == Some(TypeVariable::Unread)
 }
 
 /// Whether the type is, or holds, one that is only settled when a query is planned.
 pub fn has_variables(data_type: &DataType) -> bool {
-    *data_type == ANY_DECIMAL
-        || is_variable(data_type)
+    TypeVariable::of(data_type).is_some()
         || children(data_type).iter().any(|child| has_variables(child.data_type()))
 }
 
@@ -78,7 +127,7 @@ pub(crate) struct Variables {
     /// Each variable, the widened type that it stands for, and that type as it was given.
     settled: Vec<[DataType; 3]>,
     /// Whether a number may be passed as a narrower one, with a check of its range.
-    pub(super) may_narrow: bool,
+    pub(crate) may_narrow: bool,
     /// Whether a variable stands only for types that every engine has, and that sort by their bytes.
     pub(crate) is_portable: bool,
     /// Whether a variable stands for decimals whose scale only their values tell.
@@ -92,7 +141,7 @@ impl Variables {
     }
 
     /// Settles a variable. False if it already stands for another type.
-    pub(super) fn settle(
+    pub(crate) fn settle(
         &mut self,
         variable: &DataType,
         actual: DataType,

@@ -3,11 +3,11 @@
 use arrow_schema::DataType::{self, *};
 use arrow_schema::{Field, Fields, IntervalUnit, TimeUnit};
 
-use super::narrow::narrows_to;
-use super::variables::{ANY_DECIMAL, UNREAD, Variables, admits, is_variable};
+use super::variables::{ANY_DECIMAL, Variables};
 use super::{
-    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, INTERVAL, NUMERIC, TIME, USUAL_DECIMAL,
-    children, has_default, holds, label_type, list_element, map_children, replaced,
+    DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, INTERVAL, NUMERIC, TIME, TypeVariable,
+    USUAL_DECIMAL, children, has_default, holds, is_unread, label_type, list_element, map_children,
+    replaced,
 };
 use crate::names;
 
@@ -73,19 +73,19 @@ impl Variables {
         match (from, to) {
             (Dictionary(_, values), _) => self.cost(values, to),
             (RunEndEncoded(_, values), _) => self.cost(values.data_type(), to),
-            _ if is_variable(to) => {
+            _ if let Some(variable) = TypeVariable::open(to) => {
                 let mut actual = if from.is_null() { Utf8 } else { widened(from) };
-                if self.is_portable || *to == UNREAD {
-                    self.lacks_scale |= *to != UNREAD && holds(&actual, &NUMERIC);
+                if self.is_portable || is_unread(to) {
+                    self.lacks_scale |= !is_unread(to) && holds(&actual, &NUMERIC);
                     actual = replaced(
                         &replaced(&actual, &NUMERIC, &USUAL_DECIMAL),
                         &INTERVAL,
                         &DURATION,
                     );
                 }
-                let fits =
-                    (is_value_type(&actual) && admits(to, &actual)) & self.settle(to, actual, from);
-                (fits || *to == UNREAD).then_some(TO_VARIABLE)
+                let fits = (is_value_type(&actual) && variable.admits(&actual))
+                    & self.settle(to, actual, from);
+                (fits || is_unread(to)).then_some(TO_VARIABLE)
             }
             _ if *from == *NUMERIC => match to {
                 _ if from == to => Some(0),
@@ -179,7 +179,7 @@ fn leaf_cost(from: &DataType, to: &DataType) -> Option<u64> {
     }
 }
 
-pub(super) fn decimal_shape(data_type: &DataType) -> Option<(u8, i8)> {
+pub(crate) fn decimal_shape(data_type: &DataType) -> Option<(u8, i8)> {
     match data_type {
         Decimal32(digits, scale)
         | Decimal64(digits, scale)
@@ -199,4 +199,9 @@ fn is_value_type(data_type: &DataType) -> bool {
         }
         other => *other == INT128,
     }
+}
+
+/// Whether the values may be passed once their range is checked.
+pub(crate) fn narrows_to(from: &DataType, to: &DataType) -> bool {
+    (from.is_integer() && to.is_integer()) || (from, to) == (&DataType::Float64, &DataType::Float32)
 }

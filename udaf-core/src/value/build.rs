@@ -13,8 +13,8 @@ use arrow_schema::{DataType, Field};
 
 use super::Value;
 use crate::names::quote;
+use crate::types::arrays::{struct_array, struct_fields};
 use crate::types::duration::{ticks_from_duration, ticks_from_time};
-use crate::types::nested::{struct_array, struct_fields};
 use crate::types::time::ticks_from_instant;
 use crate::types::{INT128, cast_exactly, checked_units, type_name, widened};
 use crate::{Error, Result, error};
@@ -193,7 +193,7 @@ impl<'a> Values<'a> {
     ) -> Result<(OffsetBuffer<i32>, Vec<&'a [T]>)> {
         let parts: Vec<&[T]> =
             self.each(contents)?.into_iter().map(Option::unwrap_or_default).collect();
-        let mut offsets = crate::types::nested::Offsets::default();
+        let mut offsets = crate::types::arrays::Offsets::default();
         parts.iter().try_for_each(|part| offsets.push(part.len()))?;
         Ok((offsets.finish(), parts))
     }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use arrow_schema::{DataType, FieldRef};
-
 use serde_json::value::RawValue;
 
-use super::{Value, build, read};
+use super::spelling::without_spelling;
+use super::{Value, build, format_cell, read};
 use crate::Result;
 use crate::types::{
-    DURATION, INT128, INTERVAL, Moment, NUMERIC, cast_exactly, children, format_cell, list_element,
-    parse_decimal, sql::without_spelling,
+    DURATION, INT128, INTERVAL, Moment, NUMERIC, cast_exactly, children, list_element,
+    parse_decimal,
 };
 
 /// The text of a value that is not null. Bytes are hexadecimal, and an instant is in UTC.

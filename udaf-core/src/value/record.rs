@@ -126,7 +126,7 @@ pub(super) fn is_of_kind(value: &Value, data_type: &DataType) -> bool {
 }
 
 /// One array for each field. A value that does not fit is an error that names its field.
-pub fn records_to_columns(fields: &Fields, records: &[Record]) -> Result<Vec<ArrayRef>> {
+pub fn records_to_columns(fields: &Fields, records: &[&Record]) -> Result<Vec<ArrayRef>> {
     if let Some(index) = records.iter().position(|record| record.values.len() != fields.len()) {
         let found = records[index].values.len();
         return Err(error!(

@@ -67,7 +67,7 @@ impl Expansion<'_> {
 
         let [check, zero, reduce, merge, finish, retract, batch] =
             Role::ALL.map(|role| self.body(role));
-        let held = quote!(constants: &_udaf::__private::Held<Self>);
+        let held = quote!(constants: &_udaf::__private::ConstantValues<Self>);
         let row = quote!(buffer: &mut Self, row: _udaf::__private::Passed<'_, Self>, #held);
         let finished = quote!(_udaf::Result<Self::Output>);
         let finish = if aggregate.method(Role::Finish).is_some_and(|finish| finish.only_reads) {

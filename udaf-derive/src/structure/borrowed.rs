@@ -66,7 +66,7 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
         #[automatically_derived]
         impl #parameters _udaf::Row for #lasting #bounds {
             fn row_fields() -> _udaf::__private::Fields {
-                ::core::convert::From::from(_udaf::__private::types::children(&<Self as _udaf::__private::Argument>::argument_type()))
+                ::core::convert::From::from(_udaf::__private::children(&<Self as _udaf::__private::Argument>::argument_type()))
             }
         }
 

@@ -134,7 +134,7 @@ impl Field {
         let name = &self.name;
         let field = quote!(#codec::field(#name));
         if self.default {
-            quote!(_udaf::__private::types::flagged(#field, _udaf::__private::types::DEFAULT))
+            quote!(_udaf::__private::flagged(#field, _udaf::__private::DEFAULT))
         } else {
             field
         }

@@ -30,7 +30,7 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
         quote! {
             impl #parameters _udaf::Row for #name #arguments #bounds {
                 fn row_fields() -> _udaf::__private::Fields {
-                    ::core::convert::From::from(_udaf::__private::types::children(&<Self as _udaf::Column>::data_type()))
+                    ::core::convert::From::from(_udaf::__private::children(&<Self as _udaf::Column>::data_type()))
                 }
             }
         }

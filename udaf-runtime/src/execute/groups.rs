@@ -6,9 +6,9 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{UInt32Array, new_empty_array};
 use arrow_schema::DataType;
-use udaf_core::__private::types::cast_exactly;
-use udaf_core::__private::{Accumulator, BoundAggregate, Groups};
 use udaf_core::Result;
+use udaf_core::engine::types::cast_exactly;
+use udaf_core::engine::{Accumulator, BoundAggregate, Groups};
 
 use crate::batch::Batch;
 use crate::keys::{Expected, Grouper};

@@ -1,7 +1,7 @@
 //! The final stage for one partition.
 
-use udaf_core::__private::names::quote;
-use udaf_core::__private::types::format_cell;
+use udaf_core::__runtime::names::quote;
+use udaf_core::engine::value::format_cell;
 use udaf_core::{Error, Result, error};
 
 use super::exchange::Exchange;

@@ -12,7 +12,7 @@ use arrow_ipc::convert::fb_to_schema;
 use arrow_ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
 use arrow_ipc::{Block, Message, root_as_footer, root_as_message};
 use arrow_schema::SchemaRef;
-use udaf_core::__private::catch_panic;
+use udaf_core::engine::catch_panic;
 use udaf_core::{ErrorKind, Result, error};
 
 use super::Medium;

@@ -9,9 +9,9 @@ use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType, Field};
 use arrow_select::take::take;
-use udaf_core::__private::names::quote;
-use udaf_core::__private::types::{cast_exactly, children, type_name};
-use udaf_core::__private::value::canonical_float;
+use udaf_core::__runtime::canonical_float;
+use udaf_core::__runtime::names::quote;
+use udaf_core::engine::types::{cast_exactly, children, type_name};
 use udaf_core::{Result, error};
 
 use crate::batch::Batch;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, new_null_array};
 use arrow_schema::{DataType, SortOptions};
-use udaf_core::__private::names;
-use udaf_core::__private::types::{has_default, type_name};
-use udaf_core::__private::{BoundAggregate, Operand};
+use udaf_core::__runtime::has_default;
+use udaf_core::__runtime::names;
+use udaf_core::engine::types::type_name;
+use udaf_core::engine::{BoundAggregate, Operand};
 use udaf_core::{AggregateFunction, Call, Result, error};
 
 use super::scope::{Scope, constant_text};

@@ -1,8 +1,8 @@
 //! Dotted names, which reach into structs.
 
 use arrow_schema::DataType;
-use udaf_core::__private::names::{self, fold, quote};
-use udaf_core::__private::types::type_name;
+use udaf_core::__runtime::names::{self, fold, quote};
+use udaf_core::engine::types::type_name;
 use udaf_core::{Result, error};
 
 use super::scope::{Rule, Scope};

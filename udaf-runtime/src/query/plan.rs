@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema, SchemaRef};
-use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::type_name;
+use udaf_core::__runtime::names::{self, quote};
+use udaf_core::engine::types::type_name;
 use udaf_core::{Call, Registry, Result, error};
 
 use super::call::PlannedCall;

@@ -9,8 +9,8 @@ use arrow_schema::{DataType, Field};
 use arrow_select::filter::FilterBuilder;
 use arrow_select::nullif::nullif;
 use arrow_select::take::take;
-use udaf_core::__private::names::quote;
-use udaf_core::__private::types::cast_exactly;
+use udaf_core::__runtime::names::quote;
+use udaf_core::engine::types::cast_exactly;
 use udaf_core::{Result, error};
 
 use super::scope::{RowValue, Rule, Scope};

@@ -2,8 +2,8 @@
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Fields};
-use udaf_core::__private::Operand;
-use udaf_core::__private::types::{OrderedColumn, has_variables, is_unread};
+use udaf_core::engine::Operand;
+use udaf_core::engine::types::{OrderedColumn, has_variables, is_unread};
 use udaf_core::{Error, Result, error};
 
 use super::scope::{RowValue, Rule, Scope};

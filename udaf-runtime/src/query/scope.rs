@@ -3,9 +3,11 @@
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Fields};
 use std::sync::Arc;
-use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::{OrderedColumn, format_cell, has_default, type_name, widens_to};
-use udaf_core::__private::{BoundScalar, Operand};
+use udaf_core::__runtime::has_default;
+use udaf_core::__runtime::names::{self, quote};
+use udaf_core::engine::types::{OrderedColumn, type_name, widens_to};
+use udaf_core::engine::value::format_cell;
+use udaf_core::engine::{BoundScalar, Operand};
 use udaf_core::{Result, ScalarCall, ScalarFunction, error};
 
 use crate::source::{Doubt, Role, SourceColumn};

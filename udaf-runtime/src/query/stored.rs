@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, new_empty_array};
 use arrow_schema::DataType;
-use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::children;
+use udaf_core::__runtime::names::{self, quote};
+use udaf_core::engine::types::children;
 use udaf_core::{Result, error};
 
 use super::call::PlannedCall;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use arrow_schema::SchemaRef;
-use udaf_core::__private::catch_panic;
+use udaf_core::engine::catch_panic;
 use udaf_core::{Result, error};
 
 use super::listing::Format;

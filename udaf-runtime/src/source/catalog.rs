@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field};
-use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::{INSTANT_ZONE, OrderedColumn, type_name};
+use udaf_core::__runtime::names::{self, quote};
+use udaf_core::engine::types::{INSTANT_ZONE, OrderedColumn, type_name};
 use udaf_core::{Result, error};
 
 use super::options::TextOptions;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use arrow_schema::Field;
-use udaf_core::__private::names::{self, quote};
+use udaf_core::__runtime::names::{self, quote};
 use udaf_core::{Result, error};
 
 use super::binary::{self, Layout};

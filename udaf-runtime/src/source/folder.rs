@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 use udaf_core::{Result, error};
 
 use crate::place::InFile;

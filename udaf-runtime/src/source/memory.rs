@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{Field, SchemaRef};
-use udaf_core::__private::names::quote;
-use udaf_core::__private::types::type_name;
+use udaf_core::__runtime::names::quote;
+use udaf_core::engine::types::type_name;
 use udaf_core::{Result, error};
 
 use super::{Request, Scan, Source, SourceColumn, Task, Tasks};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use arrow_schema::{DataType, Field, Schema};
-use udaf_core::__private::types::checked_date_format;
+use udaf_core::__runtime::checked_date_format;
 use udaf_core::{Result, error};
 
 /// Files or folders to read, each in the format that its name or first bytes show.

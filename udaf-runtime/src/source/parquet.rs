@@ -11,8 +11,8 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::{Encoding, Type};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
-use udaf_core::__private::catch_panic;
 use udaf_core::Result;
+use udaf_core::engine::catch_panic;
 
 use super::binary::{BinaryScan, Layout};
 use super::{Need, Task, Tasks, decimal_bytes, int96};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, UInt32Array, make_array, new_null_array};
 use arrow_schema::DataType;
 use arrow_select::take::take;
-use udaf_core::__private::names::quote;
-use udaf_core::__private::types::{cast_exactly, type_name};
+use udaf_core::__runtime::names::quote;
+use udaf_core::engine::types::{cast_exactly, type_name};
 use udaf_core::{Result, error};
 
 use super::binary::BinaryScan;

@@ -1,7 +1,7 @@
 //! The closures in an expression, whose captured values its text does not show.
 
 use serde::{Deserialize, Serialize};
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 use udaf_core::{Result, error};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

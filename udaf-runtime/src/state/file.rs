@@ -14,7 +14,7 @@ use arrow_array::RecordBatch;
 use arrow_ipc::writer::FileWriter;
 use arrow_schema::SchemaRef;
 use twox_hash::XxHash64;
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 use udaf_core::{Result, error};
 
 use super::manifest::Manifest;

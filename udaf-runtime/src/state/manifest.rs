@@ -8,7 +8,7 @@ use arrow_buffer::Buffer;
 use arrow_cast::base64::{BASE64_STANDARD, Engine};
 use arrow_schema::{Field, Schema, SchemaRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
-use udaf_core::__private::names::{escape_controls, quote};
+use udaf_core::__runtime::names::{escape_controls, quote};
 use udaf_core::{Result, error};
 
 use super::Closures;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Field, Schema, SchemaRef};
-use udaf_core::__private::catch_panic;
+use udaf_core::engine::catch_panic;
 use udaf_core::{Result, error};
 
 pub(crate) use self::closures::{Closure, Closures};

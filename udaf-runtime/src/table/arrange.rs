@@ -6,8 +6,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, SortOptions};
 use arrow_select::nullif::nullif;
-use udaf_core::__private::names::{self, quote};
-use udaf_core::__private::types::type_name;
+use udaf_core::__runtime::names::{self, quote};
+use udaf_core::engine::types::type_name;
 use udaf_core::{Result, error};
 
 use super::{Table, sort};

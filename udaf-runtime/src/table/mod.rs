@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use udaf_core::__private::names;
-use udaf_core::__private::types::{has_default, match_fields};
-use udaf_core::__private::{decode, struct_array};
+use udaf_core::__runtime::names;
+use udaf_core::__runtime::{decode, struct_array};
+use udaf_core::__runtime::{has_default, match_fields};
 use udaf_core::{Column, Record, Result, Row};
 
 use crate::batch::{Batch, Pending};

@@ -2,8 +2,8 @@
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use udaf_core::__private::names::escape_controls;
-use udaf_core::__private::types::format_cell;
+use udaf_core::__runtime::names::escape_controls;
+use udaf_core::engine::value::format_cell;
 use unicode_width::UnicodeWidthStr;
 
 const LEAST_COLUMN_WIDTH: usize = 3;

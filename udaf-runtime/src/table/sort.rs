@@ -14,7 +14,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::SortOptions;
 use arrow_select::interleave::interleave_record_batch;
-use udaf_core::__private::value::canonical_float;
+use udaf_core::__runtime::canonical_float;
 use udaf_core::Result;
 
 use super::BATCH_BYTES;

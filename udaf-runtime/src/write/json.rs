@@ -7,8 +7,8 @@ use arrow_array::types::Float64Type;
 use arrow_array::{Array, Float64Array, RecordBatch, StringArray};
 use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, LineDelimited, NullableEncoder};
 use arrow_schema::{ArrowError, DataType, FieldRef};
-use udaf_core::__private::types::format_cell;
 use udaf_core::Result;
+use udaf_core::engine::value::format_cell;
 
 pub(super) fn encoder_options() -> EncoderOptions {
     EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Spellings))

@@ -15,8 +15,8 @@ use std::sync::Mutex;
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::FileWriter;
 use arrow_schema::SchemaRef;
-use udaf_core::__private::catch_panic;
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
+use udaf_core::engine::catch_panic;
 use udaf_core::{Result, error};
 
 use self::delimited::Delimited;

@@ -3,7 +3,7 @@
 use arrow_array::{Array, StringArray};
 use arrow_schema::DataType;
 use chrono::{FixedOffset, SecondsFormat};
-use udaf_core::__private::types::INSTANT_ZONE;
+use udaf_core::engine::types::INSTANT_ZONE;
 use udaf_core::engine::value;
 use udaf_core::{Result, Value, Zone};
 

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use pgrx::pg_sys::Datum;
 use udaf::Result;
-use udaf::engine::{RowAccumulator, error};
+use udaf::engine::RowAccumulator;
+use udaf::engine::varying_constants;
 
 use super::group::ORDER_SYNTAX;
 use super::site::{Call, Outlet, Site};
@@ -35,9 +36,7 @@ unsafe fn change(
         };
         let Frame { call: first, rows } = &mut *frame;
         if first.text != call.text {
-            return Err(call
-                .bound
-                .blame(error!(Plan, "its constants must be the same in every row")));
+            return Err(call.bound.blame(varying_constants()));
         }
         site.read(&call, row, |at, cell| rows.put(at, cell))?;
         apply(rows).map(|()| Some(frame.into()))

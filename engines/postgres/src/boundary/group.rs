@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use pgrx::pg_sys::{self, Datum};
 use udaf::Result;
+use udaf::engine::varying_constants;
 use udaf::engine::{ForeignState, error};
 
 use super::queue::{Measured, Queue, Shared};
@@ -100,9 +101,7 @@ pub(super) unsafe fn step(invocation: Invocation) -> Result<Option<Datum>> {
         let group = Group::at(datum);
         let queue = &mut *group.queue.borrow_mut();
         if !Rc::ptr_eq(&queue.call, &call) && queue.call.text != call.text {
-            return Err(call
-                .bound
-                .blame(error!(Plan, "its constants must be the same in every row")));
+            return Err(call.bound.blame(varying_constants()));
         }
         site.read(&call, row, |at, cell| queue.rows.push(at, cell))?;
         queue.end_row(&group.buffer)?;

@@ -24,7 +24,7 @@ impl Scalar {
             let mut declared =
                 function.argument_lists().filter_map(|list| Some(list.get(at)?.data_type()));
             Ok((
-                own.to_arrow(declared.find(|own| own.is_nested()))?,
+                own.to_arrow(declared.find(|own| crate::script::types::is_nested(own)))?,
                 Order::of(own, invocation.collation()),
             ))
         });

@@ -18,6 +18,7 @@ use super::collation::Order;
 use super::load::registry;
 use super::types::Type;
 use super::{Invocation, value_of};
+use crate::script::types::is_nested;
 
 use crate::script::SEPARATOR;
 
@@ -106,21 +107,17 @@ impl Site {
         invocation: Invocation,
         first: usize,
     ) -> Result<Self> {
-        let (types, skipped) =
-            (invocation.types(first)?, usize::from(function.form().takes_states()));
-        let is_unread = |at: usize| {
-            let declared =
-                function.signatures().filter_map(|own| own.input.get(at.checked_sub(skipped)?));
-            declared.map(|own| is_unread(own.data_type())).reduce(|all, own| all && own)
-                == Some(true)
-        };
+        let (types, mut lists) = (invocation.types(first)?, function.operand_lists());
+        lists.retain(|own| own.fields().count() == types.len());
+        let declared =
+            |at: usize| lists.iter().filter_map(move |own| Some(own.fields().nth(at)?.data_type()));
+        let is_unread = |at: usize| declared(at).next().is_some() && declared(at).all(is_unread);
         let unread: Vec<bool> = (0..types.len()).map(is_unread).collect();
         // A state value has its column's scale, as in other engines. Otherwise each value has its own.
         let modifiers =
             if function.form().gives_state() { invocation.modifiers() } else { Vec::new() };
         let given = types.iter().enumerate().map(|(at, own)| {
-            let declared =
-                at.checked_sub(skipped).and_then(|at| declared_nested(&function, at, types.len()));
+            let declared = declared(at).find(|own| is_nested(own)).cloned();
             let read_as = match own.to_arrow(declared.as_ref()) {
                 other if unread[at] => {
                     other.ok().filter(|_| !own.is_spelled()).unwrap_or(DataType::Boolean)
@@ -257,17 +254,6 @@ fn decimal(modifier: i32) -> Option<DataType> {
     let (digits, scale) = (modifier >> 16, modifier & 0xFFFF);
     (digits <= DECIMAL_DIGITS.into() && scale <= digits)
         .then_some(DataType::Decimal128(DECIMAL_DIGITS, scale as i8))
-}
-
-/// A nested type that the function declares for this one of so many operands.
-fn declared_nested(function: &AggregateFunction, at: usize, operands: usize) -> Option<DataType> {
-    function.signatures().find_map(|own| {
-        if own.takes_row && at == 0 && operands == 1 + own.constants.len() && own.input.len() > 1 {
-            return Some(DataType::Struct(own.input.clone()));
-        }
-        Some(own.input.iter().chain(&own.constants).nth(at)?.data_type().clone())
-            .filter(DataType::is_nested)
-    })
 }
 
 /// Some value of a type, for an argument that is never read.

@@ -4,7 +4,7 @@
 //! The one script both creates the extension and updates it from any version.
 
 mod overloads;
-mod types;
+pub(crate) mod types;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
 use udaf::arrow::datatypes::{DataType, Field, Fields, TimeUnit};
-use udaf::engine::Operand;
 use udaf::engine::types::{
     INSTANT_ZONE, NUMERIC, TIME, TIMESTAMP, has_variables, holds, list_element, map_children,
 };
-use udaf::{AggregateFunction, Result, ScalarFunction, Signature};
+use udaf::engine::{Operand, OperandList};
+use udaf::{AggregateFunction, Result, ScalarFunction};
 
-use super::types::{Composites, leaf, with_json};
+use super::types::{Composites, is_nested, leaf, with_json};
 
 const ANY: &str = "\"any\"";
 /// Choices multiply, so later text arguments take only text once there are this many.
@@ -47,26 +47,16 @@ pub(super) fn of_aggregate(
     function: &AggregateFunction,
     types: &mut Composites,
 ) -> Vec<Result<Overload>> {
-    let form = function.form();
-    let declared = |own: &Signature| {
-        let mut lists: Vec<Vec<DataType>> = vec![types_of(&own.input).collect()];
-        if form.takes_states() {
-            lists[0].retain(|_| function.is_overloaded());
-            lists[0].insert(0, DataType::Binary);
-        } else if own.takes_row && own.input.len() > 1 {
-            lists.push(vec![DataType::Struct(own.input.clone())]);
-        }
-        let result = if form.gives_state() { &DataType::Binary } else { own.output.data_type() };
-        let complete = |list: Vec<DataType>| Declared {
-            arguments: list.len(),
-            parameters: list.into_iter().chain(types_of(&own.constants)).collect(),
-            result: with_json(result),
-        };
-        lists.into_iter().map(complete).collect::<Vec<_>>()
+    let declared = |list: OperandList<'_>| Declared {
+        arguments: list.arguments.len(),
+        parameters: list.fields().map(|field| field.data_type().clone()).collect(),
+        result: with_json(list.result),
     };
     let stem = function.signatures().next().map_or("", |own| &own.name);
-    let signatures = function.signatures().filter(|own| !(own.shares_state && form.takes_states()));
-    overloads(signatures.flat_map(declared), stem, types, &|operands| {
+    let mut lists = function.operand_lists();
+    // A row of one field is given as that field.
+    lists.retain(|own| !own.is_whole_row || own.signature.input.len() > 1);
+    overloads(lists.into_iter().map(declared), stem, types, &|operands| {
         Ok(function.signature_for(operands)?.output.data_type().clone())
     })
 }
@@ -170,7 +160,7 @@ impl Declared {
             DataType::Struct(_) => {
                 Composites::default().name(&stand_in(own), "").and_then(|_| open(ANY))
             }
-            _ if element.is_nested() => leaf(own).map(|_| Vec::new()),
+            _ if is_nested(element) => leaf(own).map(|_| Vec::new()),
             _ if is_variable && !holds(&self.result, element) => open(ANY),
             _ if is_variable => match polymorphic(&self.result).and(polymorphic(own)) {
                 Some(name) => open(name),
@@ -195,7 +185,7 @@ impl Declared {
 
 /// PostgreSQL's name for an `Any`, or for an array of them.
 fn polymorphic(own: &DataType) -> Option<&'static str> {
-    let is_any = |own: &DataType| has_variables(own) && !own.is_nested() && !own.is_decimal();
+    let is_any = |own: &DataType| has_variables(own) && !is_nested(own) && !own.is_decimal();
     match list_element(own) {
         Some(element) => is_any(element.data_type()).then_some("anyarray"),
         None => is_any(own).then_some("anyelement"),
@@ -207,7 +197,7 @@ fn stand_in(own: &DataType) -> DataType {
     match own {
         _ if !has_variables(own) => own.clone(),
         _ if own.is_decimal() => NUMBERS[5].clone(),
-        _ if !own.is_nested() => TIME,
+        _ if !is_nested(own) => TIME,
         _ => map_children(own, |child| Field::new(child.name(), stand_in(child.data_type()), true)),
     }
 }

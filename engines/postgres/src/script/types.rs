@@ -3,7 +3,7 @@
 use udaf::Result;
 use udaf::arrow::datatypes::{DataType, Fields};
 use udaf::engine::error;
-use udaf::engine::types::{INTERVAL, NUMERIC, list_element, map_children, type_name};
+use udaf::engine::types::{INTERVAL, NUMERIC, TypeVariable, list_element, map_children, type_name};
 
 use super::{identifier, literal};
 
@@ -94,4 +94,9 @@ impl Composites {
         self.known.push((fields.clone(), identifier(&name)));
         Ok(identifier(&name))
     }
+}
+
+/// Arrow would say so of a type variable too.
+pub(crate) fn is_nested(own: &DataType) -> bool {
+    own.is_nested() && TypeVariable::of(own).is_none()
 }

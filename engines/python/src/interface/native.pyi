@@ -12,6 +12,7 @@ class Overload:
     types: list[str | None]
     constants: list[str]
     constant_types: list[str]
+    argument_counts: list[int]
     takes_row: bool
     variadic: int | None
     ordered: bool

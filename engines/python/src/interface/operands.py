@@ -53,12 +53,11 @@ def split(name: str, operands: Sequence[Any], keywords: dict[str, Any]) -> tuple
 
 
 def takes(name: str, overload: Overload, count: int, has_expression: bool) -> bool:
-    arguments, declared = count - len(overload.constants), len(overload.arguments)
-    if engine.takes_states(name):
-        return arguments == 1 + declared or (arguments == 1 and not engine.is_overloaded(name))
-    if overload.takes_row:
-        return 0 < arguments <= declared
-    return arguments == declared or (has_expression and (arguments, declared) == (1, 0))
+    arguments, counts = count - len(overload.constants), overload.argument_counts
+    # A row's fields that have defaults may be left out.
+    if overload.takes_row and not engine.takes_states(name):
+        return 0 < arguments <= len(overload.arguments)
+    return arguments in counts or (has_expression and (arguments, counts) == (1, [0]))
 
 
 def in_declared_order(name: str, keywords: dict[str, Any]) -> list[Any]:

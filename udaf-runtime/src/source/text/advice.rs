@@ -1,6 +1,6 @@
 //! The option that would make sense of a value.
 
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 
 use super::looks::{Looks, has_zone_name, looks_like_total};
 use super::nested::MOST_LEVELS;

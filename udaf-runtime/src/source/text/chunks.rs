@@ -8,7 +8,7 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use memchr::{memchr, memchr_iter, memchr2, memrchr2};
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 use udaf_core::{Error, Result, error};
 
 use super::syntax::Syntax;

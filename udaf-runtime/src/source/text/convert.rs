@@ -8,8 +8,8 @@ use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, BooleanArray, NullArray, PrimitiveArray, StringArray,
 };
 use arrow_buffer::{NullBuffer, NullBufferBuilder, OffsetBuffer};
-use udaf_core::__private::types::DECIMAL_DIGITS;
 use udaf_core::Result;
+use udaf_core::engine::types::DECIMAL_DIGITS;
 
 use super::grid::{Cell, GridColumn, Spelling};
 use super::kind::{Kind, Leeway, Number, Parser};

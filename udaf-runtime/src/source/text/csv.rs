@@ -1,7 +1,7 @@
 //! Splits delimited text into cells.
 
 use memchr::{memchr_iter, memchr2};
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 use udaf_core::Result;
 
 use super::advice::totals_advice;

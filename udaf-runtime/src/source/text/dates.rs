@@ -1,6 +1,6 @@
 //! The ways in which a column's dates may be written.
 
-use udaf_core::__private::types::Moment;
+use udaf_core::__runtime::Moment;
 
 /// One way to write a date.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,6 @@
 //! What the cells seen so far say of a column's type.
 
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 
 use super::advice::advice;
 use super::dates::{DateStyle, looks_like_date};

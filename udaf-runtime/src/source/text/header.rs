@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use udaf_core::__private::names::{fold, quote};
+use udaf_core::__runtime::names::{fold, quote};
 use udaf_core::{Result, error};
 
 use super::chunks::Chunk;

@@ -8,7 +8,7 @@ use memchr::memmem;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use udaf_core::__private::names::{fold, quote};
+use udaf_core::__runtime::names::{fold, quote};
 use udaf_core::{Result, error};
 
 use super::chunks::Chunk;

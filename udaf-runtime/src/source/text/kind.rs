@@ -6,7 +6,8 @@ use arrow_array::types::Decimal256Type;
 use arrow_buffer::i256;
 use arrow_schema::{DataType, TimeUnit};
 use chrono::{NaiveTime, Timelike};
-use udaf_core::__private::types::{DECIMAL_DIGITS, INSTANT_ZONE, Moment, parse_decimal};
+use udaf_core::__runtime::Moment;
+use udaf_core::engine::types::{DECIMAL_DIGITS, INSTANT_ZONE, parse_decimal};
 
 use super::dates::DateStyle;
 use super::grid::{Cell, Spelling};

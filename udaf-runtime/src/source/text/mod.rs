@@ -26,7 +26,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use udaf_core::__private::names::quote;
+use udaf_core::__runtime::names::quote;
 use udaf_core::Result;
 
 use self::chunks::{CHUNK_BYTES, Chunk, Chunks, SAMPLE_BYTES};

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, Schema};
 use serde::Deserializer;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
-use udaf_core::__private::types::{DECIMAL_DIGITS, children, parse_decimal};
+use udaf_core::engine::types::{DECIMAL_DIGITS, children, parse_decimal};
 
 use super::numbers::{LARGEST_EXACT_FLOAT, float};
 

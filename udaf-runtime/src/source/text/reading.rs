@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 
 use arrow_schema::DataType;
-use udaf_core::__private::names::quote;
-use udaf_core::__private::types::{counts_from_1970, type_name};
+use udaf_core::__runtime::counts_from_1970;
+use udaf_core::__runtime::names::quote;
+use udaf_core::engine::types::type_name;
 use udaf_core::{Error, error};
 
 use super::advice::{advice, spelling_advice};

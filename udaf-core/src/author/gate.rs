@@ -1,0 +1,114 @@
+//! Has a type without an encoder reported once, where it stands.
+//!
+//! Generated code asks a [`Probe`] whether the type will do, and names it only through a [`Gate`].
+//! A closed gate gives `bool` in its place, so all the rest compiles, and only the check fails.
+#![allow(missing_docs, reason = "generated code alone uses these")]
+
+use std::marker::PhantomData;
+
+use super::aggregate::Returned;
+use super::constants::Constant;
+use crate::Column;
+use crate::column::argument::Argument;
+use crate::column::serde::SerdeField;
+
+pub struct Probe<T: ?Sized>(PhantomData<T>);
+
+macro_rules! roles {
+    ($($check:ident $answer:ident: $bound:path, $message:literal, $note:literal;)*) => {
+        /// An inherent constant is found first, unless its bounds fail.
+        pub trait Otherwise {
+            $(const $answer: bool = false;)*
+        }
+
+        $(
+            impl<T: $bound> Probe<T> {
+                pub const $answer: bool = true;
+            }
+
+            #[diagnostic::on_unimplemented(message = $message, label = "this type has no encoder", note = $note)]
+            pub trait $check {
+                const CHECKED: () = ();
+            }
+
+            #[diagnostic::do_not_recommend]
+            impl<T: $bound> $check for T {}
+        )*
+    };
+}
+
+impl<T: ?Sized> Otherwise for Probe<T> {}
+
+roles! {
+    IsColumn IS_COLUMN: Column, "`{Self}` is not a column type",
+        "derive `Row` for a struct or `Column` for a newtype, or mark the field `#[udaf(serde)]`";
+    IsSerde IS_SERDE: SerdeField, "`{Self}` cannot be a serde field",
+        "derive `serde::Serialize` and `serde::Deserialize` for it; it must be `Send` and `Sync` too";
+    IsArgument IS_ARGUMENT: Argument, "`{Self}` cannot be an argument",
+        "take a column type, a reference to one, `&str` or a slice; derive `Row` for a struct or \
+         `Column` for a newtype";
+    IsConstant IS_CONSTANT: Constant, "`{Self}` cannot be a constant",
+        "take a column type that is `Clone`, `&str` or a slice";
+    IsResult IS_RESULT: Returned, "`{Self}` cannot be a result",
+        "return a column type, or a `Result` of one whose error is `Display`; derive `Row` for a \
+         struct or `Column` for a newtype";
+}
+
+pub struct Gate<const IS_OPEN: bool>;
+
+pub trait Through<T> {
+    type Type;
+
+    fn enter(value: T) -> Self::Type;
+    fn leave(value: Self::Type) -> T;
+    fn lend(value: &T) -> &Self::Type;
+    fn lend_mut(value: &mut T) -> &mut Self::Type;
+}
+
+macro_rules! through {
+    ($is_open:literal, $type:ty, |$value:ident| $body:expr) => {
+        impl<T> Through<T> for Gate<$is_open> {
+            type Type = $type;
+
+            #[inline(always)]
+            fn enter($value: T) -> $type {
+                $body
+            }
+
+            #[inline(always)]
+            fn leave($value: $type) -> T {
+                $body
+            }
+
+            #[inline(always)]
+            fn lend($value: &T) -> &$type {
+                $body
+            }
+
+            #[inline(always)]
+            fn lend_mut($value: &mut T) -> &mut $type {
+                $body
+            }
+        }
+    };
+}
+through!(true, T, |value| value);
+through!(false, bool, |_value| unreachable!("a program with a closed gate does not compile"));
+
+/// Holds if a constant has the type that it had in an earlier method.
+#[diagnostic::on_unimplemented(
+    message = "this constant is `{Self}` here, but `{Earlier}` in another method",
+    label = "expected `{Earlier}`",
+    note = "methods share a constant by its name; give both one type, or rename one"
+)]
+pub trait SameConstant<Earlier> {
+    fn same(earlier: Earlier) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> SameConstant<T> for T {
+    #[inline(always)]
+    fn same(earlier: T) -> T {
+        earlier
+    }
+}

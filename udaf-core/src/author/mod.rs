@@ -1,0 +1,8 @@
+//! What an author implements: through the macros, or by hand for types that are known only at run time.
+
+pub(crate) mod aggregate;
+pub(crate) mod constants;
+pub(crate) mod gate;
+pub(crate) mod literal;
+pub(crate) mod slices;
+pub(crate) mod untyped;

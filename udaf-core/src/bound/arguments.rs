@@ -1,0 +1,70 @@
+//! Converts the columns of a call to what its kernel reads.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
+use arrow_schema::DataType;
+use arrow_select::take::take_arrays;
+
+use super::{BoundAggregate, Passing};
+use crate::column::strings::Strings;
+use crate::convert::{conform, exact_floats, may_round};
+use crate::types::arrays::struct_array;
+use crate::types::{cast_exactly, has_variables};
+use crate::{Result, error};
+
+impl BoundAggregate {
+    fn convert(&self, column: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+        if self.is_derived
+            && (to.is_string() || has_variables(to))
+            && Strings::takes(column.data_type())
+        {
+            return Ok(Arc::clone(column));
+        }
+        if !self.is_exact || !may_round(column.data_type(), to) {
+            return conform(column, to);
+        }
+        exact_floats(column).map_err(|cause| {
+            error!(Data, "{cause}; cast the column to a double to round it, or to a narrower type")
+        })
+    }
+
+    /// Like `prepare`. A value that the filter leaves out need not fit its argument.
+    pub(crate) fn prepare_kept(
+        &self,
+        columns: &[ArrayRef],
+        rows: usize,
+        filter: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
+        self.prepare(columns, rows).or_else(|error| {
+            let kept = filter.ok_or(error)?.iter().zip(0..);
+            let kept: UInt32Array = kept.map(|(flag, row)| flag?.then_some(row)).collect();
+            self.prepare(&take_arrays(columns, &kept, None)?, rows)
+        })
+    }
+
+    /// Converts a batch's columns to what the kernel reads.
+    pub(crate) fn prepare(&self, columns: &[ArrayRef], rows: usize) -> Result<Vec<ArrayRef>> {
+        if columns.len() != self.argument_count()
+            || columns.iter().any(|column| column.len() != rows)
+        {
+            return Err(error!(Plan, "expected {} columns of {rows} rows", self.argument_count()));
+        }
+        let pairs = columns.iter().zip(&self.kernel_input);
+        match &self.passing {
+            Passing::Directly => {
+                pairs.map(|(column, field)| self.convert(column, field.data_type())).collect()
+            }
+            Passing::Collected => {
+                pairs.map(|(column, field)| cast_exactly(column, field.data_type())).collect()
+            }
+            Passing::AsRow(fields) => {
+                let fields = fields.iter().zip(columns).map(|(field, column)| {
+                    field.clone().with_data_type(column.data_type().clone())
+                });
+                let row = struct_array(&fields.collect(), columns.to_vec(), None, rows)?;
+                Ok(vec![conform(&row, self.kernel_input[0].data_type())?])
+            }
+        }
+    }
+}

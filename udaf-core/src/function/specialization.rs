@@ -1,0 +1,79 @@
+//! Faster ways to the same result, which an author may offer beside an aggregate's overloads.
+
+use std::sync::Arc;
+
+use super::AggregateFunction;
+use crate::bound::BoundAggregate;
+use crate::overload::operand::{Operand, match_arguments};
+use crate::overload::{Form, Overload};
+use crate::types::{Variables, has_variables};
+use crate::value::collation::Collation;
+use crate::{Aggregate, Signature};
+
+impl AggregateFunction {
+    /// Adds the same generic aggregate, compiled for narrower types than [`Any`](crate::Any).
+    ///
+    /// A call runs the first one whose arguments, buffer and result have just the types that its
+    /// `Any` overload would have. So stored state does not tell them apart, unlike overloads that
+    /// are added with [`or`](Self::or). [`AnyAs`](crate::AnyAs) serves a family of types at once.
+    #[must_use]
+    pub fn specialized<A: Aggregate>(mut self) -> Self {
+        self.specializations.append(&mut Self::new::<A>().overloads);
+        self
+    }
+
+    /// Declares that repeated rows change nothing, and that `A` gives the same result from the
+    /// distinct rows alone, as a count does for a set's size.
+    ///
+    /// If every call of a query is such a one, over the same columns, the runtime drops the repeats
+    /// itself. One group then uses every thread, and spills. Stored state still has this buffer.
+    #[must_use]
+    pub fn over_distinct<A: Aggregate>(mut self) -> Self {
+        self.over_distinct = Some(Arc::new(Self::new::<A>()));
+        self
+    }
+
+    /// What runs a call of `chosen`, whose types are settled in `settled`.
+    pub(super) fn specialization<'a>(
+        &'a self,
+        chosen: &'a Overload,
+        settled: &Signature,
+        arguments: &[Operand],
+    ) -> &'a Overload {
+        let is_open = chosen.signature.input.iter().any(|field| has_variables(field.data_type()));
+        // A column of the null type has no values to read as any family's.
+        let has_values =
+            self.form.takes_states() || arguments.iter().all(|own| !own.data_type.is_null());
+        let columns =
+            settled.input.iter().map(|field| Operand::column("", field.data_type().clone()));
+        let columns: Vec<Operand> = columns.collect();
+        let fits = |special: &&Arc<Overload>| {
+            let mut variables = Variables::default();
+            match_arguments(&special.signature.input, &columns, &mut variables).is_ok()
+                && Signature { doc: settled.doc.clone(), ..special.signature.resolve(&variables) }
+                    == *settled
+        };
+        // `AnyAs` compares strings by their bytes.
+        let may_serve = is_open && has_values && Collation::current().is_none();
+        let mut candidates = self.specializations.iter().filter(|_| may_serve);
+        candidates.find(fits).map_or(chosen, Arc::as_ref)
+    }
+
+    /// The call that gives the same result from distinct rows, if there is one.
+    pub(super) fn bind_over_distinct(
+        &self,
+        operands: &[Operand],
+        settled: &Signature,
+    ) -> Option<Arc<BoundAggregate>> {
+        let bound = self
+            .over_distinct
+            .as_ref()
+            .filter(|_| self.form == Form::Plain)?
+            .bind(operands)
+            .ok()?;
+        let (own, other) = (&settled.output, &bound.signature().output);
+        let is_alike =
+            own.data_type() == other.data_type() && own.is_nullable() >= other.is_nullable();
+        (is_alike && !settled.ordered).then_some(bound)
+    }
+}

@@ -1,0 +1,106 @@
+//! The overload of a derived aggregate. All that is compiled for its type is one constant.
+
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_schema::{DataType, Field};
+
+use super::Overload;
+use crate::author::aggregate::Description;
+use crate::author::constants::Constants;
+#[cfg(feature = "laws")]
+use crate::author::literal::Literal;
+use crate::column::argument::Arguments;
+use crate::kernel::operations::ErasedKernel;
+use crate::kernel::shape::BufferShape;
+use crate::kernel::typed;
+use crate::types::children;
+use crate::{Aggregate, Column, Result, Signature, Udaf};
+
+/// What an [`Aggregate`] says of itself, with its types erased.
+pub(crate) struct Definition {
+    description: Description,
+    buffer_doc: &'static str,
+    version: u32,
+    takes_row: bool,
+    is_variadic: bool,
+    shape: BufferShape,
+    type_name: fn() -> &'static str,
+    arguments: fn(&[&str]) -> Vec<Field>,
+    constants: fn(&[&str]) -> Vec<Field>,
+    buffer: fn() -> DataType,
+    output: fn(&str) -> Field,
+    kernel: fn(&Signature, &[ArrayRef]) -> Result<Arc<ErasedKernel>>,
+    #[cfg(feature = "laws")]
+    literals: fn() -> Literal,
+}
+
+impl Definition {
+    pub(crate) const fn of<A: Aggregate>() -> Self {
+        Self {
+            description: A::DESCRIPTION,
+            buffer_doc: A::Buffer::DOC,
+            version: A::Buffer::VERSION,
+            takes_row: A::Arguments::IS_ROW,
+            is_variadic: A::Arguments::IS_VARIADIC,
+            shape: BufferShape::of::<A::Buffer>(A::Buffer::HEAP),
+            type_name: std::any::type_name::<A>,
+            arguments: A::Arguments::fields,
+            constants: A::Constants::fields,
+            buffer: A::Buffer::data_type,
+            output: A::Output::field,
+            kernel: typed::kernel::<A>,
+            #[cfg(feature = "laws")]
+            literals: A::literals,
+        }
+    }
+
+    pub(crate) fn signature(&self) -> Signature {
+        let description = &self.description;
+        let arguments = (self.arguments)(description.argument_names);
+        Signature {
+            name: description.name.to_lowercase(),
+            doc: unindent(if description.doc.is_empty() {
+                self.buffer_doc
+            } else {
+                description.doc
+            }),
+            input: if self.takes_row {
+                children(arguments[0].data_type()).into()
+            } else {
+                arguments.into()
+            },
+            takes_row: self.takes_row,
+            constants: (self.constants)(description.constant_names).into(),
+            buffer: children(&(self.buffer)()).into(),
+            output: (self.output)(description.name),
+            version: self.version,
+            ordered: description.ordered,
+            volatile: description.volatile,
+            retracts: !description.methods.retract.is_empty(),
+            variadic: self.is_variadic.then(|| description.argument_names.len() - 1),
+            sorted_by: description.sorted_by.map(str::to_owned),
+            shares_state: false,
+        }
+    }
+
+    pub(crate) fn overload(&self) -> Overload {
+        Overload {
+            signature: self.signature(),
+            methods: self.description.methods,
+            family: (self.type_name)().split('<').next(),
+            kernel: Arc::new(self.kernel),
+            finish_only: self.description.finish_only,
+            unsorted: None,
+            slot_bytes: self.shape.slot_bytes(),
+            #[cfg(feature = "laws")]
+            literals: self.literals,
+        }
+    }
+}
+
+/// Drops the space that follows `///`.
+fn unindent(doc: &str) -> String {
+    let lines: Vec<&str> = doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+    lines.join("\n").trim().to_owned()
+}
