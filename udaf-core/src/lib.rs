@@ -82,8 +82,8 @@ pub mod __private {
     };
     pub use crate::author::constants::Constant;
     pub use crate::author::gate::{
-        Gate, IsArgument, IsColumn, IsConstant, IsResult, IsSerde, Otherwise, Probe, SameConstant,
-        Through,
+        Gate, IsArgument, IsBuffer, IsColumn, IsConstant, IsResult, IsSerde, Otherwise, Probe,
+        SameConstant, Through,
     };
     pub use crate::author::literal::{Literal, Named};
     pub use crate::author::slices::Sliced;

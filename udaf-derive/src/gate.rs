@@ -9,6 +9,7 @@ use crate::syntax::find_ident;
 /// What a type is used as.
 #[derive(Clone, Copy)]
 pub(crate) enum Use {
+    Buffer,
     Column,
     Serde,
     Argument,
@@ -19,6 +20,7 @@ pub(crate) enum Use {
 impl Use {
     fn name(self) -> &'static str {
         match self {
+            Self::Buffer => "Buffer",
             Self::Column => "Column",
             Self::Serde => "Serde",
             Self::Argument => "Argument",

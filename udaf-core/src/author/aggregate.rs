@@ -31,7 +31,7 @@ pub trait Udaf: Column + Clone {
             `#[finish]` methods"
 )]
 pub trait Aggregate: Sized + 'static {
-    /// Always `Self`. Naming it here reports a missing derive once.
+    /// `Self`, through a gate that reports a missing derive once.
     #[doc(hidden)]
     type Buffer: Udaf;
     #[doc(hidden)]

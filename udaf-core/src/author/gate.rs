@@ -6,7 +6,7 @@
 
 use std::marker::PhantomData;
 
-use super::aggregate::Returned;
+use super::aggregate::{Other, Returned, Udaf};
 use super::constants::Constant;
 use crate::Column;
 use crate::column::argument::Argument;
@@ -18,6 +18,7 @@ macro_rules! roles {
     ($($check:ident $answer:ident: $bound:path, $message:literal, $note:literal;)*) => {
         /// An inherent constant is found first, unless its bounds fail.
         pub trait Otherwise {
+            const IS_BUFFER: bool = false;
             $(const $answer: bool = false;)*
         }
 
@@ -54,6 +55,28 @@ roles! {
          struct or `Column` for a newtype";
 }
 
+/// `#[derive(Udaf)]` implements it even if a field will not do, which the field's own gate reports.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an aggregate's buffer",
+    label = "this struct does not derive `Udaf`",
+    note = "add `#[derive(Udaf, Clone)]` to the struct"
+)]
+pub trait IsBuffer {
+    const CHECKED: () = ();
+}
+
+impl<T: Udaf> Probe<T> {
+    pub const IS_BUFFER: bool = true;
+}
+
+/// What a closed gate gives in place of a buffer.
+#[doc(hidden)]
+#[diagnostic::do_not_recommend]
+impl Udaf for bool {
+    const VERSION: u32 = 0;
+    const DOC: &'static str = "";
+}
+
 pub struct Gate<const IS_OPEN: bool>;
 
 pub trait Through<T> {
@@ -63,6 +86,9 @@ pub trait Through<T> {
     fn leave(value: Self::Type) -> T;
     fn lend(value: &T) -> &Self::Type;
     fn lend_mut(value: &mut T) -> &mut Self::Type;
+    fn leave_shared(value: &Self::Type) -> &T;
+    fn leave_mut(value: &mut Self::Type) -> &mut T;
+    fn leave_other(value: Other<'_, Self::Type>) -> Other<'_, T>;
 }
 
 macro_rules! through {
@@ -87,6 +113,21 @@ macro_rules! through {
 
             #[inline(always)]
             fn lend_mut($value: &mut T) -> &mut $type {
+                $body
+            }
+
+            #[inline(always)]
+            fn leave_shared($value: &$type) -> &T {
+                $body
+            }
+
+            #[inline(always)]
+            fn leave_mut($value: &mut $type) -> &mut T {
+                $body
+            }
+
+            #[inline(always)]
+            fn leave_other($value: Other<'_, $type>) -> Other<'_, T> {
                 $body
             }
         }

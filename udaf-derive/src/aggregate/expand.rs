@@ -30,6 +30,7 @@ struct Expansion<'a> {
     arguments: Vec<Judged<'a>>,
     constants: Vec<Judged<'a>>,
     output: Option<Judged<'a>>,
+    buffer_gate: Option<Gate>,
 }
 
 pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStream {
@@ -49,6 +50,7 @@ pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStre
             .enumerate()
             .map(|(at, own)| judged(Use::Constant, at, &own.ty))
             .collect(),
+        buffer_gate: Gate::new(Use::Buffer, 0, &aggregate.buffer, &aggregate.generics),
         output: aggregate.method(Role::Finish).map(|finish| judged(Use::Result, 0, &finish.output)),
     };
     expansion.items(literals)
@@ -56,45 +58,55 @@ pub(super) fn expand(aggregate: &Aggregate, literals: &TokenStream) -> TokenStre
 
 impl Expansion<'_> {
     fn items(&self, literals: &TokenStream) -> TokenStream {
-        let Self { aggregate, arguments, constants, output } = self;
+        let Self { aggregate, arguments, constants, output, .. } = self;
         let (buffer, description) = (&aggregate.buffer, self.description());
         let (parameters, _, bounds) = aggregate.generics.split_for_impl();
+        let gate = self.buffer_gate.as_ref();
+        let buffer_type = gate.map_or_else(|| quote!(#buffer), Gate::passed);
+        let leave = |way, name| {
+            let value = through(gate, way, &name);
+            quote!(let #name = #value;)
+        };
+        let (changed, shared) =
+            (leave("leave_mut", quote!(buffer)), leave("leave_shared", quote!(buffer)));
+        let other = leave("leave_other", quote!(other));
         let all = arguments.iter().chain(constants).chain(output);
-        let gates = all.flat_map(|own| &own.gate).map(Gate::items);
+        let gates = all.flat_map(|own| &own.gate).chain(gate).map(Gate::items);
         let (arguments, constants) =
             (arguments.iter().map(Judged::name), constants.iter().map(Judged::name));
         let output = output.as_ref().map_or_else(|| quote!(::core::primitive::bool), Judged::name);
 
         let [check, zero, reduce, merge, finish, retract, batch] =
             Role::ALL.map(|role| self.body(role));
+
         let held = quote!(constants: &_udaf::__private::ConstantValues<Self>);
-        let row = quote!(buffer: &mut Self, row: _udaf::__private::Passed<'_, Self>, #held);
+        let row = quote!(buffer: &mut Self::Buffer, row: _udaf::__private::Passed<'_, Self>, #held);
         let finished = quote!(_udaf::Result<Self::Output>);
         let finish = if aggregate.method(Role::Finish).is_some_and(|finish| finish.only_reads) {
             quote! {
                 const FINISH_ONLY_READS: ::core::primitive::bool = true;
 
                 #[inline]
-                fn finish_shared(buffer: &Self, #held) -> #finished { #finish }
+                fn finish_shared(buffer: &Self::Buffer, #held) -> #finished { #shared #finish }
             }
         } else {
-            quote!(#[inline] fn finish_buffer(buffer: &mut Self, #held) -> #finished { #finish })
+            quote!(#[inline] fn finish_buffer(buffer: &mut Self::Buffer, #held) -> #finished { #changed #finish })
         };
         let check = aggregate
             .method(Role::Check)
             .map(|_| quote!(fn check_constants(#held) -> _udaf::Result<()> { #check }));
-        let retract = aggregate
-            .method(Role::Retract)
-            .map(|_| quote!(#[inline] fn retract_row(#row) -> _udaf::Result<()> { #retract }));
+        let retract = aggregate.method(Role::Retract).map(
+            |_| quote!(#[inline] fn retract_row(#row) -> _udaf::Result<()> { #changed #retract }),
+        );
         let batch = aggregate.method(Role::Batch).map(|_| {
             quote! {
                 #[inline]
                 fn reduce_batch(
-                    buffer: &mut Self,
+                    buffer: &mut Self::Buffer,
                     columns: &[_udaf::__private::ArrayRef],
                     rows: ::core::ops::Range<::core::primitive::usize>,
                     #held
-                ) -> _udaf::Result<()> { #batch }
+                ) -> _udaf::Result<()> { #changed #batch }
             }
         });
 
@@ -103,7 +115,7 @@ impl Expansion<'_> {
 
             #[automatically_derived]
             impl #parameters _udaf::Aggregate for #buffer #bounds {
-                type Buffer = #buffer;
+                type Buffer = #buffer_type;
                 type Arguments = (#(#arguments,)*);
                 type Constants = (#(#constants,)*);
                 type Output = <#output as _udaf::__private::Returned>::Output;
@@ -115,17 +127,19 @@ impl Expansion<'_> {
                 #check
 
                 #[inline]
-                fn zero_buffer(#held) -> _udaf::Result<Self> { #zero }
+                fn zero_buffer(#held) -> _udaf::Result<Self::Buffer> { #zero }
 
                 #[inline]
-                fn reduce_row(#row) -> _udaf::Result<()> { #reduce }
+                fn reduce_row(#row) -> _udaf::Result<()> { #changed #reduce }
 
                 #retract
 
                 #batch
 
                 #[inline]
-                fn merge_buffer(buffer: &mut Self, other: _udaf::__private::Other<'_, Self>, #held) -> _udaf::Result<()> { #merge }
+                fn merge_buffer(buffer: &mut Self::Buffer, other: _udaf::__private::Other<'_, Self::Buffer>, #held) -> _udaf::Result<()> {
+                    #changed #other #merge
+                }
 
                 #finish
             }
@@ -166,10 +180,13 @@ impl Expansion<'_> {
 
     fn body(&self, role: Role) -> TokenStream {
         let buffer = &self.aggregate.buffer;
+        let enter = |zero| through(self.buffer_gate.as_ref(), "enter", zero);
         let Some(method) = self.aggregate.method(role) else {
             return match role {
                 Role::Zero if !self.aggregate.is_marked(role) => {
-                    quote!(::core::result::Result::Ok(<#buffer as _udaf::__private::DefaultZero>::default_zero()))
+                    let zero =
+                        enter(quote!(<#buffer as _udaf::__private::DefaultZero>::default_zero()));
+                    quote!(::core::result::Result::Ok(#zero))
                 }
                 // The mistake is reported, so this never runs.
                 _ => quote!(::core::unreachable!()),
@@ -186,7 +203,10 @@ impl Expansion<'_> {
         let (made, done) = (outcome(quote!(Self)), outcome(quote!(())));
         match role {
             Role::Check => quote!(#done(Self::#name(#(#constants),*))),
-            Role::Zero => quote!(#made(Self::#name(#(#constants),*))),
+            Role::Zero => {
+                let zero = enter(quote!(#made(Self::#name(#(#constants),*))?));
+                quote!(::core::result::Result::Ok(#zero))
+            }
             Role::Reduce | Role::Retract => {
                 let passed = self.arguments.iter().zip(&variables);
                 let passed =

@@ -2,6 +2,7 @@
 
 mod borrowed;
 mod field;
+mod kind;
 mod model;
 mod newtype;
 mod owned;
@@ -10,16 +11,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::DeriveInput;
 
+pub(crate) use self::kind::Kind;
 use self::model::Structure;
 use crate::errors::Errors;
 use crate::syntax::hidden_scope;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
-    Udaf,
-    Row,
-    Newtype,
-}
 
 pub(crate) fn derive(kind: Kind, input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();

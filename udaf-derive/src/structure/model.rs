@@ -1,7 +1,10 @@
 //! A struct, parsed and checked.
 
 use proc_macro2::TokenStream;
-use syn::{Data, DeriveInput, Generics, Ident, LitInt, Path, parse_quote};
+
+use syn::{
+    Data, DeriveInput, Generics, Ident, LitInt, Path, WhereClause, WherePredicate, parse_quote,
+};
 
 use super::Kind;
 use super::field::Field;
@@ -15,6 +18,8 @@ pub(super) struct Structure {
     pub(super) name: Ident,
     /// The struct's own, with what its fields need of them.
     pub(super) generics: Generics,
+    /// The `where` clause as it is written.
+    pub(super) own_bounds: Option<WhereClause>,
     pub(super) fields: Vec<Field>,
     pub(super) version: u32,
     pub(super) doc: TokenStream,
@@ -58,7 +63,8 @@ impl Structure {
         Some(Self {
             kind,
             name: input.ident.clone(),
-            generics: bounded(&input.generics, &fields),
+            generics: bounded(input, &fields),
+            own_bounds: input.generics.where_clause.clone(),
             fields,
             version: version.unwrap_or(1),
             doc: doc_comment(&input.attrs),
@@ -108,7 +114,8 @@ fn check_lifetimes(
 }
 
 /// Adds a bound for each field that has no gate.
-fn bounded(generics: &Generics, fields: &[Field]) -> Generics {
+fn bounded(input: &DeriveInput, fields: &[Field]) -> Generics {
+    let (name, generics) = (&input.ident, &input.generics);
     let mut bounded = generics.clone();
     let predicates = &mut bounded.make_where_clause().predicates;
     let borrows = generics.lifetimes().next().is_some();
@@ -123,6 +130,11 @@ fn bounded(generics: &Generics, fields: &[Field]) -> Generics {
         let (ty, bound) = (&field.ty, field.bound());
         predicates.push(parse_quote!(for<'__bound> #ty: #bound));
     }
+    let (_, arguments, _) = generics.split_for_impl();
+    // A field that is not `Sync` is reported by its gate. Without this, each impl would report the struct too.
+    let is_thread_safe: WherePredicate =
+        parse_quote!(for<'__bound> #name #arguments: ::core::marker::Send + ::core::marker::Sync);
+    predicates.extend((!borrows).then_some(is_thread_safe));
     bounded
 }
 

@@ -35,7 +35,10 @@ pub(super) fn expand(structure: &Structure) -> TokenStream {
             }
         }
     } else {
+        let own_bounds = &structure.own_bounds;
         quote! {
+            impl #parameters _udaf::__private::IsBuffer for #name #arguments #own_bounds {}
+
             impl #parameters _udaf::Udaf for #name #arguments #bounds {
                 const VERSION: ::core::primitive::u32 = #version;
                 const DOC: &'static ::core::primitive::str = #doc;
