@@ -10,8 +10,8 @@ use super::guard::Step;
 use super::meter::Meter;
 use super::reduce::Batching;
 use crate::kernel::arena::Arena;
-use crate::kernel::destinations::{Destinations, selected_rows};
-use crate::kernel::groups::Groups;
+use crate::kernel::destinations::Destinations;
+use crate::kernel::groups::{Groups, SelectedRows};
 use crate::{Error, Result, error};
 
 /// The buffers of one call: one for each group, numbered from zero.
@@ -131,7 +131,7 @@ impl Accumulator {
         self.bound.guard(Step::Retract, || {
             let arguments = self.bound.prepare(columns, rows)?;
             let selection = self.bound.selection(&arguments, None);
-            self.buffers.retract(&arguments, &selected_rows(selection.as_ref(), rows))
+            self.buffers.retract(&arguments, SelectedRows::new(selection.as_ref(), rows))
         })
     }
 

@@ -9,7 +9,8 @@ use super::guard::Step;
 use crate::Result;
 use crate::convert::restore;
 use crate::kernel::arena::Arena;
-use crate::kernel::destinations::{Destinations, selected_rows};
+use crate::kernel::destinations::Destinations;
+use crate::kernel::groups::SelectedRows;
 
 /// When rows go to an aggregate's batch reduce, if it has one.
 #[derive(Clone, Copy)]
@@ -38,7 +39,7 @@ impl BoundAggregate {
             if self.form.takes_states() {
                 let (states, rows) = (
                     arguments[0].as_binary::<i32>(),
-                    selected_rows(selection, destinations.row_count()),
+                    SelectedRows::new(selection, destinations.row_count()).collect::<Vec<_>>(),
                 );
                 let encoded = self.unpack_all(rows.iter().map(|&row| states.value(row)))?;
                 return destinations.merge(Arena::decode(&self.kernel, &encoded)?, &rows);

@@ -21,10 +21,10 @@ use std::sync::Arc;
 
 use arrow_schema::DataType;
 
-use self::scalar::bound::named;
 use crate::author::aggregate::Methods;
 #[cfg(feature = "laws")]
 use crate::author::literal::Literal;
+use crate::bound::named;
 use crate::column::Heap;
 use crate::kernel::shape::BufferShape;
 use crate::kernel::untyped;

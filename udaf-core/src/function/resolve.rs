@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, Fields};
 
 use super::choose::{Match, state_input};
 use super::retyping::with_own_scales;
-use super::scalar::bound::named;
+use crate::bound::named;
 use crate::bound::{BoundAggregate, Conversion, Passing};
 use crate::convert::zone_of;
 use crate::function::AggregateFunction;

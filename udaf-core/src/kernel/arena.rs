@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
+use super::groups::SelectedRows;
 use super::operations::{Addresses, ErasedKernel, Operations, Pair};
 use super::targets::{Address, Room};
 use crate::Result;
@@ -215,7 +216,7 @@ impl Arena {
     }
 
     /// Takes these rows out of the first buffer.
-    pub(crate) fn retract(&mut self, arguments: &[ArrayRef], rows: &[usize]) -> Result<()> {
+    pub(crate) fn retract(&mut self, arguments: &[ArrayRef], rows: SelectedRows<'_>) -> Result<()> {
         // SAFETY: the buffer is borrowed.
         unsafe { self.kernel.operations.retract(arguments, self.address(0), rows) }
     }

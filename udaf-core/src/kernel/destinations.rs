@@ -8,26 +8,15 @@ use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 
 use super::arena::{Arena, merge_given_up};
-use super::groups::{Groups, Rows, SHORTEST_RUN, has_runs};
+use super::groups::{Groups, Rows, SHORTEST_RUN};
 use super::operations::{ErasedKernel, Pair};
-use super::targets::{Address, RowLoop};
+use super::targets::{Address, Places};
 use crate::Result;
 
 /// Its buffers are of its kernel's type, and are in use nowhere else for `'a`.
 pub(crate) struct Destinations<'a> {
     kernel: &'a ErasedKernel,
     places: Places<'a>,
-}
-
-#[derive(Clone, Copy)]
-enum Places<'a> {
-    /// Buffers side by side. If there are several, they are aligned.
-    Adjacent {
-        first: Address,
-        count: usize,
-        groups: Groups<'a>,
-    },
-    Listed(&'a [Address]),
 }
 
 impl<'a> Destinations<'a> {
@@ -50,21 +39,11 @@ impl<'a> Destinations<'a> {
     }
 
     pub(crate) fn row_count(&self) -> usize {
-        match self.places {
-            Places::Adjacent { groups, .. } => groups.row_count(),
-            Places::Listed(addresses) => addresses.len(),
-        }
+        self.places.row_count()
     }
 
     fn address(&self, row: usize) -> Address {
-        match self.places {
-            Places::Adjacent { first, count, groups } => {
-                let group = groups.of(row) as usize;
-                assert!(group < count, "there is no group {group}");
-                first.wrapping_add(group * self.kernel.shape.layout.size())
-            }
-            Places::Listed(addresses) => addresses[row],
-        }
+        self.places.address(row, self.kernel.shape.layout.size())
     }
 
     /// Whether the rows that count are, on average, in runs that are worth a batch reduce each.
@@ -87,44 +66,14 @@ impl<'a> Destinations<'a> {
         })
     }
 
-    /// Chooses the loop once for the batch.
+    /// Adds each row that counts to its buffer.
     pub(crate) fn reduce(
         self,
         arguments: &[ArrayRef],
         selection: Option<&BooleanBuffer>,
     ) -> Result<()> {
-        let rows = selection.map(|own| selected_rows(Some(own), own.len()));
-        let (rows, listed) = (rows.as_deref(), &mut Vec::new());
-        let row_loop = match self.places {
-            Places::Adjacent { first, count, groups }
-                if rows.is_none() && self.kernel.shape.is_small() =>
-            {
-                match groups {
-                    Groups::Each(ids) if !has_runs(ids) => RowLoop::Indexed { first, count, ids },
-                    _ => RowLoop::Runs { first, count, groups },
-                }
-            }
-            Places::Adjacent { first, count, groups } => {
-                // The group of a row that does not count need not exist.
-                if !groups.are_below(count) {
-                    selected_rows(selection, groups.row_count())
-                        .into_iter()
-                        .for_each(|row| _ = self.address(row));
-                }
-                let size = self.kernel.shape.layout.size();
-                match groups {
-                    Groups::Single(rows) => listed.resize(rows, first),
-                    Groups::Each(ids) => listed.extend(
-                        ids.iter().map(|&id| first.wrapping_add((id as usize).wrapping_mul(size))),
-                    ),
-                }
-                RowLoop::Listed { addresses: listed, rows }
-            }
-            Places::Listed(addresses) => RowLoop::Listed { addresses, rows },
-        };
-        // SAFETY: the buffers are ours alone, and are listed unless they are small. Each row that counts
-        // has a buffer, or else its loop checks that.
-        unsafe { self.kernel.operations.reduce(arguments, row_loop) }
+        // SAFETY: the buffers are ours alone.
+        unsafe { self.kernel.operations.reduce(arguments, self.places, selection) }
     }
 
     /// Merges each buffer of `sources` into that of its row.
@@ -137,14 +86,4 @@ impl<'a> Destinations<'a> {
         // SAFETY: the targets are ours alone, and the sources have been given up.
         unsafe { merge_given_up(self.kernel, &pairs) }
     }
-}
-
-/// The rows that a selection keeps, or else all of them.
-pub(crate) fn selected_rows(selection: Option<&BooleanBuffer>, rows: usize) -> Vec<usize> {
-    let mut kept = Vec::with_capacity(rows);
-    match selection {
-        Some(selection) => kept.extend(selection.set_indices()),
-        None => kept.extend(0..rows),
-    }
-    kept
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow_buffer::BooleanBuffer;
+use arrow_buffer::bit_iterator::BitIndexIterator;
 
 use crate::Result;
 
@@ -30,14 +31,6 @@ impl Groups<'_> {
         match self {
             Self::Single(_) => 0,
             Self::Each(ids) => ids[row],
-        }
-    }
-
-    /// Whether every row's group is among the first `count`.
-    pub(super) fn are_below(self, count: usize) -> bool {
-        match self {
-            Self::Single(_) => count > 0,
-            Self::Each(ids) => (ids.iter().fold(0, |most, id| *id.max(&most)) as usize) < count,
         }
     }
 
@@ -98,6 +91,30 @@ impl Rows<'_> {
         match self.selection {
             Some(selection) => selection.set_slices().try_for_each(runs_between),
             None => runs_between((0, self.groups.row_count())),
+        }
+    }
+}
+
+/// The rows of a batch that a selection keeps, or else all of them.
+pub(crate) enum SelectedRows<'a> {
+    All(Range<usize>),
+    Some(BitIndexIterator<'a>),
+}
+
+impl<'a> SelectedRows<'a> {
+    pub(crate) fn new(selection: Option<&'a BooleanBuffer>, rows: usize) -> Self {
+        selection.map_or(Self::All(0..rows), |own| Self::Some(own.set_indices()))
+    }
+}
+
+impl Iterator for SelectedRows<'_> {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        match self {
+            Self::All(rows) => rows.next(),
+            Self::Some(rows) => rows.next(),
         }
     }
 }

@@ -27,6 +27,7 @@ use std::ops::Range;
 
 use arrow_array::ArrayRef;
 
+use self::groups::SelectedRows;
 use self::targets::{NewBuffers, Targets};
 use crate::author::aggregate::Other;
 use crate::column::Heap;
@@ -74,7 +75,7 @@ pub(crate) trait Kernel: Send + Sync + 'static {
     }
 
     /// Takes these rows out of a buffer. They are the oldest that it has.
-    fn retract(&self, _: &[ArrayRef], _: &mut Self::Buffer, _rows: &[usize]) -> Result<()> {
+    fn retract(&self, _: &[ArrayRef], _: &mut Self::Buffer, _rows: SelectedRows<'_>) -> Result<()> {
         Err(cannot_retract())
     }
 

@@ -10,10 +10,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
 
 use super::Kernel;
+use super::groups::SelectedRows;
 use super::shape::BufferShape;
-use super::targets::{Address, NewBuffers, Room, RowLoop, Targets, change};
+use super::targets::{Address, NewBuffers, Places, Room, Targets, change};
 use crate::Result;
 use crate::author::aggregate::Other;
 use crate::panic::{CatchOnDrop, ignore_panic};
@@ -97,16 +99,25 @@ pub(super) trait Operations: Send + Sync {
     unsafe fn clone_buffer(&self, source: Address, room: Room<'_>);
     /// The buffer is not used again. It has a destructor, and so is aligned.
     unsafe fn drop_buffer(&self, buffer: Address);
-    /// Changes the buffers, which are listed unless they are small.
-    unsafe fn reduce(&self, arguments: &[ArrayRef], rows: RowLoop<'_>) -> Result<()>;
+    /// Changes the buffers.
+    unsafe fn reduce(
+        &self,
+        arguments: &[ArrayRef],
+        places: Places<'_>,
+        selection: Option<&BooleanBuffer>,
+    ) -> Result<()>;
     unsafe fn reduce_batch(
         &self,
         arguments: &[ArrayRef],
         buffer: Address,
         rows: Range<usize>,
     ) -> Result<()>;
-    unsafe fn retract(&self, arguments: &[ArrayRef], buffer: Address, rows: &[usize])
-    -> Result<()>;
+    unsafe fn retract(
+        &self,
+        arguments: &[ArrayRef],
+        buffer: Address,
+        rows: SelectedRows<'_>,
+    ) -> Result<()>;
     /// Merges the pairs in order, and takes each off the front as it starts. Each source is read; if
     /// they are `given_up`, it is moved out, and is gone even if its merge fails.
     unsafe fn merge(&self, pairs: &mut &[Pair], given_up: bool) -> Result<()>;
@@ -178,9 +189,14 @@ impl<K: Kernel> Operations for K {
         unsafe { buffer.cast::<K::Buffer>().drop_in_place() }
     }
 
-    unsafe fn reduce(&self, arguments: &[ArrayRef], rows: RowLoop<'_>) -> Result<()> {
-        // SAFETY: the buffers may be changed, and are listed unless they are small.
-        Kernel::reduce(self, arguments, unsafe { Targets::new(rows) })
+    unsafe fn reduce(
+        &self,
+        arguments: &[ArrayRef],
+        places: Places<'_>,
+        selection: Option<&BooleanBuffer>,
+    ) -> Result<()> {
+        // SAFETY: the buffers may be changed.
+        Kernel::reduce(self, arguments, unsafe { Targets::new(places, selection) })
     }
 
     unsafe fn reduce_batch(
@@ -200,7 +216,7 @@ impl<K: Kernel> Operations for K {
         &self,
         arguments: &[ArrayRef],
         buffer: Address,
-        rows: &[usize],
+        rows: SelectedRows<'_>,
     ) -> Result<()> {
         // SAFETY: the buffer may be changed.
         unsafe { change(buffer, |own| Kernel::retract(self, arguments, own, rows)) }

@@ -1,7 +1,7 @@
 //! What a kernel is given to reach its buffers: the row loops, and room for new buffers.
 //!
-//! These are the only loops over rows. A small buffer gets all three, and any other only the last, so
-//! that a large `reduce` is compiled once.
+//! These are the only loops over rows. One serves every batch. A small buffer gets three more, for the
+//! usual batches, so only a small `reduce` is compiled several times.
 #![allow(
     unsafe_code,
     reason = "buffers are held by address, so that less is compiled for each type"
@@ -10,7 +10,9 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::groups::Groups;
+use arrow_buffer::BooleanBuffer;
+
+use super::groups::{Groups, SelectedRows, has_runs};
 use super::shape::BufferShape;
 use crate::Result;
 use crate::column::Heap;
@@ -18,26 +20,55 @@ use crate::column::Heap;
 /// Where a buffer is. It is aligned, unless its shape [is unaligned](BufferShape::is_unaligned).
 pub(crate) type Address = *mut u8;
 
-/// How the rows of a batch find their buffers.
+/// Where the buffer of each row of a batch is.
 #[derive(Clone, Copy)]
-pub(super) enum RowLoop<'a> {
-    /// Every row counts, and `ids` has its position among `count` aligned buffers.
-    Indexed { first: Address, count: usize, ids: &'a [u32] },
-    /// Likewise, but rows come in runs of one group, through which a buffer can stay in registers.
-    Runs { first: Address, count: usize, groups: Groups<'a> },
-    /// There is an address for each row. If only some `rows` count, they are in ascending order.
-    Listed { addresses: &'a [Address], rows: Option<&'a [usize]> },
+pub(super) enum Places<'a> {
+    /// `count` buffers side by side. They are aligned, unless all rows are of one group.
+    Adjacent {
+        first: Address,
+        count: usize,
+        groups: Groups<'a>,
+    },
+    Listed(&'a [Address]),
+}
+
+impl Places<'_> {
+    #[inline]
+    pub(super) fn row_count(self) -> usize {
+        match self {
+            Self::Adjacent { groups, .. } => groups.row_count(),
+            Self::Listed(addresses) => addresses.len(),
+        }
+    }
+
+    /// `size` is that of a buffer.
+    #[inline]
+    pub(super) fn address(self, row: usize, size: usize) -> Address {
+        match self {
+            Self::Adjacent { first, count, groups } => {
+                let group = groups.of(row) as usize;
+                assert!(group < count, "a row's group does not exist");
+                first.wrapping_add(group * size)
+            }
+            Self::Listed(addresses) => addresses[row],
+        }
+    }
 }
 
 /// The rows of a batch that count, each with its buffer.
-pub(crate) struct Targets<'a, B>(RowLoop<'a>, PhantomData<&'a mut B>);
+pub(crate) struct Targets<'a, B> {
+    places: Places<'a>,
+    /// None if all rows count.
+    selection: Option<&'a BooleanBuffer>,
+    buffers: PhantomData<&'a mut B>,
+}
 
 impl<'a, B> Targets<'a, B> {
     /// # Safety
-    /// Each buffer is a `B` that is in use nowhere else for `'a`. Unless that is small, they are listed.
+    /// Each buffer is a `B` that is in use nowhere else for `'a`.
     #[inline]
-    pub(super) unsafe fn new(rows: RowLoop<'a>) -> Self {
-        Self(rows, PhantomData)
+    pub(super) unsafe fn new(places: Places<'a>, selection: Option<&'a BooleanBuffer>) -> Self {
+        Self { places, selection, buffers: PhantomData }
     }
 
     /// Visits the rows in order. `check` is told their number ahead of the loop, so that an assertion
@@ -48,45 +79,45 @@ impl<'a, B> Targets<'a, B> {
         check: impl Fn(usize),
         mut step: impl FnMut(&mut B, usize) -> Result<()>,
     ) -> Result<()> {
-        if const { BufferShape::of::<B>(Heap::None).is_small() } {
-            if let RowLoop::Indexed { first, count, ids } = self.0 {
-                check(ids.len());
-                // SAFETY: these are aligned buffers, and are ours alone.
-                let buffers = unsafe { std::slice::from_raw_parts_mut(first.cast(), count) };
-                return each_indexed(buffers, ids, &mut step);
-            }
-            if let RowLoop::Runs { first, count, groups } = self.0 {
-                let (mut start, rows) = (0, groups.row_count());
-                check(rows);
-                while start < rows {
-                    let (group, run) =
-                        (groups.of(start) as usize, start..groups.run_end(start).min(rows));
-                    assert!(group < count);
-                    start = run.end;
-                    // SAFETY: it is one of the buffers, and only one is borrowed at a time.
-                    unsafe {
-                        change(first.add(group * size_of::<B>()), |own| {
-                            each_of_run(own, run, &mut step)
-                        })?;
+        let (Self { places, selection, .. }, size) = (self, size_of::<B>());
+        if const { BufferShape::of::<B>(Heap::None).is_small() } && selection.is_none() {
+            match places {
+                Places::Adjacent { first, count, groups: Groups::Each(ids) } if !has_runs(ids) => {
+                    check(ids.len());
+                    // SAFETY: these are aligned buffers, and are ours alone.
+                    let buffers = unsafe { std::slice::from_raw_parts_mut(first.cast(), count) };
+                    each_indexed(buffers, ids, &mut step)?;
+                }
+                Places::Adjacent { groups, .. } => {
+                    let (mut start, rows) = (0, groups.row_count());
+                    check(rows);
+                    while start < rows {
+                        let (address, run) =
+                            (places.address(start, size), start..groups.run_end(start).min(rows));
+                        start = run.end;
+                        // SAFETY: it is one of the buffers, and only one is borrowed at a time.
+                        unsafe { change(address, |own| each_of_run(own, run, &mut step))? };
                     }
                 }
-                return Ok(());
+                Places::Listed(addresses) => {
+                    check(addresses.len());
+                    for (row, &address) in addresses.iter().enumerate() {
+                        // SAFETY: rows may share a buffer, but only one reference lives at a time.
+                        unsafe { change(address, |own| step(own, row))? };
+                    }
+                }
             }
+            return Ok(());
         }
-        let RowLoop::Listed { addresses, rows } = self.0 else { unreachable!() };
-        check(addresses.len());
-        let (mut at, end) = (0, rows.map_or(addresses.len(), <[_]>::len));
-        while at < end {
-            let row = if let Some(rows) = rows { rows[at] } else { at };
-            // SAFETY: rows may share a buffer, but only one reference lives at a time.
+        for row in SelectedRows::new(selection, places.row_count()) {
+            // SAFETY: as above.
             unsafe {
                 change(
-                    addresses[row],
+                    places.address(row, size),
                     #[inline(always)]
                     |own| step(own, row),
                 )?
             };
-            at += 1;
         }
         Ok(())
     }
@@ -96,13 +127,13 @@ impl<'a, B> Targets<'a, B> {
         self,
         mut step: impl FnMut(&mut B, &[usize]) -> Result<()>,
     ) -> Result<()> {
-        const { assert!(!BufferShape::of::<B>(Heap::None).is_small()) };
-        let RowLoop::Listed { addresses, rows } = self.0 else { unreachable!() };
-        let mut rows = rows.map_or_else(|| (0..addresses.len()).collect(), <[_]>::to_vec);
-        rows.sort_by_key(|row| addresses[*row]);
-        rows.chunk_by(|left, right| addresses[*left] == addresses[*right]).try_for_each(|rows| {
+        let address = |row: &usize| self.places.address(*row, size_of::<B>());
+        let mut rows: Vec<usize> =
+            SelectedRows::new(self.selection, self.places.row_count()).collect();
+        rows.sort_by_key(address);
+        rows.chunk_by(|left, right| address(left) == address(right)).try_for_each(|rows| {
             // SAFETY: only one buffer is borrowed at a time.
-            unsafe { change(addresses[rows[0]], |own| step(own, rows)) }
+            unsafe { change(address(&rows[0]), |own| step(own, rows)) }
         })
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
+use super::groups::SelectedRows;
 use super::operations::ErasedKernel;
 use super::targets::{NewBuffers, Targets};
 use super::{Kernel, cannot_retract};
@@ -75,14 +76,14 @@ impl<A: Aggregate> Kernel for Typed<A> {
         &self,
         arguments: &[ArrayRef],
         buffer: &mut A::Buffer,
-        rows: &[usize],
+        rows: SelectedRows<'_>,
     ) -> Result<()> {
         if const { A::DESCRIPTION.methods.retract.is_empty() } {
             return Err(cannot_retract());
         }
         let cursors = A::Arguments::open(arguments)?;
         let mut scratch = Default::default();
-        for &row in rows {
+        for row in rows {
             A::retract_row(
                 buffer,
                 A::Arguments::pass(&cursors, row, &mut scratch)?,

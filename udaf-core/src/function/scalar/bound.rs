@@ -14,7 +14,7 @@ use crate::panic::catch_panic;
 use crate::value::collation::Collation;
 use crate::{Error, Result, error};
 
-pub(crate) fn named(name: &str, error: Error) -> Error {
+pub(crate) fn in_function(name: &str, error: Error) -> Error {
     error.within_function(format_args!("function `{name}`"))
 }
 
@@ -89,6 +89,6 @@ impl BoundScalar {
             restore((self.overload.run)(&columns, rows, nulls, &self.output)?, &self.restored)
         };
         catch_panic(|| Collation::during(self.collation, work))
-            .map_err(|error| named(&self.name, error))
+            .map_err(|error| in_function(&self.name, error))
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Fields};
 
 use self::body::{ScalarBody, ScalarOverload, overload};
-use self::bound::{BoundScalar, named};
+use self::bound::{BoundScalar, in_function};
 use super::AggregateFunction;
 use crate::Result;
 use crate::convert::zone_of;
@@ -198,7 +198,7 @@ impl ScalarFunction {
                 ))
             });
         cheapest(candidates, operands, || self.summaries())
-            .map_err(|error| named(&self.name, error))
+            .map_err(|error| in_function(&self.name, error))
     }
 
     fn summaries(&self) -> Vec<String> {
