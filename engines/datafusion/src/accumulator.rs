@@ -10,13 +10,13 @@ use udaf::engine::{BoundAggregate, Single, Window};
 use crate::bridge::{array_in, convert, scalar_out};
 
 #[derive(Debug)]
-pub(crate) struct Call {
+pub(crate) struct PlannedCall {
     pub(crate) bound: Arc<BoundAggregate>,
     /// Where the arguments and sort keys are among DataFusion's columns, which repeat the constants.
     pub(crate) columns: Vec<usize>,
 }
 
-impl Call {
+impl PlannedCall {
     pub(crate) fn pick(&self, values: &[ArrayRef]) -> Result<Vec<udaf::arrow::array::ArrayRef>> {
         self.columns.iter().map(|&column| array_in(&values[column])).collect()
     }
@@ -25,13 +25,13 @@ impl Call {
 /// Its bytes are measured after each change, since DataFusion asks without the right to change it.
 #[derive(Debug)]
 pub(crate) struct Measured<T> {
-    pub(crate) call: Call,
+    pub(crate) call: PlannedCall,
     pub(crate) buffers: T,
     pub(crate) bytes: usize,
 }
 
 impl<T> Measured<T> {
-    pub(crate) fn new(buffers: udaf::Result<T>, call: Call) -> Result<Box<Self>> {
+    pub(crate) fn new(buffers: udaf::Result<T>, call: PlannedCall) -> Result<Box<Self>> {
         Ok(Box::new(Self { call, buffers: buffers.map_err(convert)?, bytes: 0 }))
     }
 }

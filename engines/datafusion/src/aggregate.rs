@@ -17,7 +17,7 @@ use udaf::arrow::compute::SortOptions;
 use udaf::arrow::datatypes::DataType::Struct;
 use udaf::engine::{Operand, Single, Window};
 
-use crate::accumulator::{Call, Measured};
+use crate::accumulator::{Measured, PlannedCall};
 use crate::bridge::{convert, scalar_out, type_in, type_out};
 use crate::operands::{self, of_physical, of_types};
 
@@ -77,7 +77,7 @@ impl Aggregate {
         Ok(Self { result_of_nothing: scalar_out(bound.result_of_nothing()).ok(), ..self.clone() })
     }
 
-    fn bind(&self, call: &AccumulatorArgs<'_>) -> Result<Call> {
+    fn bind(&self, call: &AccumulatorArgs<'_>) -> Result<PlannedCall> {
         let bound = self.function.bind(&of_physical(call)?).map_err(convert)?;
         let signature = bound.signature();
         if call.ignore_nulls && signature.input.iter().any(|field| field.is_nullable()) {
@@ -92,7 +92,7 @@ impl Aggregate {
         let order: Vec<_> = order.collect::<Result<_>>()?;
         let columns = (0..bound.argument_count()).chain((call.exprs.len()..).take(order.len()));
         let bound = bound.with_clauses(call.is_distinct, &order).map_err(convert)?;
-        Ok(Call { bound, columns: columns.collect() })
+        Ok(PlannedCall { bound, columns: columns.collect() })
     }
 }
 

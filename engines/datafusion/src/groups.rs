@@ -8,11 +8,11 @@ use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use udaf::arrow::array::AsArray;
 use udaf::engine::{Accumulator, Groups};
 
-use crate::accumulator::{Call, Measured};
+use crate::accumulator::{Measured, PlannedCall};
 use crate::bridge::{array_in, array_out, convert};
 
 fn reduce(
-    call: &Call,
+    call: &PlannedCall,
     buffers: &mut Accumulator,
     values: &[ArrayRef],
     ids: &[u32],

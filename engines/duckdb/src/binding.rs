@@ -8,13 +8,13 @@ use udaf::arrow::datatypes::DataType;
 use udaf::engine::{BoundAggregate, CallCache, Collation, Operand, error};
 use udaf::{AggregateFunction, Error, Result};
 
-use crate::overloads::Overload;
+use crate::overloads::DeclaredOverload;
 use crate::parameter::{operands, stand_ins};
 
 /// One overload, with the calls that have been made of it.
 pub(crate) struct Binding {
     pub(crate) calls: CallCache,
-    pub(crate) overload: Overload,
+    pub(crate) overload: DeclaredOverload,
     /// Whether it stands for an `ordered` aggregate that is not listed, and only says so.
     is_refused: bool,
     /// What finishes a state that no row has reached. Without it, the result is NULL.
@@ -22,7 +22,11 @@ pub(crate) struct Binding {
 }
 
 impl Binding {
-    pub(crate) fn new(function: AggregateFunction, overload: Overload, is_refused: bool) -> Self {
+    pub(crate) fn new(
+        function: AggregateFunction,
+        overload: DeclaredOverload,
+        is_refused: bool,
+    ) -> Self {
         let calls = CallCache::new(function.typed_by_states());
         Self { calls, overload, is_refused, for_no_rows: OnceLock::new() }
     }

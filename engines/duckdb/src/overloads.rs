@@ -24,14 +24,14 @@ const MOST_VARIANTS: usize = 4;
 
 type Choice = (DataType, Declared);
 
-pub(crate) struct Overload {
+pub(crate) struct DeclaredOverload {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) output: DataType,
     /// How many of the parameters, at the end, are constants.
     pub(crate) constants: usize,
 }
 
-impl Overload {
+impl DeclaredOverload {
     pub(crate) fn has_variables(&self) -> bool {
         self.parameters.iter().any(|parameter| has_variables(&parameter.data_type))
     }
@@ -44,7 +44,7 @@ impl Overload {
 }
 
 /// One list of `ANY` for each number of arguments, so that every call reaches the function.
-pub(crate) fn of_any_types(function: &AggregateFunction) -> Vec<Overload> {
+pub(crate) fn of_any_types(function: &AggregateFunction) -> Vec<DeclaredOverload> {
     let lists = function.operand_lists();
     let counts: BTreeSet<usize> = lists.iter().map(|list| list.fields().count().max(1)).collect();
     let any = Parameter {
@@ -52,7 +52,7 @@ pub(crate) fn of_any_types(function: &AggregateFunction) -> Vec<Overload> {
         data_type: DataType::Null,
         declared: Declared::Unconverted,
     };
-    let overload = |count| Overload {
+    let overload = |count| DeclaredOverload {
         parameters: vec![any.clone(); count],
         output: DataType::Null,
         constants: 0,
@@ -60,7 +60,7 @@ pub(crate) fn of_any_types(function: &AggregateFunction) -> Vec<Overload> {
     counts.into_iter().map(overload).collect()
 }
 
-pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>> {
+pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<DeclaredOverload>> {
     let mut lists = Vec::new();
     let is_too_fine =
         |field: &FieldRef| holds(field.data_type(), &DataType::Duration(TimeUnit::Nanosecond));
@@ -99,12 +99,12 @@ pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<Overload>
     let overload = |parameters: Vec<Parameter>| {
         let chosen = function.signature_for(&stand_ins(&parameters))?;
         let output = chosen.output.data_type().clone();
-        Ok(Overload { parameters, output, constants: chosen.constants.len() })
+        Ok(DeclaredOverload { parameters, output, constants: chosen.constants.len() })
     };
     distinct(lists).map(overload).collect()
 }
 
-pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<Overload>> {
+pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<DeclaredOverload>> {
     if let Some(merge) = function.finishes() {
         return of_aggregate(merge);
     }
@@ -120,7 +120,7 @@ pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<Overload>> {
     });
     let overload = |parameters: Vec<Parameter>| {
         let output = function.bind(&stand_ins(&parameters))?.output_type().clone();
-        Ok(Overload { parameters, output, constants: 0 })
+        Ok(DeclaredOverload { parameters, output, constants: 0 })
     };
     distinct(lists.collect()).map(overload).collect()
 }

@@ -34,7 +34,7 @@ struct CallFields<'py> {
 }
 
 #[pyclass(frozen, get_all)]
-pub(crate) struct Overload {
+pub(crate) struct OverloadSummary {
     arguments: Vec<String>,
     /// The name of each argument's type; none if its values are never read.
     types: Vec<Option<String>>,
@@ -97,11 +97,11 @@ impl Engine {
         find_column(column, &among).map_err(raise)
     }
 
-    fn overloads(&self, name: &str) -> PyResult<Vec<Overload>> {
+    fn overloads(&self, name: &str) -> PyResult<Vec<OverloadSummary>> {
         let names = |fields: &Fields| fields.iter().map(|field| field.name().clone()).collect();
         let function = self.0.aggregate(name).map_err(raise)?;
         let lists = function.operand_lists();
-        let overload = |signature: &Signature| Overload {
+        let overload = |signature: &Signature| OverloadSummary {
             argument_counts: lists
                 .iter()
                 .filter(|own| own.signature == signature)

@@ -5,7 +5,7 @@ use std::ffi::CString;
 use pyo3::prelude::*;
 use udaf::Registry;
 
-use crate::engine::{Engine, Overload};
+use crate::engine::{Engine, OverloadSummary};
 use crate::error::{Error, raise};
 
 /// Each needs only those before it.
@@ -40,7 +40,7 @@ pub fn install(module: &Bound<'_, PyModule>, registry: udaf::Result<Registry>) -
     let registry = registry.map_err(raise)?;
     crate::polars::serve(&registry);
     native.add("engine", Engine(registry))?;
-    native.add_class::<Overload>()?;
+    native.add_class::<OverloadSummary>()?;
     native.add("module", module)?;
     native.add("Error", py.get_type::<Error>())?;
     loaded.set_item(native.name()?, native)?;

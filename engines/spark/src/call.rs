@@ -47,7 +47,7 @@ pub(crate) enum Function {
     Scalar(BoundScalar),
 }
 
-pub(crate) struct Call {
+pub(crate) struct SparkCall {
     pub(crate) function: Function,
     /// The fields of its rows: the arguments, then any sort keys.
     types: Vec<DataType>,
@@ -84,7 +84,7 @@ impl Input {
     }
 }
 
-impl Call {
+impl SparkCall {
     pub(crate) fn new(registry: &Registry, bytes: &[u8]) -> Result<Self> {
         let mut parts = frames(bytes).map(|(_, part)| &bytes[part]);
         let Description { name, operands: inputs, order, zone } =

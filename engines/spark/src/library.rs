@@ -9,7 +9,7 @@ use udaf::arrow::buffer::Buffer;
 use udaf::engine::{BoundAggregate, error};
 use udaf::{Registry, Result};
 
-use crate::call::{Call, Function};
+use crate::call::{Function, SparkCall};
 use crate::stage::Stage;
 
 const LIST: i32 = 0;
@@ -29,7 +29,7 @@ const MOST_CALLS_KEPT: usize = 256;
 pub(crate) struct Library {
     registry: Registry,
     /// By their descriptions.
-    calls: RwLock<udaf::collections::HashMap<Vec<u8>, Arc<Call>>>,
+    calls: RwLock<udaf::collections::HashMap<Vec<u8>, Arc<SparkCall>>>,
     /// Those of the running tasks, by number.
     stages: Mutex<HashMap<Vec<u8>, Arc<Mutex<Stage>>>>,
     stages_opened: AtomicU64,
@@ -67,9 +67,9 @@ impl Library {
                 .and_then(|(call, bound)| call.fold(&bound, data)?.abridged()?.state_value()),
             RESULT => self.call(subject)?.result(data),
             OPEN => {
-                let stage = Arc::new(Mutex::new(Stage::new(self, subject)?));
+                let stage = Stage::new(subject, |call| Ok(self.aggregate(call)?.1))?;
                 let id = self.stages_opened.fetch_add(1, Relaxed).to_le_bytes().to_vec();
-                stages().insert(id.clone(), stage);
+                stages().insert(id.clone(), Arc::new(Mutex::new(stage)));
                 Ok(id)
             }
             ADD_ROWS => on_stage(&|stage| stage.add_rows(data).map(number)),
@@ -102,13 +102,13 @@ impl Library {
         aggregates.chain(scalars).collect()
     }
 
-    fn call(&self, description: &[u8]) -> Result<Arc<Call>> {
+    fn call(&self, description: &[u8]) -> Result<Arc<SparkCall>> {
         if let Some(call) =
             self.calls.read().unwrap_or_else(PoisonError::into_inner).get(description)
         {
             return Ok(Arc::clone(call));
         }
-        let call = Arc::new(Call::new(&self.registry, description)?);
+        let call = Arc::new(SparkCall::new(&self.registry, description)?);
         let mut calls = self.calls.write().unwrap_or_else(PoisonError::into_inner);
         if calls.len() >= MOST_CALLS_KEPT {
             calls.clear();
@@ -117,7 +117,7 @@ impl Library {
         Ok(call)
     }
 
-    pub(crate) fn aggregate(&self, description: &[u8]) -> Result<(Arc<Call>, Arc<BoundAggregate>)> {
+    fn aggregate(&self, description: &[u8]) -> Result<(Arc<SparkCall>, Arc<BoundAggregate>)> {
         let call = self.call(description)?;
         match &call.function {
             Function::Aggregate(bound) => Ok((Arc::clone(&call), Arc::clone(bound))),

@@ -1,16 +1,18 @@
 //! The partial stage of one task, on the runtime's grouping.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::Value as Json;
 use udaf::Result;
 use udaf::arrow::array::ArrayRef;
 use udaf::arrow::buffer::Buffer;
 use udaf::arrow::datatypes::DataType;
-use udaf::engine::Grouping;
+use udaf::engine::{BoundAggregate, Grouping};
 
 use crate::call::parse;
 use crate::frames::{self, frames};
-use crate::library::Library;
+
 use crate::types::from_spark;
 use crate::{columns, read, write};
 
@@ -41,16 +43,21 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
-    pub(crate) fn new(library: &Library, bytes: &[u8]) -> Result<Self> {
+    /// `aggregate` gives the call of a description.
+    pub(crate) fn new(
+        bytes: &[u8],
+        aggregate: impl Fn(&[u8]) -> Result<Arc<BoundAggregate>>,
+    ) -> Result<Self> {
         let mut parts = frames(bytes).map(|(_, part)| &bytes[part]);
         let Description { keys, columns, calls, limit } = parse(parts.next().unwrap_or_default())?;
         // A key is only compared and given back, so it need not be valid text.
         let text = |at| if at < keys { DataType::Binary } else { DataType::Utf8 };
         let types = columns.iter().enumerate().map(|(at, own)| from_spark(own, &text(at)));
         let types: Vec<_> = types.collect::<Result<_>>()?;
-        let calls = calls.into_iter().zip(parts).map(|(Positions { columns, filter }, call)| {
-            Ok((library.aggregate(call)?.1, columns, filter))
-        });
+        let calls = calls
+            .into_iter()
+            .zip(parts)
+            .map(|(Positions { columns, filter }, call)| Ok((aggregate(call)?, columns, filter)));
         Ok(Self {
             groups: Grouping::new(&types[..keys], calls.collect::<Result<Vec<_>>>()?)?,
             types,

@@ -12,14 +12,14 @@ use udaf::engine::types::{has_variables, holds};
 use udaf::engine::{CallCache, OperandList};
 use udaf::{AggregateFunction, Result, Signature};
 
-use crate::group::{Group, Layout};
+use crate::group::{DeclaredOperands, Group};
 use crate::parameters::Parameter;
 use crate::results::{NULL, Stored};
 use crate::{convert, flags};
 
 /// The overloads that take one number of operands. They may differ in how many are constants.
 struct Aggregate {
-    layouts: Vec<Arc<Layout>>,
+    layouts: Vec<Arc<DeclaredOperands>>,
 }
 
 /// The arguments as a caller may give them. A row is its fields, or one JSON object.
@@ -57,7 +57,7 @@ fn by_operands(function: &AggregateFunction) -> impl Iterator<Item = (i32, Aggre
                 parameter.is_hidden_key =
                     !function.form().takes_states() && function.signatures().any(is_hidden_key);
             }
-            Arc::new(Layout { calls, parameters, arguments })
+            Arc::new(DeclaredOperands { calls, parameters, arguments })
         };
         (operands as i32, Aggregate { layouts: by_arguments.into_iter().map(layout).collect() })
     })

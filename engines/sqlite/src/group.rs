@@ -17,13 +17,13 @@ use crate::results::{NULL, Stored, stored};
 const MOST_HELD_BYTES: usize = 16 << 20;
 
 /// The operands of a call: the arguments, then the constants.
-pub(crate) struct Layout {
+pub(crate) struct DeclaredOperands {
     pub(crate) calls: CallCache,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) arguments: usize,
 }
 
-impl Layout {
+impl DeclaredOperands {
     fn takes_states(&self) -> bool {
         self.calls.function().form().takes_states()
     }
@@ -63,7 +63,7 @@ impl Layout {
 }
 
 pub(crate) struct Group {
-    layout: Arc<Layout>,
+    layout: Arc<DeclaredOperands>,
     rows: RowAccumulator,
     /// Each constant as the first row had it, and as the function takes it.
     given: Vec<rusqlite::types::Value>,
@@ -71,7 +71,7 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    pub(crate) fn new(layout: &Arc<Layout>, row: &Context<'_>) -> Result<Self> {
+    pub(crate) fn new(layout: &Arc<DeclaredOperands>, row: &Context<'_>) -> Result<Self> {
         let (parameters, constants) = (&layout.parameters, layout.arguments..row.len());
         let given =
             constants.clone().map(|at| row.get(at).map_err(|cause| error!(Data, "{cause}")));

@@ -7,7 +7,7 @@ use udaf::{AggregateFunction, Result};
 
 use super::cast::Casts;
 use super::heap::{self, Handle, Heap};
-use super::read::Loan;
+use super::read::BorrowedColumns;
 use super::types::logical;
 use super::write::write;
 use super::{Owned, c_text, collation, guard, keep, read, release};
@@ -24,6 +24,9 @@ struct Registered {
 }
 
 /// A function that is refused gives an error for every call.
+///
+/// # Safety
+/// The API is loaded, and the connection is open.
 pub(super) unsafe fn register(
     connection: ffi::duckdb_connection,
     function: &AggregateFunction,
@@ -93,11 +96,15 @@ pub(super) unsafe fn register(
     }
 }
 
+/// # Safety
+/// `info` is that of the callback that is running, of an overload from `register`.
 unsafe fn registered<'a>(info: ffi::duckdb_function_info) -> &'a Registered {
     // SAFETY: `register` gave every overload one.
     unsafe { &*ffi::duckdb_aggregate_function_get_extra_info(info).cast() }
 }
 
+/// # Safety
+/// `info` is that of the callback that is running, of an overload from `register`.
 unsafe fn run(info: ffi::duckdb_function_info, work: impl FnOnce() -> Result<()>) {
     // SAFETY: `info` is the current callback's.
     unsafe {
@@ -108,6 +115,9 @@ unsafe fn run(info: ffi::duckdb_function_info, work: impl FnOnce() -> Result<()>
 }
 
 /// The states of one call are all in DuckDB's memory, or all handles, as its type of buffer decides.
+///
+/// # Safety
+/// `pointers` has `count` entries for `'a`, and `State` is `ForeignState` or `Handle`.
 unsafe fn states<'a, State>(
     pointers: *mut ffi::duckdb_aggregate_state,
     count: usize,
@@ -119,6 +129,8 @@ unsafe fn states<'a, State>(
     unsafe { std::slice::from_raw_parts(pointers.cast(), count) }
 }
 
+/// # Safety
+/// `pointers` has `count` entries, each of an initialized state.
 unsafe fn are_handles(pointers: *mut ffi::duckdb_aggregate_state, count: usize) -> bool {
     // SAFETY: the states are initialized. One that is empty reads the same either way.
     unsafe {
@@ -126,11 +138,15 @@ unsafe fn are_handles(pointers: *mut ffi::duckdb_aggregate_state, count: usize) 
     }
 }
 
+/// # Safety
+/// `info` is that of the callback that is running, of an overload from `register`.
 unsafe extern "C" fn size(info: ffi::duckdb_function_info) -> u64 {
     // SAFETY: `info` is this callback's.
     unsafe { registered(info).heap.state_bytes() as u64 }
 }
 
+/// # Safety
+/// The state is memory of the size that `size` gave, aligned to eight.
 unsafe extern "C" fn initialize(
     _: ffi::duckdb_function_info,
     mut state: ffi::duckdb_aggregate_state,
@@ -139,6 +155,9 @@ unsafe extern "C" fn initialize(
     unsafe { states::<ForeignState>(&raw mut state, 1)[0].initialize() }
 }
 
+/// # Safety
+/// `info` is that of the callback that is running, of an overload from `register`. There is an
+/// initialized state for each row of the chunk, in use on no other thread.
 unsafe extern "C" fn update(
     info: ffi::duckdb_function_info,
     input: ffi::duckdb_data_chunk,
@@ -151,8 +170,8 @@ unsafe extern "C" fn update(
         run(info, || {
             let Registered { binding, heap, collation } = registered(info);
             let parameters = &binding.overload.parameters;
-            let loan = Loan::of(parameters.len() - binding.overload.constants);
-            let (columns, rows @ 1..) = read::columns(input, parameters, Some(&loan))? else {
+            let borrowed = BorrowedColumns::of(parameters.len() - binding.overload.constants);
+            let (columns, rows @ 1..) = read::columns(input, parameters, Some(&borrowed))? else {
                 return Ok(());
             };
             let call =
@@ -167,6 +186,10 @@ unsafe extern "C" fn update(
     }
 }
 
+/// # Safety
+/// `info` is that of the callback that is running, of an overload from `register`. There are
+/// `count` initialized states on each side. The targets are in use on no other thread, and nothing
+/// changes the sources.
 unsafe extern "C" fn combine(
     info: ffi::duckdb_function_info,
     sources: *mut ffi::duckdb_aggregate_state,
@@ -183,6 +206,10 @@ unsafe extern "C" fn combine(
     }
 }
 
+/// # Safety
+/// `info` is that of the callback that is running, of an overload from `register`. There are
+/// `count` initialized states, which nothing changes, and `result` has room for them from `offset`
+/// on.
 unsafe extern "C" fn finalize(
     info: ffi::duckdb_function_info,
     sources: *mut ffi::duckdb_aggregate_state,
@@ -206,6 +233,8 @@ unsafe extern "C" fn finalize(
     }
 }
 
+/// # Safety
+/// There are `count` initialized states, which are not used again.
 unsafe extern "C" fn destroy(targets: *mut ffi::duckdb_aggregate_state, count: u64) {
     // SAFETY: DuckDB is done with these states.
     unsafe {

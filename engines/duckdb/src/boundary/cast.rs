@@ -25,6 +25,8 @@ const AS_TEXT: i64 = 1;
 pub(super) struct Casts(HashSet<(DataType, Declared)>);
 
 impl Casts {
+    /// # Safety
+    /// The API is loaded, and the connection is open.
     pub(super) unsafe fn type_of(
         &mut self,
         connection: ffi::duckdb_connection,
@@ -72,6 +74,8 @@ impl Casts {
     }
 }
 
+/// # Safety
+/// The API is loaded.
 unsafe fn declare(data_type: &DataType, declared: Declared) -> Result<LogicalType> {
     // SAFETY: the API is loaded, and DuckDB copies the alias.
     unsafe {
@@ -92,6 +96,8 @@ unsafe fn declare(data_type: &DataType, declared: Declared) -> Result<LogicalTyp
     }
 }
 
+/// # Safety
+/// The API is loaded, and the connection is open.
 unsafe fn register(
     connection: ffi::duckdb_connection,
     source: &LogicalType,
@@ -112,6 +118,8 @@ unsafe fn register(
     }
 }
 
+/// # Safety
+/// DuckDB is calling a cast from `register`. Both vectors are flat, and have this many rows.
 unsafe extern "C" fn run(
     info: ffi::duckdb_function_info,
     rows: u64,

@@ -4,14 +4,14 @@
 //! of that very type are compared in a database of our own, and the answer is kept.
 
 use std::ffi::CStr;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use libduckdb_sys as ffi;
 use udaf::Result;
 use udaf::engine::{Collation, error};
 
 use super::types::{LogicalType, inside, of_id, owned};
-use super::{Owned, query};
+use super::{Owned, lock, query};
 use crate::parameter::Parameter;
 
 const REMEDY: &str =
@@ -33,6 +33,9 @@ unsafe impl Send for Known {}
 static KNOWN: Mutex<Known> = Mutex::new(Known(Vec::new()));
 
 /// The collation of each column. That of `default` is for plain strings.
+///
+/// # Safety
+/// The chunk is alive, and has a vector for each parameter.
 pub(super) unsafe fn of_columns(
     chunk: ffi::duckdb_data_chunk,
     parameters: &[Parameter],
@@ -61,6 +64,9 @@ fn common(all: &[Option<Collation>]) -> Option<Collation> {
 }
 
 /// The collation of each string type in a type.
+///
+/// # Safety
+/// The API is loaded, and the type is alive.
 pub(super) unsafe fn inside_type(
     logical: LogicalType,
     default: Option<Collation>,
@@ -76,6 +82,8 @@ pub(super) unsafe fn inside_type(
     }
 }
 
+/// # Safety
+/// The API is loaded, and the type is alive.
 unsafe fn of_string(logical: LogicalType, default: Option<Collation>) -> Option<Collation> {
     // SAFETY: the type is alive.
     unsafe {
@@ -83,7 +91,7 @@ unsafe fn of_string(logical: LogicalType, default: Option<Collation>) -> Option<
         if identity(&of_id(ffi::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR)) == Some(own) {
             return default;
         }
-        let known = &mut KNOWN.lock().unwrap_or_else(PoisonError::into_inner).0;
+        let known = &mut lock(&KNOWN).0;
         if let Some((_, collation)) = known.iter().find(|(other, _)| identity(other) == Some(own)) {
             return *collation;
         }
@@ -95,6 +103,9 @@ unsafe fn of_string(logical: LogicalType, default: Option<Collation>) -> Option<
 }
 
 /// What `default_collation` makes of plain strings in this database now.
+///
+/// # Safety
+/// The API is loaded, and the connection is open.
 pub(super) unsafe fn of_setting(connection: ffi::duckdb_connection) -> Option<Collation> {
     // SAFETY: the connection is open.
     unsafe {
@@ -107,6 +118,9 @@ const UNKNOWN: Option<Collation> = Some(Collation::UnknownEquality { remedy: REM
 /// The same for a type and its copies, and different for any other that is alive.
 ///
 /// In DuckDB 2.0 a type is one pointer to a shared description. Where that is not so, there is none.
+///
+/// # Safety
+/// The API is loaded, and the type is alive.
 unsafe fn identity(logical: &LogicalType) -> Option<usize> {
     static IS_POINTER: OnceLock<bool> = OnceLock::new();
     // SAFETY: a handle points to a C++ object that holds at least a pointer, and it is only read.
@@ -126,6 +140,9 @@ unsafe fn identity(logical: &LogicalType) -> Option<usize> {
 }
 
 /// A collation that cannot be tried is taken for the worst.
+///
+/// # Safety
+/// The API is loaded, and the type is alive.
 unsafe fn try_out(logical: &LogicalType) -> Option<Collation> {
     // SAFETY: each handle is made before it is used, and is freed after those that need it.
     unsafe {
@@ -147,6 +164,8 @@ unsafe fn try_out(logical: &LogicalType) -> Option<Collation> {
     }
 }
 
+/// # Safety
+/// The connection is open, and the type is alive.
 unsafe fn compare_samples(
     connection: ffi::duckdb_connection,
     logical: &LogicalType,

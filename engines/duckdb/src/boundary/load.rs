@@ -80,6 +80,8 @@ fn check_version(version: &str) -> Result<()> {
     }
 }
 
+/// # Safety
+/// The API is loaded, and the connection is open.
 unsafe fn register(
     connection: ffi::duckdb_connection,
     registry: &Registry,

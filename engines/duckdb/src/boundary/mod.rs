@@ -18,6 +18,7 @@ mod types;
 mod write;
 
 use std::ffi::{CString, c_char, c_void};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use udaf::Result;
 use udaf::engine::{catch_panic, drop_quietly};
@@ -46,7 +47,13 @@ fn keep<T: Send + Sync>(value: T) -> *mut c_void {
     Box::into_raw(Box::new(value)).cast()
 }
 
+/// # Safety
+/// The pointer came from `keep::<T>`, and is not used again.
 unsafe extern "C" fn release<T>(value: *mut c_void) {
     // SAFETY: it came from `keep`, and DuckDB releases it once.
     drop_quietly(unsafe { Box::from_raw(value.cast::<T>()) });
+}
+
+fn lock<T>(own: &Mutex<T>) -> MutexGuard<'_, T> {
+    own.lock().unwrap_or_else(PoisonError::into_inner)
 }

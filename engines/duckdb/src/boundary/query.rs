@@ -10,6 +10,9 @@ use udaf::engine::error;
 use super::{Owned, read};
 
 /// The one row of a query, whose parameter may be given.
+///
+/// # Safety
+/// The connection is open, and the parameter is alive.
 unsafe fn row(
     connection: ffi::duckdb_connection,
     sql: &CStr,
@@ -35,6 +38,9 @@ unsafe fn row(
 }
 
 /// The strings of a query that gives one list of them.
+///
+/// # Safety
+/// The connection is open, and the parameter is alive.
 pub(super) unsafe fn strings(
     connection: ffi::duckdb_connection,
     sql: &CStr,

@@ -1,4 +1,4 @@
-//! DuckDB's vectors as Arrow arrays. They are copied, except for numbers under a [`Loan`].
+//! DuckDB's vectors as Arrow arrays. They are copied, except for numbers under a [`BorrowedColumns`].
 
 use std::collections::HashMap;
 use std::ffi::CStr;
@@ -22,19 +22,19 @@ use crate::uuids::{self, UUID};
 
 /// Lets the leading columns of a chunk point into their vectors. They must be dropped before it
 /// is, and it before the callback returns.
-pub(super) struct Loan {
+pub(super) struct BorrowedColumns {
     columns: usize,
     /// Each lent buffer has a count of this.
     borrowers: Arc<()>,
 }
 
-impl Loan {
+impl BorrowedColumns {
     pub(super) fn of(columns: usize) -> Self {
         Self { columns, borrowers: Arc::new(()) }
     }
 }
 
-impl Drop for Loan {
+impl Drop for BorrowedColumns {
     fn drop(&mut self) {
         debug_assert_eq!(Arc::strong_count(&self.borrowers), 1, "a lent vector was kept");
     }
@@ -43,10 +43,14 @@ impl Drop for Loan {
 /// The columns of a chunk as their parameters take them, and its number of rows.
 ///
 /// A column beyond the parameters may have any type.
+///
+/// # Safety
+/// The chunk is alive, and its vectors are flat. With `borrowed`, it outlives the arrays that are
+/// made of it.
 pub(super) unsafe fn columns(
     chunk: ffi::duckdb_data_chunk,
     parameters: &[Parameter],
-    loan: Option<&Loan>,
+    borrowed: Option<&BorrowedColumns>,
 ) -> Result<(Vec<ArrayRef>, usize)> {
     // SAFETY: each vector of a chunk has the chunk's rows.
     unsafe {
@@ -54,23 +58,27 @@ pub(super) unsafe fn columns(
         let count = ffi::duckdb_data_chunk_get_column_count(chunk);
         let column = |index| {
             let vector = ffi::duckdb_data_chunk_get_vector(chunk, index);
-            let loan = loan.filter(|loan| (index as usize) < loan.columns);
+            let borrowed = borrowed.filter(|borrowed| (index as usize) < borrowed.columns);
             match parameters.get(index as usize) {
                 Some(parameter) if !is_unread(&parameter.data_type) => {
-                    parameter.take(column(vector, rows, loan)?)
+                    parameter.take(column(vector, rows, borrowed)?)
                 }
-                _ => Ok(nulls_at_least(vector, rows, loan)),
+                _ => Ok(nulls_at_least(vector, rows, borrowed)),
             }
         };
         Ok(((0..count).map(column).collect::<Result<_>>()?, rows))
     }
 }
 
+/// # Safety
+/// The vector is alive.
 unsafe fn type_id(vector: ffi::duckdb_vector) -> ffi::duckdb_type {
     // SAFETY: the vector is alive.
     unsafe { ffi::duckdb_get_type_id(owned(ffi::duckdb_vector_get_column_type(vector)).0) }
 }
 
+/// # Safety
+/// The vector is flat, and has this many rows.
 unsafe fn nulls(vector: ffi::duckdb_vector, rows: usize) -> Option<NullBuffer> {
     // SAFETY: a validity mask has a bit for each row.
     unsafe {
@@ -83,7 +91,14 @@ unsafe fn nulls(vector: ffi::duckdb_vector, rows: usize) -> Option<NullBuffer> {
 }
 
 /// A column of any type at all. It keeps its own where it can, since state values record it.
-unsafe fn nulls_at_least(vector: ffi::duckdb_vector, rows: usize, loan: Option<&Loan>) -> ArrayRef {
+///
+/// # Safety
+/// As for [`column()`].
+unsafe fn nulls_at_least(
+    vector: ffi::duckdb_vector,
+    rows: usize,
+    borrowed: Option<&BorrowedColumns>,
+) -> ArrayRef {
     // SAFETY: the vector has this many rows.
     unsafe {
         // A BIGNUM is readable or not by its values, and all chunks of a call must agree. Stored
@@ -93,19 +108,21 @@ unsafe fn nulls_at_least(vector: ffi::duckdb_vector, rows: usize, loan: Option<&
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL,
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY,
         ];
-        let own = (!unsure.contains(&type_id(vector))).then(|| column(vector, rows, loan).ok());
+        let own = (!unsure.contains(&type_id(vector))).then(|| column(vector, rows, borrowed).ok());
         own.flatten().filter(|own| !holds(own.data_type(), &UUID)).unwrap_or_else(|| {
             Arc::new(BooleanArray::new(BooleanBuffer::new_unset(rows), nulls(vector, rows)))
         })
     }
 }
 
+/// # Safety
+/// The vector is flat, and has this many rows. With `borrowed`, it outlives the array, unchanged.
 pub(super) unsafe fn column(
     vector: ffi::duckdb_vector,
     rows: usize,
-    loan: Option<&Loan>,
+    borrowed: Option<&BorrowedColumns>,
 ) -> Result<ArrayRef> {
-    // SAFETY: the vector has this many rows, and is unchanged for as long as a loan lasts.
+    // SAFETY: the vector has this many rows, and is unchanged for as long as its columns are borrowed.
     unsafe {
         let Some((width, leaf)) = leaf_type(type_id(vector))
             .filter(|leaf| ![INT128, DURATION].contains(leaf))
@@ -118,9 +135,10 @@ pub(super) unsafe fn column(
             rows * width,
         );
         // A vector may point into another program's memory, which need not be aligned.
-        let values = match loan.filter(|_| values.as_ptr().addr().is_multiple_of(width)) {
-            Some(loan) => {
-                let (start, owner) = (NonNull::from(values).cast(), Arc::clone(&loan.borrowers));
+        let values = match borrowed.filter(|_| values.as_ptr().addr().is_multiple_of(width)) {
+            Some(borrowed) => {
+                let (start, owner) =
+                    (NonNull::from(values).cast(), Arc::clone(&borrowed.borrowers));
                 Buffer::from_custom_allocation(start, values.len(), owner)
             }
             None => Buffer::from_slice_ref(values),
@@ -148,6 +166,9 @@ fn primitives(
 }
 
 /// Reads these rows alone, since a row that nothing refers to may hold anything. `None` is a null.
+///
+/// # Safety
+/// The vector is flat, and each row is within it.
 unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<ArrayRef> {
     // SAFETY: each row is within the vector, is read only if it is valid, and is read as its own type.
     unsafe {
@@ -305,6 +326,9 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
 }
 
 /// Text that DuckDB has allocated for the caller.
+///
+/// # Safety
+/// DuckDB allocated the text, which ends in a zero and is not used again.
 unsafe fn taken(text: *mut std::ffi::c_char) -> String {
     // SAFETY: it ends in a zero, and is freed once.
     unsafe {
@@ -314,6 +338,8 @@ unsafe fn taken(text: *mut std::ffi::c_char) -> String {
     }
 }
 
+/// # Safety
+/// It is a valid string of a vector that lives for `'a`.
 unsafe fn string<'a>(string: *mut ffi::duckdb_string_t) -> &'a [u8] {
     // SAFETY: a valid string points to its bytes, or holds them, for as long as its vector lives.
     unsafe {

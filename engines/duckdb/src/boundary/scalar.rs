@@ -14,6 +14,8 @@ use crate::parameter::{Parameter, operands};
 /// With the collation of plain strings.
 type Call = (ScalarFunction, Vec<Parameter>, Option<Collation>);
 
+/// # Safety
+/// The API is loaded, and the connection is open.
 pub(super) unsafe fn register(
     connection: ffi::duckdb_connection,
     function: &ScalarFunction,
@@ -54,6 +56,9 @@ pub(super) unsafe fn register(
     }
 }
 
+/// # Safety
+/// `info` is that of the callback that is running, of an overload from `register`. The chunk's
+/// vectors are flat, and `result` has room for its rows.
 unsafe extern "C" fn evaluate(
     info: ffi::duckdb_function_info,
     input: ffi::duckdb_data_chunk,

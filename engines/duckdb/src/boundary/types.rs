@@ -18,12 +18,17 @@ pub(super) fn owned(logical: ffi::duckdb_logical_type) -> LogicalType {
     Owned(logical, ffi::duckdb_destroy_logical_type)
 }
 
+/// # Safety
+/// The API is loaded.
 pub(super) unsafe fn of_id(id: ffi::duckdb_type) -> LogicalType {
     // SAFETY: the API is loaded.
     owned(unsafe { ffi::duckdb_create_logical_type(id) })
 }
 
 /// The types that a nested one holds.
+///
+/// # Safety
+/// The API is loaded, and the type is alive.
 pub(super) unsafe fn inside(logical: &LogicalType) -> Vec<LogicalType> {
     let own = logical.0;
     // SAFETY: the type is alive, and is asked only what its kind has.
@@ -86,6 +91,9 @@ leaves! {
 }
 
 /// The Arrow type in which the values of a type that is not nested are written, if they ever are.
+///
+/// # Safety
+/// The API is loaded, and the type is alive.
 pub(super) unsafe fn written_as(logical: &LogicalType) -> Option<DataType> {
     // SAFETY: the type is alive, and is asked only what its kind has.
     unsafe {
@@ -104,6 +112,8 @@ pub(super) fn storable(leaf: &DataType) -> DataType {
     if leaf_id(leaf).is_some() { leaf.clone() } else { widened(leaf) }
 }
 
+/// # Safety
+/// The API is loaded.
 pub(super) unsafe fn logical(data_type: &DataType) -> Result<LogicalType> {
     // SAFETY: the API is loaded, and DuckDB copies the types and names that it is given.
     unsafe {

@@ -77,6 +77,9 @@ pub(super) unsafe fn write(
 }
 
 /// Whether the outermost layers of the two types have the same layout and meaning.
+///
+/// # Safety
+/// The API is loaded, and the type is alive.
 unsafe fn fits(own: &DataType, target: &LogicalType) -> bool {
     // SAFETY: the type is alive, and is asked only what its kind has.
     unsafe {
@@ -95,6 +98,8 @@ unsafe fn fits(own: &DataType, target: &LogicalType) -> bool {
     }
 }
 
+/// # Safety
+/// The vector is a list or a map, with room for these rows from `start` on.
 unsafe fn lists(
     vector: ffi::duckdb_vector,
     start: usize,
@@ -118,6 +123,8 @@ unsafe fn lists(
     }
 }
 
+/// # Safety
+/// The vector has room for these rows from `start` on, and its type [`fits`] the array's.
 unsafe fn leaves(vector: ffi::duckdb_vector, start: usize, array: &ArrayRef) -> Result<()> {
     // SAFETY: each value is written in the layout of the vector's type.
     unsafe {
@@ -191,6 +198,9 @@ unsafe fn leaves(vector: ffi::duckdb_vector, start: usize, array: &ArrayRef) -> 
 }
 
 /// Copies bytes, since DuckDB aligns no type to more than eight.
+///
+/// # Safety
+/// The vector holds values of the size of `T`, and has room for these from `start` on.
 unsafe fn put<T>(vector: ffi::duckdb_vector, start: usize, values: &[T]) {
     if !values.is_empty() {
         // SAFETY: the vector has room for these values from `start` on.

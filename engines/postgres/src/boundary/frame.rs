@@ -8,15 +8,18 @@ use udaf::engine::RowAccumulator;
 use udaf::engine::varying_constants;
 
 use super::group::ORDER_SYNTAX;
-use super::site::{Call, Outlet, Site};
+use super::site::{Outlet, Site, SiteCall};
 use super::{Invocation, memory, value_of};
 
 struct Frame {
-    call: Rc<Call>,
+    call: Rc<SiteCall>,
     rows: Box<RowAccumulator>,
 }
 
 /// Puts a row in the frame, and then has it added or removed.
+///
+/// # Safety
+/// The first argument is null or one of our frames, and the rest are the operands.
 unsafe fn change(
     invocation: Invocation,
     apply: fn(&mut RowAccumulator) -> Result<()>,
@@ -43,16 +46,22 @@ unsafe fn change(
     }
 }
 
+/// # Safety
+/// The first argument is null or one of our frames, and the rest are the operands.
 pub(super) unsafe fn enter(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the script declares it so.
     unsafe { change(invocation, RowAccumulator::add_row) }
 }
 
+/// # Safety
+/// The first argument is null or one of our frames, and the rest are the operands.
 pub(super) unsafe fn leave(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the script declares it so.
     unsafe { change(invocation, RowAccumulator::remove_row) }
 }
 
+/// # Safety
+/// The first argument is null or one of our frames.
 pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the first argument is null or one of our frames.
     unsafe {

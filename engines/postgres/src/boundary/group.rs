@@ -13,7 +13,7 @@ use udaf::engine::varying_constants;
 use udaf::engine::{ForeignState, error};
 
 use super::queue::{Measured, Queue, Shared};
-use super::site::{Call, Outlet, Site};
+use super::site::{Outlet, Site, SiteCall};
 use super::types::with_header;
 use super::{Invocation, allocation, memory, value_of};
 
@@ -66,8 +66,8 @@ impl Latest {
     fn queue(
         &self,
         invocation: Invocation,
-        is_current: impl Fn(&Rc<Call>) -> bool,
-        make: impl FnOnce() -> Result<Rc<Call>>,
+        is_current: impl Fn(&Rc<SiteCall>) -> bool,
+        make: impl FnOnce() -> Result<Rc<SiteCall>>,
     ) -> Result<Shared> {
         let is_usable =
             |queue: &Shared| is_current(&queue.borrow().call) && !queue.borrow().has_failed();
@@ -79,6 +79,8 @@ impl Latest {
     }
 }
 
+/// # Safety
+/// The first argument is null or one of our groups, and the rest are the operands.
 #[inline(always)]
 pub(super) unsafe fn step(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the first argument is null or one of our groups, and the rest are the operands.
@@ -109,6 +111,8 @@ pub(super) unsafe fn step(invocation: Invocation) -> Result<Option<Datum>> {
     }
 }
 
+/// # Safety
+/// The first argument is null or one of our groups.
 pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the first argument is null or one of our groups.
     unsafe {
@@ -128,6 +132,8 @@ pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
     }
 }
 
+/// # Safety
+/// The only argument is one of our groups.
 pub(super) unsafe fn serialize(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the function is strict, so its argument is one of our groups.
     let Group { queue, buffer } = unsafe { Group::at(invocation.arguments()[0].value) };
@@ -140,6 +146,9 @@ pub(super) unsafe fn serialize(invocation: Invocation) -> Result<Option<Datum>> 
 }
 
 /// The bytes are left as they are, since only `combine` ever takes them.
+///
+/// # Safety
+/// The first argument is a `bytea`.
 pub(super) unsafe fn deserialize(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: the function is strict, so its first argument is a `bytea`.
     Ok(Some(
@@ -148,6 +157,8 @@ pub(super) unsafe fn deserialize(invocation: Invocation) -> Result<Option<Datum>
     ))
 }
 
+/// # Safety
+/// The first argument is null or one of our groups, and the second is null or from `deserialize`.
 pub(super) unsafe fn combine(invocation: Invocation) -> Result<Option<Datum>> {
     let [own, partial] = [0, 1].map(|at| value_of(&invocation.arguments()[at]));
     let Some(partial) = partial else { return Ok(own) };
@@ -159,7 +170,7 @@ pub(super) unsafe fn combine(invocation: Invocation) -> Result<Option<Datum>> {
         let (text, value) = parts.ok_or_else(|| error!(State, "a partial result is damaged"))?;
         let latest = invocation.kept(|| Ok(Latest::default()))?;
         let queue =
-            latest.queue(invocation, |known| known.text == text, || Call::described(text))?;
+            latest.queue(invocation, |known| known.text == text, || SiteCall::described(text))?;
         let datum = own.map_or_else(|| Group::create(invocation, &queue), Ok)?;
         if !value.is_empty() {
             let Group { queue: own, buffer } = Group::at(datum);

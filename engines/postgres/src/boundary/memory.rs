@@ -16,6 +16,8 @@ struct Kept<T> {
 /// # Safety
 /// The context is alive.
 pub(super) unsafe fn keep<T>(context: pg_sys::MemoryContext, value: T) -> *mut T {
+    /// # Safety
+    /// The pointer is to a `T` that is not used again.
     unsafe extern "C-unwind" fn release<T>(value: *mut c_void) {
         if !super::allocation::has_aborted() {
             // SAFETY: the server calls this once, before it frees the memory.

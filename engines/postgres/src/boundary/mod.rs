@@ -132,6 +132,8 @@ unsafe fn report(level: PgLogLevel, code: PgSqlErrorCode, message: *const c_char
     unreachable!("an error does not return")
 }
 
+/// # Safety
+/// `call` is the server's, for a function whose arguments are those that the work expects.
 #[inline(always)]
 unsafe fn answer(
     call: pg_sys::FunctionCallInfo,
@@ -153,6 +155,8 @@ unsafe fn answer(
 macro_rules! export {
     ($($symbol:literal = $work:path;)*) => {$(
         const _: () = {
+            /// # Safety
+            /// The server is calling the function that the script declares for this.
             #[unsafe(export_name = $symbol)]
             unsafe extern "C-unwind" fn function(call: pg_sys::FunctionCallInfo) -> Datum {
                 // SAFETY: the script declares it with the arguments that it takes.

@@ -7,6 +7,9 @@ use super::Invocation;
 
 impl Invocation {
     /// The state of the plan's node, if that is of this kind.
+    ///
+    /// # Safety
+    /// `T` is the type of a node with this tag, and the plan lasts for `'a`.
     unsafe fn node<'a, T>(self, kind: NodeTag) -> Option<&'a T> {
         // SAFETY: the context is null or a node, and the caller names its type.
         unsafe { is_a((*self.0).context, kind).then(|| &*(*self.0).context.cast()) }
@@ -50,6 +53,8 @@ impl Invocation {
         }
     }
 
+    /// # Safety
+    /// The server is running the plan that has made this call.
     unsafe fn aggregate_arguments(self) -> Option<Vec<*mut pg_sys::Expr>> {
         // SAFETY: each node is read as the type that its tag or its place in the plan gives it.
         unsafe {
@@ -121,6 +126,9 @@ impl Invocation {
 }
 
 /// The nodes of a list, which is null if it is empty.
+///
+/// # Safety
+/// The list is null or holds pointers to `T`, and outlives the iterator.
 unsafe fn items<T>(list: *mut pg_sys::List) -> impl Iterator<Item = *mut T> {
     // SAFETY: the list has this many cells, and each is a pointer.
     unsafe {
@@ -130,6 +138,9 @@ unsafe fn items<T>(list: *mut pg_sys::List) -> impl Iterator<Item = *mut T> {
 }
 
 /// The node that a node reads, or the first of them.
+///
+/// # Safety
+/// The node is part of a plan that is running.
 unsafe fn input_of(state: &pg_sys::PlanState) -> Option<&pg_sys::PlanState> {
     let node = std::ptr::from_ref(state);
     // SAFETY: each node is read as the type that its tag gives it.

@@ -8,7 +8,7 @@ use udaf::engine::{ForeignState, RowBuffer, error};
 use udaf::{Error, Result};
 
 use super::allocation;
-use super::site::Call;
+use super::site::SiteCall;
 
 const BATCH_ROWS: usize = 1024;
 /// Rows may be large, so their bytes are looked at this often.
@@ -41,7 +41,7 @@ impl Measured {
 }
 
 pub(super) struct Queue {
-    pub(super) call: Rc<Call>,
+    pub(super) call: Rc<SiteCall>,
     pub(super) rows: RowBuffer,
     states: Vec<ForeignState>,
     /// Once a batch has failed, no group has all its rows.
@@ -60,7 +60,7 @@ pub(super) struct Queue {
 pub(super) type Shared = Rc<RefCell<Queue>>;
 
 impl Queue {
-    pub(super) fn new(call: Rc<Call>, hash_memory: Option<pg_sys::MemoryContext>) -> Shared {
+    pub(super) fn new(call: Rc<SiteCall>, hash_memory: Option<pg_sys::MemoryContext>) -> Shared {
         let (rows, has_heap) = (RowBuffer::new(call.bound.argument_types()), call.bound.has_heap());
         let (states, due) = (Vec::new(), Vec::new());
         Rc::new(RefCell::new(Self {

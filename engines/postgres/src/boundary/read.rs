@@ -122,6 +122,9 @@ impl Type {
     }
 
     /// This is the type of the elements.
+    ///
+    /// # Safety
+    /// The datum is an array with elements of this type.
     unsafe fn read_array(&self, array: Datum, to: &DataType) -> Result<Value> {
         let (mut values, mut nulls, mut count) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
         // SAFETY: the server takes the array apart, into two lists of `count` entries.
@@ -151,6 +154,8 @@ impl Type {
     }
 }
 
+/// # Safety
+/// The datum is a row, and its memory context is alive.
 unsafe fn read_row(
     row: Datum,
     expected: (pg_sys::Oid, i32),

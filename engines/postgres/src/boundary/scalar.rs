@@ -39,6 +39,8 @@ impl Scalar {
     }
 }
 
+/// # Safety
+/// Each argument has the type that the server gives for it.
 pub(super) unsafe fn evaluate(invocation: Invocation) -> Result<Option<Datum>> {
     // SAFETY: each argument has the type that the server said.
     unsafe {
@@ -53,6 +55,9 @@ pub(super) unsafe fn evaluate(invocation: Invocation) -> Result<Option<Datum>> {
 }
 
 /// `f_finish` is `f_merge` of one row, since a state value may have to say what its types are.
+///
+/// # Safety
+/// Each argument has the type that the server gives for it.
 pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
     let open = || {
         let merge = registry()?.scalar(&invocation.name()?)?.finishes().cloned();

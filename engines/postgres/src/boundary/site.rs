@@ -39,7 +39,7 @@ struct Constant {
     bytes: Option<Vec<u8>>,
 }
 
-pub(super) struct Call {
+pub(super) struct SiteCall {
     pub(super) function: AggregateFunction,
     pub(super) bound: Arc<BoundAggregate>,
     description: Description,
@@ -47,7 +47,7 @@ pub(super) struct Call {
     pub(super) text: Vec<u8>,
 }
 
-impl Call {
+impl SiteCall {
     fn new(function: &AggregateFunction, description: Description) -> Result<Rc<Self>> {
         let operands = [columns(&description.arguments), constants(&description.constants)?];
         let bound = function.clone().typed_by_states().bind(&operands.concat())?;
@@ -90,7 +90,7 @@ pub(super) struct Site {
     orders: Vec<Order>,
     /// The arguments of which only the nulls matter.
     unread: Vec<bool>,
-    latest: RefCell<Option<Rc<Call>>>,
+    latest: RefCell<Option<Rc<SiteCall>>>,
 }
 
 impl Site {
@@ -144,7 +144,7 @@ impl Site {
     /// # Safety
     /// The row has an operand of the right type for each of this site's.
     #[inline]
-    pub(super) unsafe fn call(&self, row: &[NullableDatum]) -> Result<Rc<Call>> {
+    pub(super) unsafe fn call(&self, row: &[NullableDatum]) -> Result<Rc<SiteCall>> {
         let constants = self.operands.iter().zip(row).skip(self.orders.len());
         // SAFETY: by the contract above.
         unsafe {
@@ -162,8 +162,10 @@ impl Site {
         }
     }
 
+    /// # Safety
+    /// Each datum has the type of its operand at this site.
     #[cold]
-    unsafe fn bind(&self, row: &[NullableDatum]) -> Result<Rc<Call>> {
+    unsafe fn bind(&self, row: &[NullableDatum]) -> Result<Rc<SiteCall>> {
         let constant = |((own, read_as), given): (&(Type, DataType), &NullableDatum)| Constant {
             server_type: own.oid.to_u32(),
             read_as: read_as.clone(),
@@ -198,7 +200,7 @@ impl Site {
                 .enumerate()
                 .find_map(|(at, (own, _))| own.record().filter(|_| is_kept(at))),
         };
-        let call = Call::new(&self.function, description)?;
+        let call = SiteCall::new(&self.function, description)?;
         self.latest.replace(Some(Rc::clone(&call)));
         Ok(call)
     }
@@ -210,7 +212,7 @@ impl Site {
     #[inline(always)]
     pub(super) unsafe fn read(
         &self,
-        call: &Call,
+        call: &SiteCall,
         row: &[NullableDatum],
         mut put: impl FnMut(usize, Cell<'_>) -> Result<()>,
     ) -> Result<()> {
@@ -291,7 +293,7 @@ impl Outlet {
     pub(super) fn write(
         &self,
         invocation: Invocation,
-        result: Option<(ArrayRef, Rc<Call>)>,
+        result: Option<(ArrayRef, Rc<SiteCall>)>,
     ) -> Result<Option<Datum>> {
         let written = match (result, self.result.get()) {
             (Some((result, _)), Some(known)) => known.result(&result),

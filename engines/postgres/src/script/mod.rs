@@ -4,6 +4,7 @@
 //! The one script both creates the extension and updates it from any version.
 
 mod overloads;
+mod quoting;
 pub(crate) mod types;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,8 @@ use udaf::engine::error;
 use udaf::engine::types::children;
 use udaf::{AggregateFunction, Registry, Result, ScalarFunction};
 
-use self::overloads::Overload;
+use self::overloads::SqlOverload;
+use self::quoting::{identifier, literal};
 use self::types::Composites;
 
 /// Stands between a function's name and the job of one that supports it.
@@ -26,22 +28,6 @@ const MOST_NAME_BYTES: usize = 63 - "__final".len();
 /// and never spills those. So it must take on few at first if they grow.
 const FIXED_BYTES: usize = 128;
 const GROWING_BYTES: usize = 64 << 10;
-
-pub(super) fn identifier(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
-
-/// PostgreSQL replaces some words anywhere in a script, and `$` or `{` could end or fill what is
-/// around the text. So these are spelled with escapes.
-fn literal(text: &str) -> String {
-    let text = text
-        .replace('\\', "\\\\")
-        .replace('\'', "''")
-        .replace(['\0', '\r'], " ")
-        .replace('\n', "\\n");
-    let text = text.replace('$', "\\x24").replace('{', "\\x7b");
-    format!("E'{}'", text.replace('@', "\\x40").replace("MODULE_PATHNAME", "\\x4dODULE_PATHNAME"))
-}
 
 pub(crate) struct Script<'a> {
     extension: &'a str,
@@ -92,9 +78,14 @@ impl<'a> Script<'a> {
     }
 
     /// A companion is left out without a word where the manual says that it is.
-    fn kept(&mut self, name: &str, overloads: Vec<Result<Overload>>, warns: bool) -> Vec<Overload> {
+    fn kept(
+        &mut self,
+        name: &str,
+        overloads: Vec<Result<SqlOverload>>,
+        warns: bool,
+    ) -> Vec<SqlOverload> {
         let is_too_long = name.len() > MOST_NAME_BYTES;
-        let keep = |overload: Result<Overload>| {
+        let keep = |overload: Result<SqlOverload>| {
             let overload = overload.and_then(|own| match is_too_long {
                 true => Err(error!(Plan, "its name has over {MOST_NAME_BYTES} bytes")),
                 false => Ok(own),
@@ -134,7 +125,7 @@ EXCEPTION WHEN untranslatable_character THEN END $$;"
         self.functions.push('\n');
     }
 
-    fn list(&mut self, name: &str, kind: char, overload: &Overload) {
+    fn list(&mut self, name: &str, kind: char, overload: &SqlOverload) {
         let head = format!("{}({})", identifier(name), overload.parameters.join(", "));
         self.routines.push((
             literal(name),
@@ -142,7 +133,7 @@ EXCEPTION WHEN untranslatable_character THEN END $$;"
         ));
     }
 
-    fn aggregate(&mut self, function: &AggregateFunction, overload: &Overload) {
+    fn aggregate(&mut self, function: &AggregateFunction, overload: &SqlOverload) {
         let support = |owner: &str, job: &str| identifier(&format!("{owner}{SEPARATOR}{job}"));
         let with_state = [&["internal".to_owned()], &overload.parameters[..]].concat().join(", ");
         let jobs = ["step", "enter", "leave", "final", "frame"];
@@ -175,7 +166,7 @@ EXCEPTION WHEN untranslatable_character THEN END $$;"
         self.comment("AGGREGATE", &head, function.doc());
     }
 
-    fn scalar(&mut self, function: &ScalarFunction, overload: &Overload) {
+    fn scalar(&mut self, function: &ScalarFunction, overload: &SqlOverload) {
         let (name, parameters) = (identifier(function.name()), overload.parameters.join(", "));
         self.list(function.name(), 'f', overload);
         let job = if function.finishes().is_some() { "finish" } else { "scalar" };

@@ -23,7 +23,7 @@ static NUMBERS: LazyLock<[DataType; 6]> = LazyLock::new(|| {
     [Int16, Int32, Int64, Float32, Float64, NUMERIC.clone()]
 });
 
-pub(super) struct Overload {
+pub(super) struct SqlOverload {
     pub(super) parameters: Vec<String>,
     pub(super) result: String,
 }
@@ -46,7 +46,7 @@ fn types_of(fields: &Fields) -> impl Iterator<Item = DataType> {
 pub(super) fn of_aggregate(
     function: &AggregateFunction,
     types: &mut Composites,
-) -> Vec<Result<Overload>> {
+) -> Vec<Result<SqlOverload>> {
     let declared = |list: OperandList<'_>| Declared {
         arguments: list.arguments.len(),
         parameters: list.fields().map(|field| field.data_type().clone()).collect(),
@@ -64,7 +64,7 @@ pub(super) fn of_aggregate(
 pub(super) fn of_scalar(
     function: &ScalarFunction,
     types: &mut Composites,
-) -> Vec<Result<Overload>> {
+) -> Vec<Result<SqlOverload>> {
     if let Some(merge) = function.finishes() {
         return of_aggregate(merge, types);
     }
@@ -84,7 +84,7 @@ fn overloads(
     name: &str,
     types: &mut Composites,
     result_for: &dyn Fn(&[Operand]) -> Result<DataType>,
-) -> Vec<Result<Overload>> {
+) -> Vec<Result<SqlOverload>> {
     let mut by_length = BTreeMap::<usize, Vec<Declared>>::new();
     declared.for_each(|own| by_length.entry(own.parameters.len()).or_default().push(own));
     let (stem, mut all, mut seen) = (format!("{name}_result"), Vec::new(), HashSet::new());
@@ -128,7 +128,7 @@ fn overloads(
                     },
                 };
                 if seen.insert(parameters.clone()) {
-                    all.push(result.map(|result| Overload { parameters, result }));
+                    all.push(result.map(|result| SqlOverload { parameters, result }));
                 }
             }
         }

@@ -5,7 +5,7 @@ use udaf::arrow::datatypes::{DataType, Fields};
 use udaf::engine::error;
 use udaf::engine::types::{INTERVAL, NUMERIC, TypeVariable, list_element, map_children, type_name};
 
-use super::{identifier, literal};
+use super::quoting::{identifier, literal};
 
 /// It stands for `jsonb`. No function declares it.
 const JSON: DataType = DataType::LargeUtf8;

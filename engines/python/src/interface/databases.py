@@ -96,7 +96,9 @@ def register_in_sqlite3(connection: Any) -> None:
     sqlite = ctypes.PyDLL(getattr(sys.modules["_sqlite3"], "__file__", None))
     if not hasattr(sqlite, "sqlite3_load_extension"):
         raise Error("this Python's SQLite cannot load extensions; use `apsw`")
-    # The handle is the first field of the object.
+    # `sqlite3` gives no way to its handle, and `sqlite3_auto_extension` reaches only connections
+    # that are opened later. In CPython the handle is the object's first field:
+    # https://github.com/python/cpython/blob/main/Modules/_sqlite/connection.h
     handle = ctypes.c_void_p.from_address(id(connection) + object.__basicsize__)
     message, before = ctypes.c_char_p(), ctypes.c_int()
     configure = sqlite.sqlite3_db_config

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from . import catalyst, expressions
 from .calls import constant
-from .native import Overload, engine
+from .native import OverloadSummary, engine
 from .sources import is_a
 
 
@@ -52,7 +52,7 @@ def split(name: str, operands: Sequence[Any], keywords: dict[str, Any]) -> tuple
     return columns, values
 
 
-def takes(name: str, overload: Overload, count: int, has_expression: bool) -> bool:
+def takes(name: str, overload: OverloadSummary, count: int, has_expression: bool) -> bool:
     arguments, counts = count - len(overload.constants), overload.argument_counts
     # A row's fields that have defaults may be left out.
     if overload.takes_row and not engine.takes_states(name):

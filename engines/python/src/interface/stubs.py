@@ -6,7 +6,7 @@ from textwrap import indent
 
 from .calls import Call
 from .functions import describe
-from .native import Overload, engine
+from .native import OverloadSummary, engine
 from .query import aggregate, register
 
 PREAMBLE = """\
@@ -40,7 +40,7 @@ def annotation(type_name: str) -> str:
     return "int" if type_name.removeprefix("unsigned ") in INTEGERS else TYPES.get(type_name, "Any")
 
 
-def parameters(name: str, overload: Overload, column: str) -> str:
+def parameters(name: str, overload: OverloadSummary, column: str) -> str:
     def safe(own: str) -> str:
         own = own if own.isidentifier() else "column"
         return own + "_" * (keyword.iskeyword(own) or own in taken or own in overload.constants)

@@ -13,7 +13,7 @@ use udaf::arrow::compute::concat;
 use udaf::arrow::datatypes::Field;
 use udaf::engine::catch_panic;
 
-use super::Call;
+use super::PluginCall;
 
 /// A column in chunks. Whoever is given it moves the chunks out, and then releases the rest.
 #[repr(C)]
@@ -34,6 +34,8 @@ struct Parts {
 
 impl Series {
     fn new(field: &Field, array: &ArrayRef) -> Result<Self> {
+        /// # Safety
+        /// The series came from `Series::new`, and is released once.
         unsafe extern "C" fn release(series: *mut Series) {
             // SAFETY: Polars releases a series once, and `new` boxed its parts.
             unsafe {
@@ -108,6 +110,8 @@ extern "C" fn _polars_plugin_get_last_error_message() -> *const c_char {
     LAST_ERROR.with_borrow(|message| message.as_ptr())
 }
 
+/// # Safety
+/// Polars is calling: it lends this many fields and bytes, and `result` has room for a field.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _polars_plugin_field_udaf(
     inputs: *const FFI_ArrowSchema,
@@ -121,11 +125,13 @@ unsafe extern "C" fn _polars_plugin_field_udaf(
         answer(result, || {
             let inputs = std::slice::from_raw_parts(inputs, count).iter().map(Field::try_from);
             let keywords = std::slice::from_raw_parts(keywords, keyword_bytes);
-            Ok((&Call::of(keywords, inputs.collect::<Result<_, _>>()?)?.output).try_into()?)
+            Ok((&PluginCall::of(keywords, inputs.collect::<Result<_, _>>()?)?.output).try_into()?)
         });
     }
 }
 
+/// # Safety
+/// Polars is calling: it hands over this many series, lends the bytes, and has room for the result.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _polars_plugin_udaf(
     inputs: *mut Series,
@@ -141,7 +147,7 @@ unsafe extern "C" fn _polars_plugin_udaf(
             // Each is taken before any can fail, so that all are released.
             let inputs: Vec<_> = (0..count).map(|at| inputs.add(at).read().take()).collect();
             let (fields, columns) = inputs.into_iter().collect::<Result<(Vec<_>, Vec<_>)>>()?;
-            let call = Call::of(std::slice::from_raw_parts(keywords, keyword_bytes), fields)?;
+            let call = PluginCall::of(std::slice::from_raw_parts(keywords, keyword_bytes), fields)?;
             Series::new(&call.output, &call.run(columns)?)
         });
     }

@@ -7,15 +7,15 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use udaf::Result;
 use udaf::engine::{BoundAggregate, error};
 
-use super::Heap;
 use super::parking::{self, Parked};
 use super::rope::Rope;
+use crate::boundary::lock;
 
 const LEAST_IDLE: Duration = Duration::from_millis(20);
 
@@ -32,11 +32,17 @@ pub(super) struct Place {
     pub(super) index: usize,
 }
 
+/// The overload whose buffers an arena holds.
+#[derive(Clone, Copy)]
+pub(super) struct Owner {
+    pub(super) id: usize,
+    pub(super) buffer_bytes: usize,
+}
+
 pub(super) struct Arena {
     id: usize,
-    pub(super) heap: usize,
+    pub(super) owner: Owner,
     call: Arc<BoundAggregate>,
-    buffer_bytes: usize,
     made: Instant,
     groups: Mutex<Groups>,
 }
@@ -49,10 +55,6 @@ struct Groups {
     visits: usize,
     is_sealed: bool,
     used: Instant,
-}
-
-pub(super) fn lock<T>(own: &Mutex<T>) -> MutexGuard<'_, T> {
-    own.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Keeps the arenas that a callback has used in memory, until it is dropped.
@@ -69,7 +71,7 @@ impl Visit {
         })?;
         let mut groups = lock(&arena.groups);
         if let Some(parked) = &groups.parked {
-            groups.ropes = parked.read(&arena.call, arena.buffer_bytes)?;
+            groups.ropes = parked.read(&arena.call, arena.owner.buffer_bytes)?;
             groups.parked = None;
         }
         groups.visits += 1;
@@ -103,18 +105,18 @@ impl Visit {
     /// `work` is given what adds an empty group to this thread's arena for the call.
     pub(super) fn add(
         &mut self,
-        heap: &Heap,
+        owner: Owner,
         call: &Arc<BoundAggregate>,
         work: impl FnOnce(&mut dyn FnMut() -> Place),
     ) -> Result<()> {
         loop {
-            let arena = open_arena(heap, call);
+            let arena = open_arena(owner, call);
             let mut groups = lock(&arena.groups);
             // Another thread may have sealed it since.
             if !groups.is_sealed {
                 work(&mut || {
                     groups.live += 1;
-                    groups.ropes.push(Some(Rope::new(arena.buffer_bytes)));
+                    groups.ropes.push(Some(Rope::new(arena.owner.buffer_bytes)));
                     Place { arena: arena.id, index: groups.ropes.len() - 1 }
                 });
                 drop(groups);
@@ -145,7 +147,7 @@ impl Groups {
     }
 }
 
-fn open_arena(heap: &Heap, call: &Arc<BoundAggregate>) -> Arc<Arena> {
+fn open_arena(owner: Owner, call: &Arc<BoundAggregate>) -> Arc<Arena> {
     static LAST_ID: AtomicUsize = AtomicUsize::new(0);
     let is_open = |own: &Arc<Arena>| !lock(&own.groups).is_sealed;
     let is_wanted = |own: &Arc<Arena>| Arc::ptr_eq(&own.call, call) && is_open(own);
@@ -158,15 +160,8 @@ fn open_arena(heap: &Heap, call: &Arc<BoundAggregate>) -> Arc<Arena> {
     let (id, now) = (LAST_ID.fetch_add(1, Relaxed) + 1, Instant::now());
     let groups =
         Groups { ropes: Vec::new(), parked: None, live: 0, visits: 0, is_sealed: false, used: now };
-    let (call, buffer_bytes) = (Arc::clone(call), heap.buffer_bytes);
-    let arena = Arc::new(Arena {
-        id,
-        heap: heap.id(),
-        call,
-        buffer_bytes,
-        made: now,
-        groups: groups.into(),
-    });
+    let arena =
+        Arc::new(Arena { id, owner, call: Arc::clone(call), made: now, groups: groups.into() });
     lock(&ARENAS).insert(id, Arc::clone(&arena));
     OPEN.with_borrow_mut(|open| {
         open.retain(|own| own.upgrade().is_some_and(|own| is_open(&own)));

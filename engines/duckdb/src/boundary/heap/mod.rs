@@ -16,7 +16,7 @@ use udaf::Result;
 use udaf::arrow::array::ArrayRef;
 use udaf::engine::{BoundAggregate, ForeignState};
 
-use self::arena::{Place, Visit};
+use self::arena::{Owner, Place, Visit};
 use self::rope::{Buffer, Contents};
 
 /// Buffers are merged for finishing in batches of about this size.
@@ -31,12 +31,17 @@ pub(super) struct Handle(*mut [usize; 2]);
 
 impl Handle {
     /// None if the state is empty.
+    ///
+    /// # Safety
+    /// The state is initialized.
     pub(super) unsafe fn is_handle(self) -> Option<bool> {
         // SAFETY: the state is initialized.
         let first = unsafe { (*self.0)[0] };
         (first != 0).then_some(first & 1 == 1)
     }
 
+    /// # Safety
+    /// The state is initialized, and is empty or a handle.
     unsafe fn place(self) -> Option<Place> {
         // SAFETY: the state is initialized, and the second word is set with the first.
         unsafe {
@@ -44,6 +49,8 @@ impl Handle {
         }
     }
 
+    /// # Safety
+    /// The state has room for a handle, and is in use on no other thread.
     unsafe fn set(self, place: Place) {
         // SAFETY: the state has room, and this thread has it to itself.
         unsafe { self.0.write([place.arena << 1 | 1, place.index]) };
@@ -66,10 +73,12 @@ impl Heap {
     }
 
     /// It does not move once it has buffers.
-    fn id(&self) -> usize {
-        std::ptr::from_ref(self).addr()
+    fn owner(&self) -> Owner {
+        Owner { id: std::ptr::from_ref(self).addr(), buffer_bytes: self.buffer_bytes }
     }
 
+    /// # Safety
+    /// Each target is empty or a handle of this heap, and is in use on no other thread.
     pub(super) unsafe fn reduce(
         &self,
         call: &Arc<BoundAggregate>,
@@ -81,7 +90,7 @@ impl Heap {
         // SAFETY: this thread has the states to itself, and the visit keeps their buffers in memory.
         unsafe {
             if targets.iter().any(|own| own.is_handle().is_none()) {
-                visit.add(self, call, |add| {
+                visit.add(self.owner(), call, |add| {
                     for own in targets.iter().filter(|own| own.is_handle().is_none()) {
                         own.set(add());
                     }
@@ -97,6 +106,9 @@ impl Heap {
     }
 
     /// In order, since a target may be the source of the next pair.
+    ///
+    /// # Safety
+    /// Each state is empty or a handle of this heap. The targets are in use on no other thread.
     pub(super) unsafe fn merge(&self, targets: &[Handle], sources: &[Handle]) -> Result<()> {
         let mut visit = Visit::default();
         // SAFETY: this thread has the targets to itself, and the visit keeps the buffers in memory.
@@ -106,7 +118,7 @@ impl Heap {
                 let share = visit.one(source, |rope| rope.share())?;
                 if target.is_handle().is_none() {
                     let call = visit.call_of(source)?;
-                    visit.add(self, &call, |add| target.set(add()))?;
+                    visit.add(self.owner(), &call, |add| target.set(add()))?;
                 }
                 visit.each(target.place().as_slice(), |rope| rope.append(&share))?;
             }
@@ -115,6 +127,9 @@ impl Heap {
     }
 
     /// Gives the results in order, a batch at a time.
+    ///
+    /// # Safety
+    /// Each source is empty or a handle of this heap, and nothing changes it meanwhile.
     pub(super) unsafe fn finish(
         &self,
         sources: &[Handle],
@@ -155,10 +170,12 @@ impl Heap {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        arena::discard(|own| own.heap == self.id());
+        arena::discard(|own| own.owner.id == self.owner().id);
     }
 }
 
+/// # Safety
+/// Each target is empty or a handle, and is not used again.
 pub(super) unsafe fn destroy(targets: &[Handle]) {
     // SAFETY: DuckDB is done with these states.
     let places = targets.iter().filter_map(|own| unsafe {

@@ -13,8 +13,8 @@ use udaf::arrow::datatypes::{DataType, Field, Schema, UInt64Type};
 use udaf::engine::{BoundAggregate, ForeignState, error};
 use udaf::{Error, Result};
 
-use super::arena::lock;
 use super::rope::Rope;
+use crate::boundary::lock;
 
 /// A file is full after this many rounds, or after fewer if it is large. A running query makes few.
 const MOST_ROUNDS: usize = 4096;

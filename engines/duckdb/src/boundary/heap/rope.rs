@@ -257,7 +257,10 @@ impl Contents {
     }
 }
 
-/// One result for each. The ropes are in memory and unchanged.
+/// One result for each.
+///
+/// # Safety
+/// The ropes are of one function, and stay in memory and unchanged meanwhile.
 pub(super) unsafe fn finish(
     batch: &[Contents],
     abridge: bool,
