@@ -135,6 +135,9 @@ const FLAGS: [(&str, &str); 16] = [
 ];
 
 /// A message of the library, with flags in place of its options.
+///
+/// The library cannot be asked to word it so, since it joins advice from several places, and keeps some
+/// as text until a query needs the column. So it names each option in this one form, which a test checks.
 pub(super) fn with_flags(message: String) -> String {
     let replace = |message: String, (option, flag): &(&str, &str)| {
         message
@@ -206,4 +209,40 @@ pub(super) fn files(options: &Options) -> Files {
         (options.pad_rows, Files::pad_rows),
     ];
     switches.into_iter().filter(|(is_on, _)| *is_on).fold(files, |files, (_, set)| set(files))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use clap::CommandFactory;
+
+    use super::{FLAGS, Options, with_flags};
+
+    fn source_in(path: &Path) -> String {
+        match path.read_dir() {
+            Ok(entries) => entries.map(|entry| source_in(&entry.unwrap().path())).collect(),
+            Err(_) => std::fs::read_to_string(path).unwrap(),
+        }
+    }
+
+    #[test]
+    fn each_option_that_a_message_names_has_a_flag() {
+        let source = source_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../udaf-runtime/src"));
+        // Long messages go on over a line break.
+        let source = source.replace("\\\n", " ").split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(source.contains("` option"));
+        let left: Vec<_> = with_flags(source)
+            .split("` option")
+            .map(|before| before.rsplit('`').next().unwrap().to_owned())
+            .collect();
+        assert_eq!(left[..left.len() - 1], [""; 0]);
+        let command = Options::command();
+        for (_, flag) in FLAGS {
+            assert!(
+                command.get_arguments().any(|own| own.get_long() == flag.strip_prefix("--")),
+                "{flag}"
+            );
+        }
+    }
 }
