@@ -27,12 +27,12 @@ def plugin(
         stream.write_table(row)
     # A column of one row stands for every row only if it is a scalar, and not if a filter left one.
     scalars = [is_expression(own) and own.meta.is_scalar() for own in inputs if not is_scalar]
-    words = name, sink.getvalue().to_pybytes().hex(), "".join(str(int(own)) for own in scalars)
+    keywords = {"name": name, "constants": sink.getvalue().to_pybytes(), "are_scalars": scalars}
     return register_plugin_function(
         plugin_path=module.__file__ or "",
         function_name="udaf",
         args=inputs,
-        kwargs={"call": f"udaf call {' '.join(words)} "},
+        kwargs=keywords,
         is_elementwise=is_scalar,
         returns_scalar=not is_scalar,
         use_abs_path=True,

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use arrow_ipc::reader::StreamReader;
+use serde::Deserialize;
 use udaf::arrow::array::{ArrayRef, UInt32Array};
 use udaf::arrow::compute::take;
 use udaf::arrow::datatypes::{DataType, Field};
@@ -16,9 +17,14 @@ use udaf::engine::types::{
 use udaf::engine::{BoundAggregate, BoundScalar, Operand, Single, error};
 use udaf::{Registry, Result};
 
-/// Polars pickles a plugin's keywords. In ours, this is followed by the function's name, a space,
-/// its constants as an Arrow stream in hexadecimal, a space, a 1 or a 0 for each input, and a space.
-const MARK: &str = "udaf call ";
+/// The keywords that `expressions.py` gives the plugin. Polars pickles them.
+#[derive(Deserialize)]
+struct Keywords {
+    name: String,
+    /// An Arrow stream of one row.
+    constants: serde_bytes::ByteBuf,
+    are_scalars: Vec<bool>,
+}
 
 static REGISTRY: OnceLock<Registry> = OnceLock::new();
 
@@ -31,7 +37,7 @@ enum Function {
     Scalar(BoundScalar),
 }
 
-struct Call {
+struct PluginCall {
     keywords: Vec<u8>,
     inputs: Vec<Field>,
     /// For each input, what makes enums of its ordered categories.
@@ -43,10 +49,10 @@ struct Call {
 }
 
 thread_local! {
-    static LATEST: RefCell<Option<Rc<Call>>> = const { RefCell::new(None) };
+    static LATEST: RefCell<Option<Rc<PluginCall>>> = const { RefCell::new(None) };
 }
 
-impl Call {
+impl PluginCall {
     fn of(keywords: &[u8], inputs: Vec<Field>) -> Result<Rc<Self>> {
         // Equal fields may differ in whether their dictionaries are ordered, and two Enums in their order.
         let has_enums = inputs.iter().any(|own| OrderedColumn::of(own).is_some());
@@ -136,14 +142,11 @@ impl Call {
 }
 
 fn parse(keywords: &[u8]) -> Option<(String, Vec<Operand>, Vec<bool>)> {
-    let text = String::from_utf8_lossy(keywords);
-    let mut words = text.split_once(MARK)?.1.split(' ');
-    let (name, digits, scalars) = (words.next()?, words.next()?, words.next()?);
-    let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
-    let bytes: Vec<u8> = (0..digits.len()).step_by(2).map(byte).collect::<Option<_>>()?;
-    let constants = StreamReader::try_new(&bytes[..], None).ok()?.next()?.ok()?;
+    let Keywords { name, constants, are_scalars } =
+        serde_pickle::from_slice(keywords, Default::default()).ok()?;
+    let constants = StreamReader::try_new(&constants[..], None).ok()?.next()?.ok()?;
     let constants = constants.columns().iter().cloned().map(Operand::constant).collect();
-    Some((name.to_owned(), constants, scalars.bytes().map(|flag| flag == b'1').collect()))
+    Some((name, constants, are_scalars))
 }
 
 /// Polars has no decimal of over 38 digits.
