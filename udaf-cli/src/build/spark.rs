@@ -1,7 +1,10 @@
 //! The jar: the Scala half, compiled into the crate's own package, beside the library.
 
+use std::collections::BTreeMap;
 use std::env::consts::{ARCH, OS};
+use std::ffi::OsString;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -47,8 +50,9 @@ impl Toolchain {
         let library = cargo.build(features)?;
         let adapter =
             library.sources.get("udaf_spark").ok_or("the crate does not use `udaf-spark`")?;
-        let (name, work) = (library.name, tempfile::tempdir()?);
-        let classes = self.compile(&adapter.join("jvm"), &name, work.path())?;
+        let name = library.name;
+        let classes =
+            self.classes(&adapter.join("jvm"), &name, &library.path.with_file_name("spark"))?;
 
         // A new file, so that a Spark that has the old one open keeps it whole.
         let path = library.path.with_file_name(format!("{name}.jar"));
@@ -70,8 +74,30 @@ impl Toolchain {
         Ok((path, name))
     }
 
-    /// Each jar has a package of its own, since a native method belongs to one library.
-    fn compile(&self, sources: &Path, package: &str, work: &Path) -> Result<PathBuf> {
+    /// A jar of the compiled sources. It is kept in `cache`, under a name that says what it is of.
+    fn classes(&self, folder: &Path, package: &str, cache: &Path) -> Result<PathBuf> {
+        let mut sources = BTreeMap::new();
+        for source in fs::read_dir(folder)? {
+            let source = source?;
+            // Each jar has a package of its own, since a native method belongs to one library.
+            let text = format!("package `{package}`; {}", fs::read_to_string(source.path())?);
+            sources.insert(source.file_name(), text);
+        }
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((
+            &sources,
+            &self.jars,
+            &self.version,
+        ));
+        let path = cache.join(format!("{hash:016x}.jar"));
+        if !path.exists() {
+            fs::create_dir_all(cache)?;
+            let work = tempfile::tempdir_in(cache)?;
+            fs::rename(self.compile(&sources, work.path())?, &path)?;
+        }
+        Ok(path)
+    }
+
+    fn compile(&self, sources: &BTreeMap<OsString, String>, work: &Path) -> Result<PathBuf> {
         let (mut compiler, classes) = (tools::java(), work.join("classes.jar"));
         compiler.args(["-XX:TieredStopAtLevel=1", "-cp"]).arg(self.jars.join("*"));
         compiler.args([
@@ -84,10 +110,8 @@ impl Toolchain {
             "-Werror",
         ]);
         compiler.arg("-d").arg(&classes);
-        for source in fs::read_dir(sources)? {
-            let (source, text) =
-                source.and_then(|own| Ok((own.file_name(), fs::read_to_string(own.path())?)))?;
-            fs::write(work.join(&source), format!("package `{package}`; {text}"))?;
+        for (source, text) in sources {
+            fs::write(work.join(source), text)?;
             compiler.arg(work.join(source));
         }
         eprintln!("Compiling the Scala half for Spark {}", self.version);
