@@ -23,10 +23,11 @@ has_postgres() {
 
 # Builds the example's extension and installs its wheel. The argument may be `--release`.
 build_example() {
-    EXAMPLE_EXTENSION=$(cargo run --quiet -p udaf-duckdb -- -p my_aggregates --features duckdb "$@")
-    export EXAMPLE_EXTENSION
     cargo build --quiet -p udaf-cli
-    wheel=$(cd engines/example && "$target/debug/udaf" build python $([ $# -gt 0 ] || echo --debug))
+    debug=$([ $# -gt 0 ] || echo --debug)
+    EXAMPLE_EXTENSION=$(cd engines/example && "$target/debug/udaf" build duckdb $debug)
+    export EXAMPLE_EXTENSION
+    wheel=$(cd engines/example && "$target/debug/udaf" build python $debug)
     pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$wheel"
 }
 
@@ -34,7 +35,7 @@ build_example() {
 plugin="--quiet --workspace --example conformance --features udaf-plugin/sqlite"
 
 build_programs() {
-    cargo build $plugin --bin udaf-duckdb --bin udaf
+    cargo build $plugin --bin udaf
     export UDAF="$target/debug/udaf"
     mkdir -p "$target/python"
 }
@@ -53,7 +54,7 @@ build_postgres() {
 
 # One library is the Python module, and the extension of DuckDB and of SQLite.
 build_module() {
-    CONFORMANCE_EXTENSION=$("$target/debug/udaf-duckdb" $plugin)
+    CONFORMANCE_EXTENSION=$("$UDAF" build duckdb --debug -- $plugin)
     export CONFORMANCE_EXTENSION PYTHONPATH="$target/python" CONFORMANCE_LIBRARY="$target/python/conformance.abi3.so"
     for library in "$target"/debug/examples/libconformance.so "$target"/debug/examples/libconformance.dylib; do
         [ ! -e "$library" ] || ln -f "$library" "$CONFORMANCE_LIBRARY"

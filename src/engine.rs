@@ -10,7 +10,7 @@
 //! | keep a sliding frame | [`Window`] |
 //! | take one row at a time | [`RowAccumulator`], or [`RowBuffer`] to make the batches yourself |
 //! | keep a group in the engine's own memory | [`ForeignState`] |
-//! | replace the engine's partial stage | `Grouping`, with the feature `runtime` |
+//! | replace the engine's partial stage | `Grouping`, with the feature `grouping` |
 //! | pass buffers between processes | [`Accumulator::encode`] as a struct column, or [`Accumulator::state_values`] as bytes |
 //! | run a scalar function | [`ScalarFunction::bind`](crate::ScalarFunction::bind) |
 //! | convert types and values | [`types`], [`value`] |
@@ -40,6 +40,6 @@
 
 #[doc(inline)]
 pub use udaf_core::engine::*;
-#[cfg(feature = "runtime")]
+#[cfg(feature = "grouping")]
 #[doc(inline)]
 pub use udaf_runtime::Grouping;

@@ -43,8 +43,9 @@
 //! | `functions` | [`functions`]: the standard aggregates, and the [`blocks`] that they are made of |
 //! | `laws` | [`laws`]: the checker for merge bugs |
 //! | `runtime` | [`Frame`], [`Dataset`] and [`Table`], with the file formats and stored state |
+//! | `grouping` | only the runtime's [`engine::Grouping`], for an adapter that reads no files |
 //!
-//! All three are on by default. Without them, the crate is what an author needs and no more.
+//! All are on by default. Without them, the crate is what an author needs and no more.
 
 // Lets the macros work inside this crate.
 extern crate self as udaf;

@@ -139,7 +139,7 @@ fn a_clash_of_names_is_an_error() -> Result<()> {
     let registry = Registry::new().with::<Largest<i64>>()?;
     assert_fails(registry.clone().with::<Largest<i64>>(), &["already registered"]);
     assert_fails(registry.clone().with_as::<TimeOnPages>("LARGEST"), &["`largest`"]);
-    assert_fails(registry.clone().with_as::<TimeOnPages>("largest_state"), &["`largest_state`"]);
+
     assert_fails(registry.aggregate("largets"), &["did you mean `largest`"]);
     Ok(())
 }

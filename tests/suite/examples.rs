@@ -1,6 +1,6 @@
 //! The examples print what Spark prints, and `summarize` behaves as a command should.
 
-use crate::support::{Folder, example, output};
+use crate::support::{Folder, example, output, udaf_summarize};
 
 #[test]
 fn employee_avg() {
@@ -65,7 +65,7 @@ fn summarize_prints_every_row_sorted_or_writes_a_file() {
     let rows: String = (0..30).rev().map(|key| format!("{key};{key},5\n")).collect();
     let input = folder.file("in.csv", format!("k;x\n{rows}"));
     let summarize = || {
-        let mut command = example("summarize");
+        let mut command = udaf_summarize();
         command
             .arg(&input)
             .args("--decimal-comma --by k --agg percentile x 0.9 --agg count".split(' '));
@@ -84,7 +84,7 @@ fn summarize_prints_every_row_sorted_or_writes_a_file() {
 fn summarize_fails_with_one_message_that_names_its_own_flag() {
     let folder = Folder::new();
     let input = folder.file("in.csv", "k,x\na,1\nb,NA\n");
-    let failure = example("summarize").arg(input).args(["--agg", "sum", "x"]).output().unwrap();
+    let failure = udaf_summarize().arg(input).args(["--agg", "sum", "x"]).output().unwrap();
     let message = String::from_utf8(failure.stderr).unwrap();
     assert_eq!((failure.status.code(), message.lines().count()), (Some(1), 1));
     assert!(message.contains("name it with --null") && failure.stdout.is_empty(), "{message}");

@@ -96,7 +96,8 @@ impl Run {
             configured(Frame::from_batches(batches).unwrap().group_by(keys).agg(self.calls()))
         };
         let query = if self.through_states {
-            let partial = |batch| query(vec![batch]).partial().unwrap().batches().to_vec();
+            let partial =
+                |batch| query(vec![batch]).partial().unwrap().try_batches().unwrap().to_vec();
             let states = State::from_batches(self.batches(keys).into_iter().flat_map(partial));
             configured(Aggregation::from_states(states.unwrap(), &functions::registry()))
         } else {

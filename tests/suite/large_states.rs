@@ -8,7 +8,7 @@ use udaf::{Aggregation, Output, Result, State};
 use udaf_runtime::__testing::Tuning;
 
 use crate::allocation::peak_bytes;
-use crate::support::{Folder, assert_fails, column, example_path, frame, output, results};
+use crate::support::{Folder, assert_fails, column, frame, output, results};
 
 const KEY_BYTES: usize = 500;
 
@@ -61,7 +61,7 @@ fn a_state_on_disk_gives_its_batches_and_counts_its_groups() -> Result<()> {
     spooled.save(folder.path("s"))?;
     for state in [spooled, State::load(folder.path("s"))?] {
         assert_eq!(state.group_count(), 4000);
-        let batches = state.batches().to_vec();
+        let batches = state.try_batches().unwrap().to_vec();
         assert_eq!(total(&State::from_batches(batches.clone())?[0]), ["7998000"]);
         assert_fails(State::from_batches([batches.clone(), batches].concat()), &["twice"]);
     }
@@ -110,7 +110,10 @@ fn more_large_states_than_file_descriptors_are_merged() -> Result<()> {
     let rows = frame([("k", column(["k".repeat(1 << 20)]))]);
     let query = rows.group_by(["k"]).agg([functions::count().of([])]);
     let mut command = std::process::Command::new("sh");
-    command.args(["-c", "ulimit -n 160; exec \"$0\" \"$@\""]).arg(example_path("summarize"));
+    command
+        .args(["-c", "ulimit -n 160; exec \"$0\" \"$@\""])
+        .arg(crate::support::built("udaf"))
+        .arg("summarize");
     for index in 0..STATES {
         query.save(folder.path(&index.to_string()))?;
         command.arg("--state").arg(folder.path(&index.to_string()));

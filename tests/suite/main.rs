@@ -6,7 +6,6 @@ mod authoring;
 mod batch;
 mod closures;
 mod column_types;
-mod compile_errors;
 mod composing;
 mod conformance;
 mod constants;

@@ -6,7 +6,7 @@ use udaf::functions::{self, count, sum};
 use udaf::prelude::*;
 use udaf::{Aggregation, Files, Output, Result, ScalarFunction, State};
 
-use crate::support::{Folder, assert_fails, example, results};
+use crate::support::{Folder, assert_fails, results, udaf_summarize};
 
 const ROWS: &str = "k,v\na,1\nb,2\n";
 
@@ -124,7 +124,7 @@ fn a_writer_that_is_overtaken_leaves_no_output() -> Result<()> {
 }
 
 fn summarize(folder: &Folder, line: &str) -> std::process::Command {
-    let mut command = example("summarize");
+    let mut command = udaf_summarize();
     let line = line.replace("QUERY", "--by k --agg sum v --agg count");
     command.current_dir(folder.path("")).args(line.split(' '));
     command

@@ -12,7 +12,7 @@ use udaf::{Aggregation, Call, ErrorKind, Files, Result, State, Value};
 
 use crate::allocation::allocations;
 use crate::support::{
-    Folder, assert_fails, column, edit_manifest, example, frame, output, results,
+    Folder, assert_fails, column, edit_manifest, frame, output, results, udaf_summarize,
 };
 
 /// `--agg` flags for every standard aggregate that takes rows in any order.
@@ -39,7 +39,7 @@ fn all_aggregates() -> Vec<String> {
 fn thirty_days_from_separate_processes_equal_one_run() -> Result<()> {
     let (folder, mut random) = (Folder::new(), StdRng::seed_from_u64(30));
     let summarize = |input: &str, state: &str| {
-        let mut command = example("summarize");
+        let mut command = udaf_summarize();
         command.current_dir(folder.path("")).args([input, "--by", "shop", "--save-state", state]);
         output(command.args(all_aggregates()));
         State::load(folder.path(state))
@@ -116,7 +116,8 @@ fn a_few_bytes_cannot_claim_billions_of_groups() -> Result<()> {
     let nulls = |rows| Arc::new(NullArray::new(rows)) as ArrayRef;
     let state = frame([("k", nulls(1))]).group_by(["k"]).agg(Vec::<Call>::new()).partial()?;
     let state = edit_manifest(&state, |manifest| manifest["groups"] = serde_json::Value::Null)?;
-    let claim = RecordBatch::try_new(state.batches()[0].schema(), vec![nulls(1 << 30)])?;
+    let claim =
+        RecordBatch::try_new(state.try_batches().unwrap()[0].schema(), vec![nulls(1 << 30)])?;
     State::from_batches([claim])?[0].save(folder.path("s"))?;
     assert_fails(State::load(folder.path("s")), &["more values than its bytes hold"]);
     Ok(())
@@ -154,7 +155,8 @@ fn a_save_that_is_killed_or_runs_out_of_room_leaves_the_old_file_whole() -> Resu
         frame([("k", column(0..50_000i64))]).write(folder.path("new.csv"))?;
         let outcome = Command::new("sh")
             .args(["-c", &format!("{prelude} ulimit -c 0; ulimit -f 64; exec \"$0\" \"$@\"")])
-            .arg(crate::support::example_path("summarize"))
+            .arg(crate::support::built("udaf"))
+            .arg("summarize")
             .args(["new.csv", "--by", "k", "--state", "s", "--save-state", "s"])
             .current_dir(folder.path(""))
             .output()?;

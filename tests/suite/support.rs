@@ -1,7 +1,7 @@
 //! Small tables in, text out.
 
 use std::fmt::Debug;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -49,7 +49,7 @@ pub fn assert_fails<T: Debug>(outcome: Result<T>, words: &[&str]) {
 
 /// The same buffers under a changed description.
 pub fn edit_manifest(state: &State, edit: impl FnOnce(&mut serde_json::Value)) -> Result<State> {
-    let mut schema = state.batches()[0].schema_ref().as_ref().clone();
+    let mut schema = state.try_batches().unwrap()[0].schema_ref().as_ref().clone();
     let text = schema.metadata.get_mut("udaf.state").unwrap();
     let mut manifest = serde_json::from_str(text).unwrap();
     edit(&mut manifest);
@@ -57,7 +57,7 @@ pub fn edit_manifest(state: &State, edit: impl FnOnce(&mut serde_json::Value)) -
     let schema = std::sync::Arc::new(schema);
     let relabel =
         |old: &RecordBatch| RecordBatch::try_new(schema.clone(), old.columns().to_vec()).unwrap();
-    Ok(State::from_batches(state.batches().iter().map(relabel))?.remove(0))
+    Ok(State::from_batches(state.try_batches().unwrap().iter().map(relabel))?.remove(0))
 }
 
 pub struct Folder(pub TempDir);
@@ -87,17 +87,30 @@ impl Folder {
     }
 }
 
-/// `cargo test` builds the examples beside the tests.
-pub fn example_path(name: &str) -> PathBuf {
+/// The repository's own folder.
+pub fn root() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+}
+
+/// `cargo test` builds the program and the examples beside the tests.
+pub fn built(name: &str) -> PathBuf {
     let tests = std::env::current_exe().unwrap();
-    let path = tests.parent().unwrap().with_file_name("examples").join(name);
+    let path = tests.parent().unwrap().with_file_name(name);
     let path = path.with_extension(std::env::consts::EXE_EXTENSION);
-    assert!(path.exists(), "build the examples first: cargo build --examples");
+    assert!(path.exists(), "build this first: cargo build --bins --examples");
     path
 }
 
 pub fn example(name: &str) -> Command {
-    Command::new(example_path(name))
+    let mut command = Command::new(built(&format!("examples/{name}")));
+    command.current_dir(root());
+    command
+}
+
+pub fn udaf_summarize() -> Command {
+    let mut command = Command::new(built("udaf"));
+    command.arg("summarize");
+    command
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 use udaf::prelude::*;
 
 /// The arithmetic mean.
-// A buffer may also hold the ready-made parts in `udaf::blocks`.
+// With the feature `functions`, a buffer may also hold the ready-made parts in `udaf::blocks`.
 #[derive(Udaf, Clone, Default)]
 struct Average {
     sum: f64,
@@ -32,7 +32,8 @@ impl Average {
 
 /// Every function that the engines are given.
 pub fn registry() -> udaf::Result<Registry> {
-    // For the standard aggregates too, start from `udaf::functions::registry().prefixed("my_")?`.
+    // For the standard aggregates too, turn on that feature and start from
+    // `udaf::functions::registry().prefixed("my_")?`.
     Registry::new().with::<Average>()
 }
 

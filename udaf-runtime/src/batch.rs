@@ -4,13 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
-use arrow_schema::SchemaRef;
-use arrow_select::{concat::concat, take::take};
+use arrow_schema::{DataType, SchemaRef};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
 use udaf_core::__runtime::slice_bytes;
 use udaf_core::Result;
-use udaf_core::engine::types::cast_exactly;
-
-use crate::types::plain_type;
+use udaf_core::engine::types::{cast_exactly, map_children};
 
 #[derive(Clone)]
 pub(crate) struct Batch {
@@ -104,5 +103,30 @@ impl Pending {
     pub(crate) fn take(&mut self) -> Result<Option<Batch>> {
         let Self { batches, .. } = std::mem::take(self);
         (!batches.is_empty()).then(|| Batch::concat(&batches)).transpose()
+    }
+}
+
+/// What a query needs of a column, which may let a reader do less. The most demanding comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Plain,
+    /// It may arrive as a dictionary, as the only key may.
+    Entries,
+    /// It may arrive as a dictionary or as views, as an argument may.
+    Values,
+    /// Only which of its rows are null.
+    Validity,
+}
+
+/// The layout in which a few rows hold only their own bytes: no dictionaries and no views.
+pub(crate) fn plain_type(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => plain_type(values),
+        DataType::RunEndEncoded(_, values) => plain_type(values.data_type()),
+        DataType::LargeUtf8 | DataType::Utf8View => DataType::Utf8,
+        DataType::LargeBinary | DataType::BinaryView => DataType::Binary,
+        other => {
+            map_children(other, |child| child.clone().with_data_type(plain_type(child.data_type())))
+        }
     }
 }

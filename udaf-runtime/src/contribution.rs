@@ -1,7 +1,6 @@
 //! What went into a state, so that nothing goes in twice.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 use udaf_core::__runtime::names::quote;
@@ -28,8 +27,9 @@ pub(crate) struct Contents {
 
 /// 128 bits that no other call gives.
 pub(crate) fn random_id() -> String {
-    let half = || RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()));
-    format!("{:016x}{:016x}", half(), half())
+    let mut bits = [0; 16];
+    getrandom::fill(&mut bits).expect("the system has random numbers");
+    format!("{:032x}", u128::from_le_bytes(bits))
 }
 
 impl Contribution {

@@ -7,11 +7,10 @@ use arrow_schema::{DataType, Field};
 use udaf_core::engine::BoundAggregate;
 use udaf_core::{Result, error};
 
-use crate::batch::Batch;
-use crate::execute::{GroupSet, GroupTable, Shape, ShapeCall};
+use crate::batch::{Batch, plain_type};
+use crate::groups::{GroupSet, GroupTable, Shape, ShapeCall};
 use crate::keys::{Expected, check_key_type};
-use crate::settings::Trace;
-use crate::types::plain_type;
+use crate::trace::Trace;
 
 const DIRECT_SLOTS: usize = 1 << 20;
 const MOST_ROWS_GIVEN: usize = 1 << 12;

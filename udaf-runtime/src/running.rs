@@ -11,18 +11,20 @@ use udaf_core::engine::catch_panic;
 use udaf_core::{Column, Error, ErrorKind, Record, Result, Row, error};
 
 use crate::aggregation::{Aggregation, state_of};
-use crate::batch::Batch;
+use crate::batch::{Batch, plain_type};
 use crate::contribution::{Contribution, Ledger};
 use crate::dataset::batch_of;
-use crate::execute::{self, GroupSet, GroupTable, Input, Job, Stage, emit};
+use crate::execute::{self, Input, Job, Stage, emit};
+use crate::groups::{GroupSet, GroupTable};
 use crate::keys::Expected;
 use crate::parallel::{lock, unlock};
 use crate::provenance::Provenance;
 use crate::query::Plan;
-use crate::settings::{Settings, Trace};
+use crate::settings::Settings;
 use crate::state::State;
 use crate::table::Table;
-use crate::types::{coerce, plain_type};
+use crate::trace::Trace;
+use crate::types::coerce;
 
 const BATCH_BYTES: usize = 16 << 20;
 const STEP_ROWS: usize = 1 << 13;

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use udaf_core::{Result, error};
+
+use crate::trace::Trace;
 
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
@@ -135,42 +137,5 @@ impl Default for Tuning {
             compaction_bytes: 1 << 18,
             trace: Trace::default(),
         }
-    }
-}
-
-/// A path that a run may take.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub enum Path {
-    DirectKeys,
-    OneWordKeys,
-    TwoWordKeys,
-    ThreeWordKeys,
-    WideKeys,
-    TextKeys,
-    GeneralKeys,
-    DictionaryKeys,
-    KeyRuns,
-    KeyMigration,
-    PassThrough,
-    Compaction,
-    Spill,
-    Repartition,
-    DistinctRows,
-    Scattered,
-}
-
-/// A set of [`Path`]s, shared by its clones.
-#[derive(Clone, Debug, Default)]
-pub struct Trace(Arc<AtomicU32>);
-
-impl Trace {
-    pub(crate) fn note(&self, path: Path) {
-        self.0.fetch_or(1 << path as u32, Ordering::Relaxed);
-    }
-
-    /// Whether a run took this path.
-    pub fn reached(&self, path: Path) -> bool {
-        self.0.load(Ordering::Relaxed) & (1 << path as u32) != 0
     }
 }

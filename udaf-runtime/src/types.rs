@@ -5,26 +5,14 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, new_null_array};
 use arrow_schema::{DataType, Field, TimeUnit};
-use udaf_core::__runtime::struct_array;
-use udaf_core::__runtime::{conform, exact_floats, may_round};
+use udaf_core::__runtime::{conform, exact_floats, may_round, struct_array};
 use udaf_core::engine::types::{
     DECIMAL_DIGITS, cast_exactly, children, list_element, map_children, map_type, type_name,
     widened, widens_to,
 };
 use udaf_core::{Result, error};
 
-/// The layout in which a few rows hold only their own bytes: no dictionaries and no views.
-pub(crate) fn plain_type(data_type: &DataType) -> DataType {
-    match data_type {
-        DataType::Dictionary(_, values) => plain_type(values),
-        DataType::RunEndEncoded(_, values) => plain_type(values.data_type()),
-        DataType::LargeUtf8 | DataType::Utf8View => DataType::Utf8,
-        DataType::LargeBinary | DataType::BinaryView => DataType::Binary,
-        other => {
-            map_children(other, |child| child.clone().with_data_type(plain_type(child.data_type())))
-        }
-    }
-}
+use crate::batch::plain_type;
 
 /// The narrowest type that holds the values of both.
 pub(crate) fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {

@@ -1,11 +1,9 @@
 //! Builds a [`Registry`](udaf::Registry) into an extension that DuckDB 2 can load.
 //!
-//! Call [`extension!`] in a crate of the type `cdylib`. This package's program, `udaf-duckdb`,
-//! then takes the arguments of `cargo build` and writes the `.duckdb_extension` file.
+//! Call [`extension!`] in a crate of the type `cdylib`, and run `udaf build duckdb` there.
 
 mod binding;
 mod boundary;
-
 mod overloads;
 mod parameter;
 mod uuids;

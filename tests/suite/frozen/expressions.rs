@@ -48,7 +48,8 @@ fn typed_query() -> Aggregation {
 }
 
 fn manifest(state: &State) -> Json {
-    serde_json::from_str(&state.batches()[0].schema_ref().metadata()["udaf.state"]).unwrap()
+    serde_json::from_str(&state.try_batches().unwrap()[0].schema_ref().metadata()["udaf.state"])
+        .unwrap()
 }
 
 #[test]

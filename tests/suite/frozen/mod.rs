@@ -6,8 +6,6 @@ mod expressions;
 mod newer;
 pub mod types;
 
-use std::path::Path;
-
 use udaf::arrow::array::new_null_array;
 use udaf::engine::value::format_cell;
 use udaf::prelude::*;
@@ -86,7 +84,7 @@ pub fn call(text: &str, suffix: &str) -> Call {
 }
 
 pub fn sample(name: &str) -> std::path::PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen").join(name)
+    crate::support::root().join("tests/frozen").join(name)
 }
 
 #[track_caller]

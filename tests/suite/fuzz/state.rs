@@ -302,7 +302,7 @@ fn serde_fields_and_the_sketches_in_them() -> Result<()> {
     samples.push(Sample::frozen("v1-sketches.state")?);
     fuzz(200, |random| {
         let sample = samples.choose(random).unwrap();
-        let batch = &sample.state.batches()[0];
+        let batch = &sample.state.try_batches().unwrap()[0];
         let mut columns = batch.columns().to_vec();
         let changed = columns.choose_mut(random).unwrap();
         *changed = mutate_fields(changed, random);

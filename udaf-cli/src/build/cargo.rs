@@ -75,6 +75,8 @@ impl Cargo {
         // An author's `+=` must not wrap. Dependencies are left as their authors run them.
         command.args(["--config", "profile.release.overflow-checks=true"]);
         command.args(["--config", r#"profile.release.package."*".overflow-checks=false"#]);
+        // Arrow's casts need it to compile, and nothing that is often run calls it.
+        command.args(["--config", "profile.release.package.arrow-ord.opt-level=0"]);
         let is_chosen = !self.arguments.is_empty();
         if !is_chosen && !Self::package()?.0.features.contains_key(features[0]) {
             let engine = features[0];

@@ -11,7 +11,8 @@ use arrow_array::{
     Array, ArrayRef, BinaryArray, FixedSizeListArray, ListArray, UInt8Array, UInt32Array,
 };
 use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType, SortOptions};
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::DataType;
 use arrow_select::take::take;
 
 use super::argument::Argument;
@@ -77,11 +78,15 @@ pub(super) fn sorted_within_rows(
     offsets: &OffsetBuffer<i32>,
     keys: &ArrayRef,
 ) -> Result<UInt32Array> {
-    let compare = arrow_ord::ord::make_comparator(keys, keys, SortOptions::default())?;
     let mut order: Vec<u32> = (0..keys.len() as u32).collect();
+    if offsets.lengths().all(|length| length < 2) {
+        return Ok(order.into());
+    }
+    let converter = RowConverter::new(vec![SortField::new(keys.data_type().clone())])?;
+    let rows = converter.convert_columns(std::slice::from_ref(keys))?;
     for bounds in offsets.windows(2) {
         order[bounds[0] as usize..bounds[1] as usize]
-            .sort_unstable_by(|&left, &right| compare(left as usize, right as usize));
+            .sort_unstable_by_key(|&at| rows.row(at as usize));
     }
     Ok(order.into())
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use udaf_core::{ErrorKind, Result};
 
-use super::groups::GroupSet;
 use crate::batch::Batch;
+use crate::groups::GroupSet;
 
 const MOST_ROWS: usize = 1 << 16;
 

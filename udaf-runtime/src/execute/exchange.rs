@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use udaf_core::Result;
 
-use super::groups::{GroupSet, rows_by_part};
 use super::piece::{Folder, Piece, spill};
 use super::run::Run;
 use super::spill::Spilled;
 use crate::batch::Batch;
+use crate::groups::{GroupSet, rows_by_part};
 use crate::keys::{Partitioner, canonical};
 use crate::parallel::lock;
-use crate::settings::Path;
+use crate::trace::Path;
 
 /// After a compaction that freed little, this many others are left out.
 const COMPACTIONS_SKIPPED: usize = 64;

@@ -5,10 +5,10 @@ use udaf_core::engine::value::format_cell;
 use udaf_core::{Error, Result, error};
 
 use super::exchange::Exchange;
-use super::groups::GroupSet;
 use super::piece::{Folder, Piece, load};
 use super::run::Run;
-use crate::settings::Path;
+use crate::groups::GroupSet;
+use crate::trace::Path;
 
 /// The parts that a partition is split into when it does not fit.
 const FAN_OUT: usize = 16;

@@ -11,7 +11,6 @@
 
 mod emit;
 mod exchange;
-mod groups;
 mod merge;
 mod partial;
 mod piece;
@@ -25,11 +24,11 @@ use udaf_core::Result;
 
 pub(crate) use self::emit::{Stage, emit};
 use self::exchange::Exchange;
-pub(crate) use self::groups::{GroupSet, GroupTable, Shape, ShapeCall};
 use self::partial::Worker;
 pub(crate) use self::partial::{Input, Job};
 use self::piece::Piece;
 use self::run::Run;
+use crate::groups::{GroupSet, Shape};
 use crate::parallel;
 use crate::settings::Settings;
 
@@ -60,7 +59,7 @@ pub(crate) fn aggregate_distinct<'a>(
     jobs: impl Iterator<Item = Result<Job<'a>>> + Send,
     sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
 ) -> Result<()> {
-    settings.tuning.trace.note(crate::settings::Path::DistinctRows);
+    settings.tuning.trace.note(crate::trace::Path::DistinctRows);
     let run = &Run::new(first, settings)?;
     let jobs = partition(run, jobs, None)?.map(|pieces| -> Result<Job<'_>> {
         Ok(Box::new(move |sink| {

@@ -3,10 +3,10 @@
 use udaf_core::Result;
 
 use super::exchange::Exchange;
-use super::groups::GroupTable;
 use super::run::Run;
 use crate::batch::{Batch, Pending};
-use crate::settings::Path;
+use crate::groups::GroupTable;
+use crate::trace::Path;
 
 /// After a table did not pay, this many times its rows pass through before one is tried again.
 const PASS_THROUGH_FACTOR: usize = 32;

@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use udaf_core::Result;
 
 use super::emit::{Stage, emit};
-use super::groups::{GroupSet, GroupTable};
 use super::run::Run;
 use super::spill::Spilled;
 use crate::batch::{Batch, Pending};
+use crate::groups::{GroupSet, GroupTable};
 
 /// About what the arrays of a piece cost beyond their contents, for each column.
 const COLUMN_OVERHEAD_BYTES: usize = 160;

@@ -2,8 +2,8 @@
 
 use udaf_core::{Result, error};
 
-use super::groups::{GroupTable, Shape};
 use super::spill::SpillFiles;
+use crate::groups::{GroupTable, Shape};
 use crate::keys::Expected;
 use crate::settings::{Settings, Tuning};
 

@@ -11,7 +11,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::quality::RandomState;
 
-use super::NewGroups;
+use super::numbering::NewGroups;
 use super::words::slots_for;
 
 const POSITION: u64 = (1 << 40) - 1;

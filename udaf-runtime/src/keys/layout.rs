@@ -15,7 +15,7 @@ use super::words::DirectTable;
 /// Past this, strings get room for any bytes.
 const MOST_SPARE_BITS: u32 = 8;
 
-pub(super) struct Layout {
+pub(super) struct KeyPacking {
     columns: Vec<Column>,
     /// The bits used of each word.
     used: Vec<u32>,
@@ -62,7 +62,7 @@ impl Window {
     }
 }
 
-impl Layout {
+impl KeyPacking {
     /// `spare_bits` is the room left for values to come. `None` if a string is too long.
     pub(super) fn new(extents: &[Extent], spare_bits: u32) -> Option<Self> {
         let mut layout = Self { columns: Vec::new(), used: Vec::new() };

@@ -17,6 +17,7 @@ mod dictionary;
 mod extent;
 mod hash;
 mod layout;
+mod numbering;
 mod runs;
 mod sink;
 mod table;
@@ -30,9 +31,11 @@ use self::column::KeyColumn;
 pub(crate) use self::column::{canonical, check_key_type};
 use self::dictionary::DictionaryIds;
 pub(crate) use self::hash::Partitioner;
+pub(crate) use self::numbering::Expected;
+use self::numbering::NewGroups;
 use self::table::KeyTable;
 use crate::batch::Batch;
-use crate::settings::{Path, Trace};
+use crate::trace::{Path, Trace};
 
 /// Stored keys are joined until they have this many rows, so that their arrays' overhead stays small.
 const SMALL_CHUNK_ROWS: usize = 1024;
@@ -47,35 +50,6 @@ pub(crate) struct Grouper {
     migrations: u32,
     expected: Expected,
     trace: Trace,
-}
-
-/// What a table is sized for.
-#[derive(Clone, Copy)]
-pub(crate) struct Expected {
-    /// The most slots that a directly indexed table may take.
-    pub(crate) direct_slots: usize,
-    pub(crate) groups: usize,
-}
-
-/// Numbers the groups that one batch adds.
-struct NewGroups {
-    next: u32,
-    first_rows: Vec<u32>,
-    /// Where in the batch the rows that a table sees begin.
-    offset: usize,
-}
-
-impl NewGroups {
-    fn after(groups: usize) -> Self {
-        Self { next: groups as u32, first_rows: Vec::new(), offset: 0 }
-    }
-
-    #[inline]
-    fn add(&mut self, row: usize) -> u32 {
-        self.first_rows.push((self.offset + row) as u32);
-        self.next += 1;
-        self.next - 1
-    }
 }
 
 impl Grouper {

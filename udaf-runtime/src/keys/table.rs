@@ -8,14 +8,15 @@ use arrow_row::RowConverter;
 use arrow_schema::DataType;
 use udaf_core::Result;
 
+use super::Expected;
 use super::bytes::ByteTable;
 use super::column::{KeyColumn, row_converter};
 use super::extent::Extent;
-use super::layout::Layout;
+use super::layout::KeyPacking;
+use super::numbering::NewGroups;
 use super::words::{DirectTable, WordTable};
-use super::{Expected, NewGroups};
 use crate::batch::Batch;
-use crate::settings::Path;
+use crate::trace::Path;
 
 /// The rows whose words and hashes stay in the first-level cache from one stage to the next.
 const STAGE_ROWS: usize = 1024;
@@ -23,7 +24,7 @@ const STAGE_ROWS: usize = 1024;
 const NULL_TEXT: &[u8] = &[0xff];
 
 pub(super) enum KeyTable {
-    Packed { layout: Layout, words: Vec<u64>, table: PackedTable },
+    Packed { layout: KeyPacking, words: Vec<u64>, table: PackedTable },
     Text(ByteTable),
     General(RowConverter, ByteTable),
 }
@@ -48,7 +49,7 @@ impl KeyTable {
                 Some(left?.into_iter().zip(right?).map(|(left, right)| left.and(right)).collect())
             })
             .flatten();
-        let layout = |spare_bits| Layout::new(extents.as_ref()?, spare_bits);
+        let layout = |spare_bits| KeyPacking::new(extents.as_ref()?, spare_bits);
         let packed = |layout, table| Ok(Self::Packed { layout, words: Vec::new(), table });
         if let Some(tight) = layout(migrations.min(1))
             && let Some(slots) = tight.key_space().filter(|slots| *slots <= expected.direct_slots)

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::quality::RandomState;
 
-use super::NewGroups;
+use super::numbering::NewGroups;
 
 /// Group ids are stored plus one, so that fresh zeroed memory is an empty table.
 const EMPTY: u32 = 0;

@@ -6,7 +6,7 @@ use udaf_core::engine::types::type_name;
 use udaf_core::{Result, error};
 
 use super::scope::{Rule, Scope};
-use crate::types::plain_type;
+use crate::batch::plain_type;
 
 /// Each way to cut a name at a dot, the longest start first, since names may hold dots themselves.
 fn cuts(name: &str) -> impl Iterator<Item = (&str, Option<&str>)> {

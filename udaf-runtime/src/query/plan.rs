@@ -11,13 +11,13 @@ use super::call::PlannedCall;
 use super::program::Program;
 use super::scope::{Scope, Step};
 use super::stored::{StoredInput, model_of};
-use crate::batch::Batch;
+use crate::batch::{Batch, plain_type};
 use crate::contribution::{Ledger, random_id};
-use crate::execute::{Shape, ShapeCall};
+use crate::groups::{Shape, ShapeCall};
 use crate::keys::check_key_type;
 use crate::source::{Refuses, Role, Source};
 use crate::state::{ColumnRecords, FORMAT, KeyRecord, Manifest, State};
-use crate::types::{common_type, fit, plain_type};
+use crate::types::{common_type, fit};
 
 /// An aggregation as its caller wrote it.
 #[derive(Clone, Default)]

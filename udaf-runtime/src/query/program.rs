@@ -14,9 +14,9 @@ use udaf_core::engine::types::cast_exactly;
 use udaf_core::{Result, error};
 
 use super::scope::{RowValue, Rule, Scope};
-use crate::batch::Batch;
-use crate::source::{Need, Role};
-use crate::types::{coerce, plain_type};
+use crate::batch::{Batch, Need, plain_type};
+use crate::source::Role;
+use crate::types::coerce;
 
 pub(crate) struct Program {
     slots: Vec<RowValue>,

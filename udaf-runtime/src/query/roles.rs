@@ -7,8 +7,8 @@ use udaf_core::engine::types::{OrderedColumn, has_variables, is_unread};
 use udaf_core::{Error, Result, error};
 
 use super::scope::{RowValue, Rule, Scope};
+use crate::batch::plain_type;
 use crate::source::{Doubt, Refuses, Role};
-use crate::types::plain_type;
 
 impl Scope {
     /// The slot that has the same column in this role, which is most often the same slot.

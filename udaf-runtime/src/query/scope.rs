@@ -1,8 +1,9 @@
 //! The columns that a frame has after its steps, and how each is computed.
 
+use std::sync::Arc;
+
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Fields};
-use std::sync::Arc;
 use udaf_core::__runtime::has_default;
 use udaf_core::__runtime::names::{self, quote};
 use udaf_core::engine::types::{OrderedColumn, type_name, widens_to};
@@ -10,8 +11,8 @@ use udaf_core::engine::value::format_cell;
 use udaf_core::engine::{BoundScalar, Operand};
 use udaf_core::{Result, ScalarCall, ScalarFunction, error};
 
+use crate::batch::plain_type;
 use crate::source::{Doubt, Role, SourceColumn};
-use crate::types::plain_type;
 
 #[derive(Clone)]
 pub(crate) enum Step {

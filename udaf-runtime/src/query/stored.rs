@@ -12,9 +12,8 @@ use udaf_core::{Result, error};
 use super::call::PlannedCall;
 use super::program::Program;
 use super::scope::{Rule, Scope};
-use crate::batch::Batch;
+use crate::batch::{Batch, plain_type};
 use crate::state::{CallRecord, Manifest, SortRecord, State};
-use crate::types::plain_type;
 
 pub(crate) struct StoredInput {
     pub(crate) state: State,

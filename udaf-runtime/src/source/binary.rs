@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use arrow_schema::SchemaRef;
-use udaf_core::engine::catch_panic;
 use udaf_core::{Result, error};
 
-use super::listing::Format;
-use super::{Need, arrow, parquet};
+use crate::batch::Need;
 
-pub(super) struct Layout {
+pub(super) struct FileSummary {
     pub(super) schema: SchemaRef,
     /// Whether the file is known to have no rows.
     pub(super) is_empty: bool,
@@ -18,19 +16,6 @@ pub(super) struct Layout {
     /// The positions of the columns that the file says have no nulls.
     pub(super) full_columns: Vec<usize>,
     pub(super) row_groups: Option<usize>,
-}
-
-pub(super) fn inspect(path: &Path, format: Format) -> Result<Layout> {
-    catch_panic(|| match format {
-        Format::Parquet => parquet::inspect(path),
-        _ => arrow::inspect(path, format).map(|(schema, is_empty)| Layout {
-            schema,
-            is_empty,
-            int96_columns: Vec::new(),
-            full_columns: Vec::new(),
-            row_groups: None,
-        }),
-    })
 }
 
 pub(super) struct BinaryScan<'a> {

@@ -10,7 +10,8 @@ use udaf_core::{Result, error};
 use super::options::TextOptions;
 use super::text::{Given, Guess, Reading, Styles};
 use super::{Authority, Refuses, Role, SourceColumn};
-use crate::types::{common_type, in_microseconds, plain_type};
+use crate::batch::plain_type;
+use crate::types::{common_type, in_microseconds};
 
 /// Field metadata: the [`Styles`] in which a key of floats is written.
 const STYLES: &str = "udaf.styles";

@@ -1,21 +1,24 @@
 //! Files of any formats, read as one table.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use arrow_schema::Field;
 use udaf_core::__runtime::names::{self, quote};
+use udaf_core::engine::catch_panic;
 use udaf_core::{Result, error};
 
-use super::binary::{self, Layout};
+use super::binary::FileSummary;
 use super::catalog::{Catalog, Entry};
 use super::identity::Earlier;
 use super::listing::{Format, Listed, format_of, list};
 use super::options::{Files, TextOptions};
 use super::text::{self, Cell, Guess, TextFile};
-use super::{Authority, Request, Role, Scan, Source, SourceColumn};
+use super::{Authority, Request, Role, Scan, Source, SourceColumn, arrow, parquet};
 use crate::contribution::{Contribution, Ledger};
+use crate::parallel;
 use crate::place::{InFile, file_name};
-use crate::{parallel, settings::Settings};
+use crate::settings::Settings;
 
 pub(crate) struct FileSource {
     pub(super) files: Arc<[InputFile]>,
@@ -44,7 +47,7 @@ pub(super) struct InputFile {
 
 pub(super) enum Contents {
     Text(TextFile),
-    Binary { format: Format, layout: Layout },
+    Binary { format: Format, layout: FileSummary },
 }
 
 pub(super) struct FileColumns {
@@ -79,7 +82,7 @@ impl FileSource {
                     Format::Csv | Format::Tsv | Format::JsonLines => {
                         TextFile::open(&listed.path, format, &options).map(Contents::Text)
                     }
-                    _ => binary::inspect(&listed.path, format)
+                    _ => inspect(&listed.path, format)
                         .map(|layout| Contents::Binary { format, layout }),
                 });
             Ok(InputFile { contents: contents.in_file(&listed.path)?, listed })
@@ -277,4 +280,17 @@ impl Source for FileSource {
             earlier.identify(&file.listed, file.text().is_some())
         })
     }
+}
+
+fn inspect(path: &Path, format: Format) -> Result<FileSummary> {
+    catch_panic(|| match format {
+        Format::Parquet => parquet::inspect(path),
+        _ => arrow::inspect(path, format).map(|(schema, is_empty)| FileSummary {
+            schema,
+            is_empty,
+            int96_columns: Vec::new(),
+            full_columns: Vec::new(),
+            row_groups: None,
+        }),
+    })
 }

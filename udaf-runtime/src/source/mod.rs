@@ -25,7 +25,7 @@ pub(crate) use self::files::FileSource;
 pub(crate) use self::memory::{MemorySource, StreamSource};
 pub use self::options::{Csv, Files};
 pub(crate) use self::text::{Styles, USUAL_DELIMITERS};
-use crate::batch::Batch;
+use crate::batch::{Batch, Need};
 use crate::contribution::{Contribution, Ledger};
 
 /// A source never changes. When it learns that its types were wrong, it offers a successor.
@@ -125,18 +125,6 @@ pub(crate) struct Request {
     /// One for each of the columns.
     pub(crate) needs: Vec<Need>,
     pub(crate) task_rows: usize,
-}
-
-/// What a query needs of a column, which may let a reader do less. The most demanding comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Need {
-    Plain,
-    /// It may arrive as a dictionary, as the only key may.
-    Entries,
-    /// It may arrive as a dictionary or as views, as an argument may.
-    Values,
-    /// Only which of its rows are null.
-    Validity,
 }
 
 pub(crate) type Tasks<'a> = Box<dyn Iterator<Item = Result<Task<'a>>> + Send + 'a>;

@@ -14,14 +14,14 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use udaf_core::Result;
 use udaf_core::engine::catch_panic;
 
-use super::binary::{BinaryScan, Layout};
-use super::{Need, Task, Tasks, decimal_bytes, int96};
-use crate::batch::Batch;
+use super::binary::{BinaryScan, FileSummary};
+use super::{Task, Tasks, decimal_bytes, int96};
+use crate::batch::{Batch, Need};
 use crate::place::{InFile, parquet_error};
 
 pub(super) const BATCH_ROWS: usize = 1 << 14;
 
-pub(super) fn inspect(path: &Path) -> Result<Layout> {
+pub(super) fn inspect(path: &Path) -> Result<FileSummary> {
     let (footer, fine) = footers(path)?;
     let schema = Arc::clone(fine.as_ref().unwrap_or(&footer).schema());
     let stored = footer.parquet_schema();
@@ -35,7 +35,7 @@ pub(super) fn inspect(path: &Path) -> Result<Layout> {
         stored.get_column_root(*leaf).is_primitive() && row_groups.iter().all(has_no_nulls)
     };
     let full_leaves = (0..stored.num_columns()).filter(is_full);
-    Ok(Layout {
+    Ok(FileSummary {
         full_columns: full_leaves.map(|leaf| stored.get_column_root_idx(leaf)).collect(),
         row_groups: Some(row_groups.len()),
         schema,

@@ -15,10 +15,10 @@ use super::files::{Contents, FileSource};
 use super::listing::Format;
 use super::parquet::BATCH_ROWS;
 use super::text::{self, Cell, Reading, Wanted};
-use super::{Authority, Need, Request, Task, Tasks};
-use crate::batch::Batch;
+use super::{Authority, Request, Task, Tasks};
+use crate::batch::{Batch, Need, plain_type};
 use crate::place::InFile;
-use crate::types::{coerce, fit, plain_type};
+use crate::types::{coerce, fit};
 
 /// Where one file keeps a column.
 enum Origin {

@@ -12,11 +12,10 @@ use udaf_core::__runtime::names::{escape_controls, quote};
 use udaf_core::{Result, error};
 
 use super::Closures;
-use crate::batch::Batch;
+use crate::batch::{Batch, plain_type};
 use crate::contribution::Contribution;
 use crate::ipc;
 use crate::source::{Styles, styles_of, with_styles};
-use crate::types::plain_type;
 
 pub(crate) const FORMAT: u32 = 1;
 pub(super) const METADATA_KEY: &str = "udaf.state";

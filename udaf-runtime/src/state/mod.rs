@@ -85,16 +85,8 @@ impl State {
 
     /// The key columns, then a struct column of buffers for each aggregate.
     ///
-    /// The schema's metadata describes them, and must travel with them.
-    ///
-    /// # Panics
-    ///
-    /// Where [`try_batches`](Self::try_batches) gives an error.
-    pub fn batches(&self) -> &[RecordBatch] {
-        self.try_batches().unwrap_or_else(|error| panic!("{error}"))
-    }
-
-    /// The [`batches`](Self::batches). A state that is on disk is read into memory, and stays there.
+    /// The schema's metadata describes them, and must travel with them. A state that is on disk is read
+    /// into memory, and stays there.
     ///
     /// It fails only if that file cannot be read, or has been changed in place since it was loaded.
     pub fn try_batches(&self) -> Result<&[RecordBatch]> {

@@ -1,6 +1,5 @@
 //! The row loop of a scalar function, which is compiled for each body.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -91,9 +90,7 @@ pub(super) fn overload<Types, Body: ScalarBody<Types>>(body: Body) -> Arc<Scalar
         arguments: Body::Arguments::fields(&names).into(),
         output: Body::Output::field(""),
         run: Box::new(run),
-        identity: (size_of::<Body>() > 0).then(|| {
-            let seed = (std::process::id(), std::time::SystemTime::now());
-            format!("{:016x}", RandomState::new().hash_one(seed))
-        }),
+        identity: (size_of::<Body>() > 0)
+            .then(|| format!("{:016x}", getrandom::u64().expect("the system has random numbers"))),
     })
 }

@@ -5,7 +5,7 @@ use udaf_core::__runtime::names::quote;
 use udaf_core::Result;
 
 use super::advice::totals_advice;
-use super::chunks::Chunk;
+use super::chunk::Chunk;
 use super::grid::{Grid, Spelling};
 use super::looks::{looks_like_number, looks_like_total};
 use super::syntax::{Record, STRAY_QUOTE_ADVICE, Syntax};

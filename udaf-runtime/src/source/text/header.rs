@@ -6,7 +6,7 @@ use std::path::Path;
 use udaf_core::__runtime::names::{fold, quote};
 use udaf_core::{Result, error};
 
-use super::chunks::Chunk;
+use super::chunk::Chunk;
 use super::csv::{Dialect, Quoting};
 use super::looks::{Looks, looks_like_number};
 use super::sample::{Row, Sample, USUAL_DELIMITERS, usual};

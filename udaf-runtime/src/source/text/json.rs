@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use udaf_core::__runtime::names::{fold, quote};
 use udaf_core::{Result, error};
 
-use super::chunks::Chunk;
+use super::chunk::Chunk;
 use super::grid::{Cell, Grid, Spelling};
 use super::syntax::MOST_COLUMNS;
 

@@ -5,6 +5,7 @@
 //! cell that does not fit widens its column's type, and the query starts again.
 
 mod advice;
+mod chunk;
 mod chunks;
 mod convert;
 mod csv;
@@ -29,10 +30,10 @@ use std::sync::Arc;
 use udaf_core::__runtime::names::quote;
 use udaf_core::Result;
 
-use self::chunks::{CHUNK_BYTES, Chunk, Chunks, SAMPLE_BYTES};
+use self::chunk::Chunk;
+use self::chunks::{CHUNK_BYTES, Chunks, SAMPLE_BYTES};
 pub(super) use self::convert::convert_one;
 use self::csv::Dialect;
-
 pub(super) use self::grid::Cell;
 use self::grid::Grid;
 pub(super) use self::guess::Guess;

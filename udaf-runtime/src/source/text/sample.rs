@@ -4,7 +4,8 @@ use std::path::Path;
 
 use udaf_core::Result;
 
-use super::chunks::{Chunk, Chunks, MOST_RECORD_BYTES, SAMPLE_BYTES, too_long};
+use super::chunk::Chunk;
+use super::chunks::{Chunks, MOST_RECORD_BYTES, SAMPLE_BYTES, too_long};
 use super::looks::looks_like_number;
 use super::syntax::Syntax;
 use crate::source::listing::Format;

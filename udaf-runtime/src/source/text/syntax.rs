@@ -4,7 +4,7 @@ use csv_core::{ReadRecordResult, ReaderBuilder};
 use memchr::{memchr, memchr2, memrchr2};
 use udaf_core::Result;
 
-use super::chunks::Chunk;
+use super::chunk::Chunk;
 use crate::source::options::TextOptions;
 
 pub(super) const MOST_COLUMNS: usize = 16_384;

@@ -10,10 +10,9 @@ use udaf_core::Result;
 use udaf_core::engine::types::cast_exactly;
 use udaf_core::engine::{Accumulator, BoundAggregate, Groups};
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Need};
 use crate::keys::{Expected, Grouper};
-use crate::settings::Trace;
-use crate::source::Need;
+use crate::trace::Trace;
 
 /// What an aggregation computes from batches whose leading columns are its keys.
 #[derive(Clone)]
@@ -117,7 +116,7 @@ impl GroupSet {
 }
 
 /// The rows of each part, in order.
-pub(super) fn rows_by_part(parts: &[u32], part_count: usize) -> Vec<UInt32Array> {
+pub(crate) fn rows_by_part(parts: &[u32], part_count: usize) -> Vec<UInt32Array> {
     let mut ends = vec![0; part_count];
     parts.iter().for_each(|&part| ends[part as usize] += 1);
     ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
@@ -157,7 +156,7 @@ impl GroupTable {
     }
 
     /// Whether the last rows jumped among more heap than a cache holds, by a sample of the groups.
-    pub(super) fn is_scattered(&self) -> bool {
+    pub(crate) fn is_scattered(&self) -> bool {
         const LEAST_GROUPS: usize = 1 << 14;
         const CACHED_BYTES: usize = 2 << 20;
         const SAMPLED: usize = 16;
