@@ -4,6 +4,7 @@ mod allocation;
 mod arrow_files;
 mod authoring;
 mod batch;
+mod buffers;
 mod closures;
 mod column_types;
 mod composing;
