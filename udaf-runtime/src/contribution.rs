@@ -12,7 +12,7 @@ pub(crate) struct Contribution {
     /// What identifies it, unless it is a label, whose name does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) digest: Option<String>,
-    /// What else is known of a file. The first release did not record it.
+    /// What else is known of a file. A stored record may lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) contents: Option<Contents>,
 }

@@ -10,7 +10,7 @@ pub(crate) struct Closure {
     pub(crate) identity: String,
 }
 
-/// None if they are not known, as in a state of the first release.
+/// None if a stored state does not record them.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Closures(pub(crate) Option<Vec<Closure>>);
 

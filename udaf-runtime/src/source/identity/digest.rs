@@ -135,3 +135,8 @@ impl PlainText {
         if self.ends_line { b"" } else { b"\n" }
     }
 }
+
+/// What a digest of a file's bytes starts with.
+pub(super) fn preamble(partition: &[String]) -> String {
+    partition.iter().map(|folder| format!("{folder}/")).collect()
+}

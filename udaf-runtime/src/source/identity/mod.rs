@@ -1,6 +1,7 @@
 //! How a file is known again, so that its rows do not go into a state twice.
 
 mod digest;
+mod earlier_records;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,7 +11,8 @@ use flate2::read::MultiGzDecoder;
 use percent_encoding::percent_decode_str;
 use udaf_core::Result;
 
-use self::digest::{Beginning, Digester, Known, PlainText};
+use self::digest::{Beginning, Digester, Known, PlainText, preamble};
+use self::earlier_records::EarlierDigests;
 use super::listing::{Listed, first_bytes};
 use crate::contribution::{Contents, Contribution, Ledger};
 use crate::place::InFile;
@@ -21,7 +23,7 @@ const PART_BYTES: u64 = 1 << 18;
 #[derive(Default)]
 pub(super) struct Earlier<'a> {
     by_contents: Known<'a>,
-    /// Those with only the first release's record: the bytes, after the partition as it was read.
+    /// Those whose record has no [`Contents`].
     by_bytes: Known<'a>,
 }
 
@@ -47,16 +49,10 @@ impl<'a> Earlier<'a> {
         let partition = if real.ends_with(&as_read) { real } else { as_read.clone() };
         let is_packed = is_text && first_bytes(path).in_file(path)?.starts_with(&[0x1f, 0x8b]);
 
-        // The file may have been reached from any folder above it.
-        let depths = if self.by_bytes.is_empty() { 0..0 } else { 0..partition.len() + 1 };
-        let from_each_folder = || -> Vec<Digester<'_>> {
-            let digester = |depth| Digester::new(&preamble(&partition[depth..]), &self.by_bytes);
-            depths.clone().map(digester).collect()
-        };
+        let mut earlier = EarlierDigests::new(&self.by_bytes, &partition);
         let mut own = Digester::new(&preamble(&as_read), &self.by_bytes);
         let mut contents = Digester::new("", &self.by_contents);
-        let (mut packed, mut unpacked, mut plain) =
-            (from_each_folder(), from_each_folder(), from_each_folder());
+        let EarlierDigests { packed, unpacked, plain } = &mut earlier;
         let mut text = PlainText::default();
         let mut read = || {
             let mut file: Box<dyn Read> = Box::new(File::open(path)?);
@@ -91,21 +87,8 @@ impl<'a> Earlier<'a> {
             digest: Some(own.digest()),
             contents: Some(Contents { digest, partition }),
         };
-        // Such a record does not say which partition a file that was named directly lay in. So a
-        // match that needs the file's partition to be ignored needs its name to agree.
-        let is_believed = |depth: usize, earlier: &Contribution| {
-            as_read.is_empty() || depth + 1 < depths.end || earlier.name == file.name
-        };
-        let shares_rows = |found: &Beginning<'_>| !(is_text && found.shares_no_row);
-        let streams = [(&packed, false), (&unpacked, true), (&plain, true)];
-        let by_bytes = streams.into_iter().flat_map(|(digesters, has_lines)| {
-            digesters.iter().enumerate().flat_map(move |(depth, digester)| {
-                digester.beginnings().filter(move |found| {
-                    is_believed(depth, found.file) && (!has_lines || shares_rows(found))
-                })
-            })
-        });
-        let by_contents = contents.beginnings().filter(shares_rows);
+        let by_bytes = earlier.beginnings((!as_read.is_empty()).then_some(&file.name), is_text);
+        let by_contents = contents.beginnings().filter(|found| !(is_text && found.shares_no_row));
         let shared = by_contents.chain(by_bytes).find(|found| !found.file.is_apart_from(&file));
         match shared {
             Some(Beginning { file: earlier, is_whole: true, .. }) => Err(file.repeats(earlier)),
@@ -122,10 +105,6 @@ fn partition_of(path: &Path) -> Vec<String> {
     };
     let folders = path.parent().into_iter().flatten().map(|folder| folder.to_string_lossy());
     folders.filter(|folder| folder.contains('=')).map(|folder| decode(&folder)).collect()
-}
-
-fn preamble(partition: &[String]) -> String {
-    partition.iter().map(|folder| format!("{folder}/")).collect()
 }
 
 fn each_part(mut reader: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
