@@ -91,7 +91,6 @@ pub(super) struct Pair {
 /// # Safety
 /// For every method: each address is that of a buffer of this kernel, and each [`Room`] is for such
 /// buffers. A buffer that is changed is in use nowhere else, and nothing changes one that is read.
-#[expect(clippy::missing_safety_doc, reason = "the trait states it for all")]
 pub(super) trait Operations: Send + Sync {
     /// Fills the room with zeros.
     unsafe fn zero(&self, room: Room<'_>) -> Result<()>;

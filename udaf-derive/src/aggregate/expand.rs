@@ -204,8 +204,11 @@ impl Expansion<'_> {
         match role {
             Role::Check => quote!(#done(Self::#name(#(#constants),*))),
             Role::Zero => {
-                let zero = enter(quote!(#made(Self::#name(#(#constants),*))?));
-                quote!(::core::result::Result::Ok(#zero))
+                let zero = enter(quote!(zero));
+                quote! {
+                    let zero = #made(Self::#name(#(#constants),*))?;
+                    ::core::result::Result::Ok(#zero)
+                }
             }
             Role::Reduce | Role::Retract => {
                 let passed = self.arguments.iter().zip(&variables);
