@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 use crate::{Result, tools};
 
+/// Arrow's casts and pgrx need these to compile, and nothing that is often run calls them.
+const SELDOM_RUN: [&str; 4] = ["arrow-ord", "petgraph", "pgrx-sql-entity-graph", "syn"];
+
 pub(super) struct Cargo {
     pub(super) debug: bool,
     pub(super) arguments: Vec<String>,
@@ -75,8 +78,9 @@ impl Cargo {
         // An author's `+=` must not wrap. Dependencies are left as their authors run them.
         command.args(["--config", "profile.release.overflow-checks=true"]);
         command.args(["--config", r#"profile.release.package."*".overflow-checks=false"#]);
-        // Arrow's casts need it to compile, and nothing that is often run calls it.
-        command.args(["--config", "profile.release.package.arrow-ord.opt-level=0"]);
+        for package in SELDOM_RUN {
+            command.args(["--config", &format!("profile.release.package.{package}.opt-level=0")]);
+        }
         let is_chosen = !self.arguments.is_empty();
         if !is_chosen && !Self::package()?.0.features.contains_key(features[0]) {
             let engine = features[0];
