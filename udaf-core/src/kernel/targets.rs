@@ -1,7 +1,7 @@
 //! What a kernel is given to reach its buffers: the row loops, and room for new buffers.
 //!
-//! These are the only loops over rows. One serves every batch. A small buffer gets three more, for the
-//! usual batches, so only a small `reduce` is compiled several times.
+//! These are the only loops over rows. A small buffer gets one for each kind of batch. Any other gets one
+//! for all, so that a large `reduce` is compiled once.
 #![allow(
     unsafe_code,
     reason = "buffers are held by address, so that less is compiled for each type"
@@ -80,7 +80,23 @@ impl<'a, B> Targets<'a, B> {
         mut step: impl FnMut(&mut B, usize) -> Result<()>,
     ) -> Result<()> {
         let (Self { places, selection, .. }, size) = (self, size_of::<B>());
-        if const { BufferShape::of::<B>(Heap::None).is_small() } && selection.is_none() {
+        if const { !BufferShape::of::<B>(Heap::None).is_small() } {
+            for row in SelectedRows::new(selection, places.row_count()) {
+                // SAFETY: rows may share a buffer, but only one reference lives at a time.
+                unsafe {
+                    change(
+                        places.address(row, size),
+                        #[inline(always)]
+                        |own| step(own, row),
+                    )?
+                };
+            }
+        } else if let Some(selection) = selection {
+            for row in selection.set_indices() {
+                // SAFETY: as above.
+                unsafe { change(places.address(row, size), |own| step(own, row))? };
+            }
+        } else {
             match places {
                 Places::Adjacent { first, count, groups: Groups::Each(ids) } if !has_runs(ids) => {
                     check(ids.len());
@@ -107,17 +123,6 @@ impl<'a, B> Targets<'a, B> {
                     }
                 }
             }
-            return Ok(());
-        }
-        for row in SelectedRows::new(selection, places.row_count()) {
-            // SAFETY: as above.
-            unsafe {
-                change(
-                    places.address(row, size),
-                    #[inline(always)]
-                    |own| step(own, row),
-                )?
-            };
         }
         Ok(())
     }
