@@ -21,7 +21,7 @@ use crate::bound::accumulator::Accumulator;
 use crate::bound::guard::Step;
 use crate::bound::reduce::Batching;
 use crate::kernel::destinations::Destinations;
-use crate::kernel::shape::WORD_BYTES;
+use crate::kernel::shape::{Placement, WORD_BYTES};
 use crate::kernel::slot::Slot;
 use crate::overload::operand::varying_constants;
 use crate::{AggregateFunction, Result};
@@ -150,14 +150,16 @@ impl ForeignState {
                     state.claim(call, &mut uncounted)?;
                 }
             }
-            let addresses: Vec<_> =
-                states.iter().map(|own| own.slot().address(placement)).collect();
-            call.reduce(
-                columns,
-                None,
-                Destinations::listed(&call.kernel, &addresses),
-                Batching::ForLongRuns,
-            )
+            let boxes: Vec<_>;
+            let destinations = if placement == Placement::Boxed {
+                boxes = states.iter().map(|own| own.slot().address(placement)).collect();
+                Destinations::listed(&call.kernel, &boxes, 0)
+            } else {
+                // `Self` is a transparent pointer.
+                let pointers = std::slice::from_raw_parts(states.as_ptr().cast(), states.len());
+                Destinations::listed(&call.kernel, pointers, OWNER_BYTES)
+            };
+            call.reduce(columns, None, destinations, Batching::ForLongRuns)
         }
     }
 

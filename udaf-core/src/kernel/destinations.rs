@@ -26,14 +26,20 @@ impl<'a> Destinations<'a> {
     }
 
     /// # Safety
-    /// Each address is that of a buffer of this kernel, which is in use nowhere else for `'a`.
-    pub(crate) unsafe fn listed(kernel: &'a ErasedKernel, addresses: &'a [Address]) -> Self {
-        let rows = addresses.len();
-        let places = match rows >= SHORTEST_RUN && addresses[1..] == addresses[..rows - 1] {
-            true => {
-                Places::Adjacent { first: addresses[0], count: 1, groups: Groups::Single(rows) }
-            }
-            false => Places::Listed(addresses),
+    /// A buffer of this kernel is `offset` bytes after each pointer, and is in use nowhere else for `'a`.
+    pub(crate) unsafe fn listed(
+        kernel: &'a ErasedKernel,
+        pointers: &'a [*mut u8],
+        offset: usize,
+    ) -> Self {
+        let rows = pointers.len();
+        let places = match rows >= SHORTEST_RUN && pointers[1..] == pointers[..rows - 1] {
+            true => Places::Adjacent {
+                first: pointers[0].wrapping_add(offset),
+                count: 1,
+                groups: Groups::Single(rows),
+            },
+            false => Places::Listed { pointers, offset },
         };
         Self { kernel, places }
     }

@@ -24,12 +24,9 @@ pub(crate) type Address = *mut u8;
 #[derive(Clone, Copy)]
 pub(super) enum Places<'a> {
     /// `count` buffers side by side. They are aligned, unless all rows are of one group.
-    Adjacent {
-        first: Address,
-        count: usize,
-        groups: Groups<'a>,
-    },
-    Listed(&'a [Address]),
+    Adjacent { first: Address, count: usize, groups: Groups<'a> },
+    /// Each buffer is `offset` bytes after its row's pointer.
+    Listed { pointers: &'a [*mut u8], offset: usize },
 }
 
 impl Places<'_> {
@@ -37,7 +34,7 @@ impl Places<'_> {
     pub(super) fn row_count(self) -> usize {
         match self {
             Self::Adjacent { groups, .. } => groups.row_count(),
-            Self::Listed(addresses) => addresses.len(),
+            Self::Listed { pointers, .. } => pointers.len(),
         }
     }
 
@@ -50,7 +47,7 @@ impl Places<'_> {
                 assert!(group < count, "a row's group does not exist");
                 first.wrapping_add(group * size)
             }
-            Self::Listed(addresses) => addresses[row],
+            Self::Listed { pointers, offset } => pointers[row].wrapping_add(offset),
         }
     }
 }
@@ -115,11 +112,11 @@ impl<'a, B> Targets<'a, B> {
                         unsafe { change(address, |own| each_of_run(own, run, &mut step))? };
                     }
                 }
-                Places::Listed(addresses) => {
-                    check(addresses.len());
-                    for (row, &address) in addresses.iter().enumerate() {
+                Places::Listed { pointers, offset } => {
+                    check(pointers.len());
+                    for (row, pointer) in pointers.iter().enumerate() {
                         // SAFETY: rows may share a buffer, but only one reference lives at a time.
-                        unsafe { change(address, |own| step(own, row))? };
+                        unsafe { change(pointer.add(offset), |own| step(own, row))? };
                     }
                 }
             }
