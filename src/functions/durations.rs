@@ -10,20 +10,24 @@ pub(super) trait Length: Column + Copy + Default {
 }
 
 impl Length for TimeDelta {
+    #[inline]
     fn ticks(self) -> i128 {
         i128::from(self.num_seconds()) * 1_000_000 + i128::from(self.subsec_micros())
     }
 
+    #[inline]
     fn of_ticks(ticks: i64) -> Self {
         Self::microseconds(ticks)
     }
 }
 
 impl Length for Nanoseconds {
+    #[inline]
     fn ticks(self) -> i128 {
         self.0.into()
     }
 
+    #[inline]
     fn of_ticks(ticks: i64) -> Self {
         Self(ticks)
     }

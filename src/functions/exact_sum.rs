@@ -27,8 +27,13 @@ impl ExactSum {
     fn add_number(&mut self, x: Precise) {
         self.add(x.rounded);
         if x.rest != [0.0; 2] {
-            x.rest.into_iter().for_each(|part| self.add(part));
+            self.add_rest(x.rest);
         }
+    }
+
+    #[cold]
+    fn add_rest(&mut self, rest: [f64; 2]) {
+        rest.into_iter().for_each(|part| self.add(part));
     }
 
     /// Adds a value.

@@ -8,11 +8,13 @@ pub(super) trait Moment: Column + Copy + PartialOrd {
     fn seconds_since(self, earlier: Self) -> f64;
 
     /// A buffer stores a time in microseconds, so it keeps the nanoseconds beyond those apart.
+    #[inline]
     fn split(self) -> (Self, u16) {
         (self, 0)
     }
 
     /// The reverse of `split`.
+    #[inline]
     fn plus(self, _nanoseconds: u16) -> Self {
         self
     }

@@ -61,6 +61,7 @@ impl Moments {
     }
 
     /// Adds the values of another.
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         if self.count == 0 {
             *self = *other;
@@ -147,6 +148,7 @@ impl HigherMoments {
     }
 
     /// Adds the values of another.
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         let (a, b) = (self.spread.weight(), other.spread.weight());
         if a == 0.0 || b == 0.0 {

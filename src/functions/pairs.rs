@@ -23,6 +23,7 @@ impl CoMoments {
     }
 
     /// Adds the pairs of another.
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         let (own, theirs) = (self.x.weight(), other.x.weight());
         self.products += other.products;

@@ -40,11 +40,13 @@ impl<T: Moment> TimeWeightedAvg<T> {
         later.whole().into_iter().for_each(|later| self.extend(later));
     }
 
+    #[inline]
     fn whole(&self) -> Option<Held<T>> {
         let (own, (first, last)) = (self.held?, self.nanoseconds);
         Some(Held { first: own.first.plus(first), last: own.last.plus(last), ..own })
     }
 
+    #[inline]
     fn extend(&mut self, later: Held<T>) {
         let both = self.whole().map_or(later, |own| {
             let gap = later.first.seconds_since(own.last);
@@ -91,6 +93,7 @@ impl CounterIncrease {
         later.rise.into_iter().for_each(|later| self.extend(later));
     }
 
+    #[inline]
     fn extend(&mut self, later: Rise) {
         self.rise = Some(self.rise.map_or(later, |own| {
             let rise = (later.first - own.last) + (later.rests.0 - own.rests.1);
@@ -140,11 +143,13 @@ impl<T: Moment> SessionCount<T> {
             .for_each(|ends| self.extend(ends, later.sessions, gap_seconds));
     }
 
+    #[inline]
     fn whole_ends(&self) -> Option<(T, T)> {
         self.ends
             .map(|(first, last)| (first.plus(self.nanoseconds.0), last.plus(self.nanoseconds.1)))
     }
 
+    #[inline]
     fn extend(&mut self, (start, end): (T, T), sessions: i64, gap_seconds: f64) {
         let ends = self.whole_ends();
         let goes_on = ends.is_some_and(|(_, last)| start.seconds_since(last) <= gap_seconds);

@@ -99,25 +99,30 @@ pub trait Ranked: Column + Copy {
 }
 
 impl Ranked for i64 {
+    #[inline]
     fn to_rank(self) -> i64 {
         self
     }
 
+    #[inline]
     fn from_rank(rank: i64) -> Self {
         rank
     }
 }
 
 /// The bits of negative floats run backwards. Flipping them is its own inverse.
+#[inline]
 fn flip_negative(bits: i64) -> i64 {
     if bits < 0 { bits ^ i64::MAX } else { bits }
 }
 
 impl Ranked for f64 {
+    #[inline]
     fn to_rank(self) -> i64 {
         flip_negative(canonical_bits(self))
     }
 
+    #[inline]
     fn from_rank(rank: i64) -> Self {
         Self::from_bits(flip_negative(rank).cast_unsigned())
     }

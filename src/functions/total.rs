@@ -169,6 +169,7 @@ impl FloatSum {
 }
 
 /// Keeps several sums, so that no addition waits for the one before it.
+#[inline]
 fn sum_in_lanes(values: &[f64]) -> f64 {
     const LANES: usize = 8;
     let (chunks, rest) = values.as_chunks::<LANES>();

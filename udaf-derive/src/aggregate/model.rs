@@ -94,6 +94,12 @@ impl Aggregate {
         let params = take_param_markers(&mut function.sig);
         let markers: Vec<Attribute> =
             function.attrs.extract_if(.., |attribute| intended_role(attribute).is_some()).collect();
+        // The kernel is compiled where the aggregate is registered, which may be in another crate.
+        let says_how =
+            |own: &Attribute| own.path().is_ident("inline") || own.path().is_ident("cold");
+        if !markers.is_empty() && !function.attrs.iter().any(says_how) {
+            function.attrs.push(syn::parse_quote!(#[inline]));
+        }
         let Some((marker, role)) =
             markers.first().and_then(|marker| Some((marker, intended_role(marker)?)))
         else {
