@@ -89,8 +89,13 @@ impl<'a, B> Targets<'a, B> {
                 };
             }
         } else if let Some(selection) = selection {
+            if let Places::Adjacent { first, count, groups: Groups::Each(ids) } = places {
+                // SAFETY: these are aligned buffers, and are ours alone.
+                let buffers = unsafe { std::slice::from_raw_parts_mut(first.cast(), count) };
+                return each_selected(buffers, ids, selection, &mut step);
+            }
             for row in selection.set_indices() {
-                // SAFETY: as above.
+                // SAFETY: rows may share a buffer, but only one reference lives at a time.
                 unsafe { change(places.address(row, size), |own| step(own, row))? };
             }
         } else {
@@ -161,6 +166,19 @@ fn each_indexed<B>(
 ) -> Result<()> {
     for (row, &id) in ids.iter().enumerate() {
         step(&mut buffers[id as usize], row)?;
+    }
+    Ok(())
+}
+
+#[inline]
+fn each_selected<B>(
+    buffers: &mut [B],
+    ids: &[u32],
+    selection: &BooleanBuffer,
+    step: &mut impl FnMut(&mut B, usize) -> Result<()>,
+) -> Result<()> {
+    for row in selection.set_indices() {
+        step(&mut buffers[ids[row] as usize], row)?;
     }
     Ok(())
 }
