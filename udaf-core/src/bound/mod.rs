@@ -68,7 +68,7 @@ impl BoundAggregate {
         &self.constants
     }
 
-    /// How many columns [`Accumulator::reduce`] takes: the leading operands, then any sort keys.
+    /// How many columns [`Accumulator::reduce`](crate::engine::Accumulator::reduce) takes: the leading operands, then any sort keys.
     pub fn argument_count(&self) -> usize {
         self.argument_types.len()
     }
@@ -124,7 +124,7 @@ impl BoundAggregate {
         self.kernel.shape.owns_memory()
     }
 
-    /// Whether it sorts its rows itself for a result, and so has [abridged](Accumulator::abridged) buffers.
+    /// Whether it sorts its rows itself for a result, and so has [abridged](crate::engine::Accumulator::abridged) buffers.
     pub fn abridges(&self) -> bool {
         self.signature.sorted_by.is_some() && !self.form.gives_state()
     }

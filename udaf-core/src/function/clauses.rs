@@ -8,7 +8,7 @@ use crate::overload::operand::Operand;
 use crate::wrapper::collected::{buffer_of, row_of};
 
 impl AggregateFunction {
-    /// The buffer of a call [with these clauses](BoundAggregate::with_clauses), from its types alone.
+    /// The buffer of a call [with these clauses](crate::engine::BoundAggregate::with_clauses), from its types alone.
     pub fn buffer_for(
         &self,
         operands: &[Operand],
