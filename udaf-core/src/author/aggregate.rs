@@ -109,7 +109,7 @@ pub trait Aggregate: Sized + 'static {
 }
 
 /// An aggregate's constants, as a call holds them.
-pub type ConstantValues<A> = <<A as Aggregate>::Constants as Constants>::Held;
+pub type ConstantValues<A> = <<A as Aggregate>::Constants as Constants>::Owned;
 /// An aggregate's constants, as a caller gives them: one value, or a tuple of several.
 pub type Given<'a, A> = <<A as Aggregate>::Constants as Constants>::Given<'a>;
 /// One row of an aggregate's arguments.

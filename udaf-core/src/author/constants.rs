@@ -13,15 +13,15 @@ pub trait Constant: 'static {
     /// Always `Self`. Generated code names it, so that a bad type is reported where it stands.
     type This: Constant;
     /// What the call holds.
-    type Held: Column;
+    type Owned: Column;
     /// What the method receives.
     type Lent<'a>;
 
     /// The constant for one call of a method.
-    fn lend(held: &Self::Held) -> Self::Lent<'_>;
+    fn lend(held: &Self::Owned) -> Self::Lent<'_>;
 
     /// The constant as a caller gave it, to keep.
-    fn hold(given: Self::Lent<'_>) -> Self::Held;
+    fn hold(given: Self::Lent<'_>) -> Self::Owned;
 }
 
 macro_rules! constant {
@@ -29,15 +29,15 @@ macro_rules! constant {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Constant for $type {
             type This = Self;
-            type Held = $held;
+            type Owned = $held;
             type Lent<'a> = $lent;
 
             #[inline]
-            fn lend(held: &Self::Held) -> Self::Lent<'_> {
+            fn lend(held: &Self::Owned) -> Self::Lent<'_> {
                 $lend(held)
             }
 
-            fn hold(given: Self::Lent<'_>) -> Self::Held {
+            fn hold(given: Self::Lent<'_>) -> Self::Owned {
                 $hold(given)
             }
         }
@@ -52,7 +52,7 @@ constant!([T: Column + Clone] &'static Vec<T>, Vec<T>, &'a Vec<T>, std::convert:
 /// All the constants of an aggregate, as a tuple of [`Constant`]s.
 pub trait Constants: 'static {
     /// What the call holds.
-    type Held: Send + Sync;
+    type Owned: Send + Sync;
     /// What a caller gives.
     type Given<'a>;
 
@@ -63,25 +63,25 @@ pub trait Constants: 'static {
     fn to_arrays(given: Self::Given<'_>) -> Result<Vec<ArrayRef>>;
 
     /// The reverse of `to_arrays`.
-    fn from_arrays(arrays: &[ArrayRef]) -> Result<Self::Held>;
+    fn from_arrays(arrays: &[ArrayRef]) -> Result<Self::Owned>;
 }
 
 macro_rules! constants {
     ($($name:ident $index:tt)*) => {
         #[allow(unused_parens, unused_variables, non_snake_case, reason = "one pattern serves none, one and several")]
         impl<$($name: Constant),*> Constants for ($($name,)*) {
-            type Held = ($($name::Held,)*);
+            type Owned = ($($name::Owned,)*);
             type Given<'a> = ($($name::Lent<'a>),*);
 
             fn fields(names: &[&str]) -> Vec<Field> {
-                vec![$($name::Held::field(names[$index])),*]
+                vec![$($name::Owned::field(names[$index])),*]
             }
 
             fn to_arrays(($($name),*): Self::Given<'_>) -> Result<Vec<ArrayRef>> {
                 Ok(vec![$(encode([&$name::hold($name)])?),*])
             }
 
-            fn from_arrays(arrays: &[ArrayRef]) -> Result<Self::Held> {
+            fn from_arrays(arrays: &[ArrayRef]) -> Result<Self::Owned> {
                 Ok(($(decode(&arrays[$index])?.swap_remove(0),)*))
             }
         }

@@ -100,7 +100,7 @@ impl State {
         (0..self.parts.count()).map(move |index| move || self.parts.read(index))
     }
 
-    /// The reverse of [`batches`](Self::batches): one state for each partial result among these.
+    /// The reverse of [`try_batches`](Self::try_batches): one state for each partial result among these.
     pub fn from_batches(batches: impl IntoIterator<Item = RecordBatch>) -> Result<Vec<Self>> {
         let mut positions = std::collections::HashMap::new();
         let mut runs: Vec<Vec<RecordBatch>> = Vec::new();
