@@ -80,10 +80,9 @@ def test_the_extension_of_a_release_is_updated_in_place(tmp_path):
 
 
 def test_a_name_that_is_grammar_is_refused(postgres):
-    environment = {"LD_PRELOAD": str(library()), "UDAF_PRINT_POSTGRES_SCRIPT": "1"}
-    command = [setting("bindir") / "postgres", "--version"]
-    script = subprocess.check_output(command, env=environment | {"EXTRA_NAME": "greatest"})
-    (postgres.scripts / "conformance--named.sql").write_bytes(script)
+    [script] = Path(os.environ["CONFORMANCE_POSTGRES"]).glob("conformance--ANY--*.sql")
+    renamed = re.sub(r"\bcensus(?=\b|_)", "greatest", script.read_text())
+    (postgres.scripts / "conformance--named.sql").write_text(renamed)
     with postgres() as pg:
         pg.execute("CREATE DATABASE named")
     with postgres(dbname="named") as pg, pytest.raises(psycopg.Error, match="`greatest`"):

@@ -5,13 +5,13 @@
 #[cfg(feature = "pgrx")]
 mod boundary;
 
-#[cfg(feature = "pgrx")]
 mod script;
 
 /// Defines an extension, from the crate's name and a `udaf::Result<Registry>`:
 /// `udaf_postgres::extension!(my_aggregates, registry())`.
 ///
-/// It defines nothing without the feature of a server's version, which `udaf build postgres` turns on.
+/// `udaf build postgres` builds the crate twice. With the feature of a server's version, it is the
+/// library that the server loads. Without one it needs no server, and gives the extension's script.
 #[macro_export]
 macro_rules! extension {
     ($name:ident, $registry:expr $(,)?) => {
@@ -22,10 +22,16 @@ macro_rules! extension {
             #[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
             static ON_LOAD: extern "C" fn() = {
                 extern "C" fn on_load() {
-                    $crate::__support::on_load(::core::stringify!($name), || $registry);
+                    $crate::__support::on_load(|| $registry);
                 }
                 on_load
             };
+
+            #[allow(unsafe_code)]
+            #[unsafe(no_mangle)]
+            extern "C" fn udaf_postgres_script() -> *const ::core::ffi::c_char {
+                $crate::__support::script(::core::stringify!($name), || $registry)
+            }
         };
     };
 }
@@ -35,8 +41,9 @@ macro_rules! extension {
 pub mod __support {
     #[cfg(feature = "pgrx")]
     pub use crate::boundary::load::on_load;
+    pub use crate::script::exported as script;
 
     /// There is no server to be loaded by.
     #[cfg(not(feature = "pgrx"))]
-    pub fn on_load(_: &str, _: fn() -> udaf::Result<udaf::Registry>) {}
+    pub fn on_load(_: fn() -> udaf::Result<udaf::Registry>) {}
 }

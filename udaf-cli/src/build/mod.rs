@@ -2,6 +2,7 @@
 
 mod cargo;
 mod duckdb;
+mod loaded;
 mod postgres;
 mod spark;
 mod wheel;

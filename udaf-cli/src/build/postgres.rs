@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::cargo::Cargo;
+use super::loaded;
 use crate::{Result, tools};
 
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=18;
@@ -33,25 +34,20 @@ pub(super) fn build(mut cargo: Cargo) -> Result<(PathBuf, String)> {
             VERSIONS.end()
         )
     })?;
-    let server = programs.join("postgres");
-    for (needed, remedy) in [
-        (
-            &PathBuf::from(ask("--includedir-server")?).join("postgres.h"),
-            "the server's headers, such as Debian's postgresql-server-dev",
-        ),
-        (&server, "the server, such as Debian's postgresql"),
-    ] {
-        if !needed.exists() {
-            return Err(format!("{} is missing; install {remedy}-{major}", needed.display()).into());
-        }
+    let headers = PathBuf::from(ask("--includedir-server")?).join("postgres.h");
+    if !headers.exists() {
+        let remedy =
+            format!("the server's headers, such as Debian's postgresql-server-dev-{major}");
+        return Err(format!("{} is missing; install {remedy}", headers.display()).into());
     }
 
+    // The server's library needs the server's symbols, so a build without them gives the script.
+    let script = loaded::postgres_script(&cargo.build(&["postgres"])?.path)?;
     cargo.environment.push(("PGRX_PG_CONFIG_PATH", programs.join("pg_config")));
     let library = cargo.build(&["postgres", &format!("udaf-postgres/pg{major}")]);
     let library =
         library.map_err(|cause| format!("{cause}; reading PostgreSQL's headers needs libclang"))?;
     let (name, version) = (&library.name, &library.version);
-    // The library needs the server's symbols. Loaded into it like this, it prints its script and exits.
     // Each version has its own file, so a database goes on with the old one until it is updated.
     let module = format!("{name}-{version}");
     let (folder, file) =
@@ -61,13 +57,6 @@ pub(super) fn build(mut cargo: Cargo) -> Result<(PathBuf, String)> {
     }
     fs::create_dir_all(&folder)?;
     fs::copy(&library.path, folder.join(&file))?;
-    let preload = if cfg!(target_os = "macos") { "DYLD_INSERT_LIBRARIES" } else { "LD_PRELOAD" };
-    let mut printer = Command::new(server);
-    printer.arg("--version").current_dir(&folder).env(preload, format!("./{file}"));
-    let script = tools::output(printer.env("UDAF_PRINT_POSTGRES_SCRIPT", "1"), "write the script")?;
-    if !script.contains("CREATE OR REPLACE FUNCTION") {
-        return Err("the library gave no script; does it call `udaf_postgres::extension!`?".into());
-    }
     for stem in [format!("{name}--{version}"), format!("{name}--{ANY}--{version}")] {
         fs::write(folder.join(stem + ".sql"), format!("{script}\n"))?;
     }

@@ -8,11 +8,12 @@ mod quoting;
 pub(crate) mod types;
 
 use std::collections::BTreeMap;
+use std::ffi::{CString, c_char};
 use std::fmt::Write;
 
 use udaf::arrow::datatypes::{DataType, FieldRef};
-use udaf::engine::error;
 use udaf::engine::types::children;
+use udaf::engine::{catch_panic, error};
 use udaf::{AggregateFunction, Registry, Result, ScalarFunction};
 
 use self::overloads::SqlOverload;
@@ -29,7 +30,18 @@ const MOST_NAME_BYTES: usize = 63 - "__final".len();
 const FIXED_BYTES: usize = 128;
 const GROWING_BYTES: usize = 64 << 10;
 
-pub(crate) struct Script<'a> {
+/// The script as a C string, which is never freed. It is null after an error, which has been printed.
+pub fn exported(extension: &str, make: fn() -> Result<Registry>) -> *const c_char {
+    let text = catch_panic(|| {
+        let script = Script::new(extension, &make()?);
+        script.warnings.values().for_each(|warning| eprintln!("warning: {warning}"));
+        CString::new(script.text()).map_err(|_| error!(Plan, "a name has a zero byte"))
+    });
+    text.inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(std::ptr::null(), |text| text.into_raw().cast_const())
+}
+
+struct Script<'a> {
     extension: &'a str,
     composites: Composites,
     functions: String,
@@ -38,11 +50,11 @@ pub(crate) struct Script<'a> {
     /// The name of each routine that users call, and a row of SQL: its head, kind and result.
     routines: Vec<(String, String)>,
     /// For each function that is left out in part or whole, the first reason.
-    pub(crate) warnings: BTreeMap<String, String>,
+    warnings: BTreeMap<String, String>,
 }
 
 impl<'a> Script<'a> {
-    pub(crate) fn new(extension: &'a str, registry: &Registry) -> Self {
+    fn new(extension: &'a str, registry: &Registry) -> Self {
         let names = registry.aggregates().map(AggregateFunction::name);
         let mut script = Self {
             extension,
@@ -180,7 +192,7 @@ EXCEPTION WHEN untranslatable_character THEN END $$;"
         self.comment("FUNCTION", &format!("{name}({parameters})"), function.doc());
     }
 
-    pub(crate) fn text(&self) -> String {
+    fn text(&self) -> String {
         let name = self.extension;
         let guard = format!("\\echo Use \"CREATE EXTENSION {name}\" to load this file. \\quit");
         // A list of values may not be empty, so each starts with a row of nulls.
