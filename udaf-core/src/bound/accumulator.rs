@@ -53,7 +53,7 @@ impl BoundAggregate {
     }
 
     /// An accumulator of this many zero buffers.
-    pub(crate) fn zeros(self: &Arc<Self>, groups: usize) -> Result<Accumulator> {
+    pub fn zeros(self: &Arc<Self>, groups: usize) -> Result<Accumulator> {
         let mut zeros = self.accumulator();
         zeros.grow(groups).map(|()| zeros)
     }
@@ -156,12 +156,20 @@ impl Accumulator {
     }
 
     /// Adds a clone of each of these buffers, as new groups.
-    pub(crate) fn push_clones(&mut self, other: &Self, groups: Range<usize>) -> Result<()> {
+    pub fn push_clones(&mut self, other: &Self, groups: impl Iterator<Item = usize>) -> Result<()> {
         self.check().and(other.check())?;
         self.bound.guard(Step::Clone, || {
             self.buffers.push_clones(&other.buffers, groups);
             Ok(())
         })
+    }
+
+    /// Exchanges each buffer of `other` with that of its group here. With zeros, it takes groups out.
+    pub fn swap(&mut self, groups: &[u32], other: &mut Self) -> Result<()> {
+        self.check().and(other.check())?;
+        (self.meter, other.meter) = Default::default();
+        self.buffers.swap(groups, &mut other.buffers);
+        Ok(())
     }
 
     /// Drops all but the first groups, and keeps the memory for later ones.

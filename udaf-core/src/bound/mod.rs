@@ -17,6 +17,7 @@ use crate::author::aggregate::Methods;
 use crate::kernel::Kernel;
 use crate::kernel::operations::ErasedKernel;
 use crate::kernel::shape::{BufferShape, WORD_BYTES};
+use crate::overload::operand::varying_constants;
 use crate::overload::{Form, Overload};
 use crate::state_value::Packer;
 use crate::state_value::origins::StateOrigins;
@@ -117,6 +118,15 @@ impl BoundAggregate {
     /// Whether both run the same code with the same constants, and so may touch each other's buffers.
     pub(crate) fn is_twin(&self, other: &Self) -> bool {
         self.fingerprint() == other.fingerprint() && self.kernel.is_like(&other.kernel)
+    }
+
+    /// It is an error unless both are one call, as they are if a constant is the same in two batches.
+    #[inline]
+    pub fn check_same(&self, other: &Self) -> Result<()> {
+        match std::ptr::eq(self, other) || self.is_twin(other) {
+            true => Ok(()),
+            false => Err(self.blame(varying_constants())),
+        }
     }
 
     /// Whether a [`ForeignState`](crate::engine::ForeignState) of it owns memory outside the engine's.

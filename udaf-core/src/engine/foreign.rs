@@ -23,7 +23,6 @@ use crate::bound::reduce::Batching;
 use crate::kernel::destinations::Destinations;
 use crate::kernel::shape::{Placement, WORD_BYTES};
 use crate::kernel::slot::Slot;
-use crate::overload::operand::varying_constants;
 use crate::{AggregateFunction, Result};
 
 const OWNER_BYTES: usize = WORD_BYTES;
@@ -79,7 +78,7 @@ impl ForeignState {
     }
 
     /// The call whose buffer this holds, unless it is empty.
-    pub unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
+    unsafe fn call(self) -> Option<Arc<BoundAggregate>> {
         // SAFETY: the header came from `Arc::as_ptr`, and the state keeps the call alive.
         unsafe {
             let owner = self.header().read();
@@ -127,7 +126,7 @@ impl ForeignState {
         // SAFETY: by the contract above.
         unsafe {
             match self.owner() {
-                Some(own) => check_alike(own, call),
+                Some(own) => own.check_same(call),
                 None => self.adopt(Arc::as_ptr(call), None, uncounted),
             }
         }
@@ -175,7 +174,7 @@ impl ForeignState {
                     target.adopt(source.header().read(), Some(source.slot()), &mut uncounted)
                 }
                 (Some(own), Some(other)) => {
-                    check_alike(own, other)?;
+                    own.check_same(other)?;
                     own.guard(Step::Merge, || target.slot().merge(&own.kernel, source.slot()))
                 }
             }
@@ -235,7 +234,7 @@ impl ForeignState {
         let slot = |state: &Self| {
             // SAFETY: by the contract above.
             let owner = unsafe { state.owner() }.expect("an empty state has no buffer");
-            check_alike(owner, call).map(|()| state.slot())
+            owner.check_same(call).map(|()| state.slot())
         };
         states.iter().map(slot).collect()
     }
@@ -263,10 +262,7 @@ impl ForeignState {
     }
 
     /// An accumulator with a clone of each state's buffer. None of them may be empty.
-    pub unsafe fn to_accumulator(
-        call: &Arc<BoundAggregate>,
-        states: &[Self],
-    ) -> Result<Accumulator> {
+    unsafe fn to_accumulator(call: &Arc<BoundAggregate>, states: &[Self]) -> Result<Accumulator> {
         // SAFETY: the states are initialized, and are read only if their owners are like this call.
         unsafe {
             let slots = Self::slots(call, states)?;
@@ -276,7 +272,7 @@ impl ForeignState {
     }
 
     /// Merges in one buffer of an accumulator.
-    pub unsafe fn merge_group(self, buffers: &Accumulator, group: usize) -> Result<()> {
+    unsafe fn merge_group(self, buffers: &Accumulator, group: usize) -> Result<()> {
         let (call, mut uncounted) = (buffers.bound(), UncountedStates::NONE);
         // SAFETY: the state is initialized, and holds this call's type of buffer once it is claimed.
         call.guard(Step::Merge, || unsafe {
@@ -353,18 +349,4 @@ unsafe fn release(call: *const BoundAggregate, states: usize) {
             Arc::decrement_strong_count(call);
         }
     }
-}
-
-/// Two calls may touch each other's buffers if they run the same code with the same constants.
-#[inline]
-fn check_alike(own: &BoundAggregate, other: &BoundAggregate) -> Result<()> {
-    if std::ptr::eq(own, other) { Ok(()) } else { check_twins(own, other) }
-}
-
-#[cold]
-fn check_twins(own: &BoundAggregate, other: &BoundAggregate) -> Result<()> {
-    if own.is_twin(other) {
-        return Ok(());
-    }
-    Err(own.blame(varying_constants()))
 }

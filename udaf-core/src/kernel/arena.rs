@@ -127,12 +127,24 @@ impl Arena {
     }
 
     /// Adds a clone of each of these buffers.
-    pub(crate) fn push_clones(&mut self, other: &Self, groups: Range<usize>) {
+    pub(crate) fn push_clones(&mut self, other: &Self, groups: impl Iterator<Item = usize>) {
         assert!(self.kernel.is_like(&other.kernel), "{SAME_CALL}");
-        self.reserve(self.len + groups.len());
-        for source in other.addresses(groups) {
+        self.reserve(self.len + groups.size_hint().0);
+        for source in groups.map(|group| other.address(group)) {
             // SAFETY: the source is of this kernel's type, and is borrowed.
             self.append(1, |own, room| unsafe { own.clone_buffer(source, room) });
+        }
+    }
+
+    /// Exchanges each buffer of `other` with that of its group here.
+    pub(crate) fn swap(&mut self, groups: &[u32], other: &mut Self) {
+        assert!(self.kernel.is_like(&other.kernel), "{SAME_CALL}");
+        assert_eq!(other.len, groups.len());
+        for (theirs, &group) in other.addresses(0..other.len).zip(groups) {
+            // SAFETY: they are buffers of one type in two arenas, and both are borrowed.
+            unsafe {
+                std::ptr::swap_nonoverlapping(self.address(group as usize), theirs, self.size())
+            };
         }
     }
 

@@ -1,7 +1,7 @@
 //! An aggregate's callbacks. DuckDB owns the memory of each group, and passes pointers to it.
 
 use libduckdb_sys as ffi;
-use udaf::arrow::array::{Array, ArrayRef};
+use udaf::arrow::array::ArrayRef;
 use udaf::engine::{Collation, ForeignState, error};
 use udaf::{AggregateFunction, Result};
 
@@ -208,8 +208,8 @@ unsafe extern "C" fn combine(
 
 /// # Safety
 /// `info` is that of the callback that is running, of an overload from `register`. There are
-/// `count` initialized states, which nothing changes, and `result` has room for them from `offset`
-/// on.
+/// `count` initialized states, in use on no other thread, and `result` has room for them from
+/// `offset` on.
 unsafe extern "C" fn finalize(
     info: ffi::duckdb_function_info,
     sources: *mut ffi::duckdb_aggregate_state,
@@ -217,18 +217,17 @@ unsafe extern "C" fn finalize(
     count: u64,
     offset: u64,
 ) {
-    // SAFETY: the states are only read, and `result` has room for them.
+    // SAFETY: `result` has room. The states are this thread's, since DuckDB's own quantiles sort theirs:
+    // https://github.com/duckdb/duckdb/blob/v2.0.1/extension/core_functions/aggregate/holistic/mad.cpp
     unsafe {
-        let (count, mut next) = (count as usize, offset as usize);
+        let count = count as usize;
         let of_nothing = || registered(info).binding.result_of_nothing();
-        let mut give = |results: ArrayRef| {
-            next += results.len();
-            write(result, next - results.len(), &results, None)
-        };
+        let give =
+            |first, results: ArrayRef| write(result, offset as usize + first, &results, None);
         run(info, || match are_handles(sources, count) {
             _ if count == 0 => Ok(()),
             true => registered(info).heap.finish(states(sources, count), of_nothing, give),
-            false => give(ForeignState::finish(states(sources, count), of_nothing)?),
+            false => give(0, ForeignState::finish(states(sources, count), of_nothing)?),
         });
     }
 }

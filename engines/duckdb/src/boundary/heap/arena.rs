@@ -7,17 +7,18 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard, Weak};
 use std::time::{Duration, Instant};
 
 use udaf::Result;
 use udaf::engine::{BoundAggregate, error};
 
 use super::parking::{self, Parked};
-use super::rope::Rope;
+use super::ropes::{Ropes, Share};
 use crate::boundary::lock;
 
 const LEAST_IDLE: Duration = Duration::from_millis(20);
+const MOST_GROUPS: u32 = 1 << 31;
 
 static ARENAS: Mutex<BTreeMap<usize, Arc<Arena>>> = Mutex::new(BTreeMap::new());
 
@@ -29,29 +30,53 @@ thread_local! {
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub(super) arena: usize,
-    pub(super) index: usize,
+    pub(super) index: u32,
 }
 
-/// The overload whose buffers an arena holds.
-#[derive(Clone, Copy)]
-pub(super) struct Owner {
-    pub(super) id: usize,
-    pub(super) buffer_bytes: usize,
+impl Place {
+    pub(super) fn is_beside(&self, other: &Self) -> bool {
+        self.arena == other.arena
+    }
 }
 
+pub(super) fn indexes(places: &[Place]) -> Vec<u32> {
+    places.iter().map(|own| own.index).collect()
+}
+
+/// A thread that takes both its locks takes `status` first.
 pub(super) struct Arena {
     id: usize,
-    pub(super) owner: Owner,
-    call: Arc<BoundAggregate>,
+    /// The overload whose buffers it holds.
+    pub(super) owner: usize,
+    pub(super) call: Arc<BoundAggregate>,
     made: Instant,
-    groups: Mutex<Groups>,
+    status: Mutex<Status>,
+    ropes: RwLock<Ropes>,
 }
 
-struct Groups {
-    /// A group that is freed leaves a gap.
-    ropes: Vec<Option<Rope>>,
+impl Arena {
+    pub(super) fn write(&self) -> RwLockWriteGuard<'_, Ropes> {
+        self.ropes.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The threads of a window all read the same groups, and seldom have to wait.
+    pub(super) fn share(&self, groups: &[u32], shares: &mut Vec<Share>) -> Result<()> {
+        let ropes = self.ropes.read().unwrap_or_else(PoisonError::into_inner);
+        let large = ropes.too_large_to_copy(groups);
+        if large.is_empty() {
+            return ropes.share(groups, shares);
+        }
+        drop(ropes);
+        let mut ropes = self.write();
+        large.into_iter().try_for_each(|group| ropes.close(group))?;
+        RwLockWriteGuard::downgrade(ropes).share(groups, shares)
+    }
+}
+
+struct Status {
     parked: Option<Parked>,
-    live: usize,
+    added: u32,
+    freed: u32,
     visits: usize,
     is_sealed: bool,
     used: Instant,
@@ -62,64 +87,41 @@ struct Groups {
 pub(super) struct Visit(Vec<Arc<Arena>>);
 
 impl Visit {
-    fn arena(&mut self, id: usize) -> Result<&Arena> {
+    pub(super) fn arena(&mut self, id: usize) -> Result<&Arena> {
         if let Some(at) = self.0.iter().position(|own| own.id == id) {
             return Ok(&self.0[at]);
         }
         let arena = lock(&ARENAS).get(&id).cloned().ok_or_else(|| {
             error!(Memory, "its groups were dropped, as the result lay unread while many others were abandoned; run the query again")
         })?;
-        let mut groups = lock(&arena.groups);
-        if let Some(parked) = &groups.parked {
-            groups.ropes = parked.read(&arena.call, arena.owner.buffer_bytes)?;
-            groups.parked = None;
+        let mut status = lock(&arena.status);
+        if let Some(parked) = &status.parked {
+            *arena.write() = parked.read(&arena.call)?;
+            status.parked = None;
         }
-        groups.visits += 1;
-        drop(groups);
+        status.visits += 1;
+        drop(status);
         Ok(self.0.push_mut(arena))
-    }
-
-    pub(super) fn call_of(&mut self, place: Place) -> Result<Arc<BoundAggregate>> {
-        Ok(Arc::clone(&self.arena(place.arena)?.call))
-    }
-
-    pub(super) fn one<T>(
-        &mut self,
-        place: Place,
-        work: impl FnOnce(&mut Rope) -> Result<T>,
-    ) -> Result<T> {
-        work(lock(&self.arena(place.arena)?.groups).rope(place)?)
-    }
-
-    pub(super) fn each(
-        &mut self,
-        places: &[Place],
-        mut work: impl FnMut(&mut Rope) -> Result<()>,
-    ) -> Result<()> {
-        places.chunk_by(|left, right| left.arena == right.arena).try_for_each(|run| {
-            let mut groups = lock(&self.arena(run[0].arena)?.groups);
-            run.iter().try_for_each(|place| work(groups.rope(*place)?))
-        })
     }
 
     /// `work` is given what adds an empty group to this thread's arena for the call.
     pub(super) fn add(
         &mut self,
-        owner: Owner,
+        owner: usize,
         call: &Arc<BoundAggregate>,
         work: impl FnOnce(&mut dyn FnMut() -> Place),
     ) -> Result<()> {
         loop {
             let arena = open_arena(owner, call);
-            let mut groups = lock(&arena.groups);
+            let mut status = lock(&arena.status);
             // Another thread may have sealed it since.
-            if !groups.is_sealed {
+            status.is_sealed |= status.added > MOST_GROUPS;
+            if !status.is_sealed {
                 work(&mut || {
-                    groups.live += 1;
-                    groups.ropes.push(Some(Rope::new(arena.owner.buffer_bytes)));
-                    Place { arena: arena.id, index: groups.ropes.len() - 1 }
+                    status.added += 1;
+                    Place { arena: arena.id, index: status.added - 1 }
                 });
-                drop(groups);
+                drop(status);
                 return self.arena(arena.id).map(drop);
             }
         }
@@ -127,29 +129,22 @@ impl Visit {
 
     /// Keeps the groups of later queries out of these arenas, so that they can fall idle.
     pub(super) fn seal(self) {
-        self.0.iter().for_each(|own| lock(&own.groups).is_sealed = true);
+        self.0.iter().for_each(|own| lock(&own.status).is_sealed = true);
     }
 }
 
 impl Drop for Visit {
     fn drop(&mut self) {
         for arena in &self.0 {
-            let mut groups = lock(&arena.groups);
-            (groups.visits, groups.used) = (groups.visits - 1, Instant::now());
+            let mut status = lock(&arena.status);
+            (status.visits, status.used) = (status.visits - 1, Instant::now());
         }
     }
 }
 
-impl Groups {
-    fn rope(&mut self, place: Place) -> Result<&mut Rope> {
-        let rope = self.ropes.get_mut(place.index).and_then(Option::as_mut);
-        rope.ok_or_else(|| error!(Plan, "DuckDB has used a group that it has freed"))
-    }
-}
-
-fn open_arena(owner: Owner, call: &Arc<BoundAggregate>) -> Arc<Arena> {
+fn open_arena(owner: usize, call: &Arc<BoundAggregate>) -> Arc<Arena> {
     static LAST_ID: AtomicUsize = AtomicUsize::new(0);
-    let is_open = |own: &Arc<Arena>| !lock(&own.groups).is_sealed;
+    let is_open = |own: &Arc<Arena>| !lock(&own.status).is_sealed;
     let is_wanted = |own: &Arc<Arena>| Arc::ptr_eq(&own.call, call) && is_open(own);
     if let Some(found) =
         OPEN.with_borrow(|open| open.iter().filter_map(Weak::upgrade).find(is_wanted))
@@ -158,10 +153,10 @@ fn open_arena(owner: Owner, call: &Arc<BoundAggregate>) -> Arc<Arena> {
     }
     park_idle();
     let (id, now) = (LAST_ID.fetch_add(1, Relaxed) + 1, Instant::now());
-    let groups =
-        Groups { ropes: Vec::new(), parked: None, live: 0, visits: 0, is_sealed: false, used: now };
-    let arena =
-        Arc::new(Arena { id, owner, call: Arc::clone(call), made: now, groups: groups.into() });
+    let status =
+        Status { parked: None, added: 0, freed: 0, visits: 0, is_sealed: false, used: now };
+    let (status, ropes) = (status.into(), Ropes::new(call).into());
+    let arena = Arc::new(Arena { id, owner, call: Arc::clone(call), made: now, status, ropes });
     lock(&ARENAS).insert(id, Arc::clone(&arena));
     OPEN.with_borrow_mut(|open| {
         open.retain(|own| own.upgrade().is_some_and(|own| is_open(&own)));
@@ -179,22 +174,24 @@ fn park_idle() {
     let (all, mut round): (Vec<_>, _) =
         (lock(&ARENAS).values().cloned().collect(), parking::Round::default());
     for arena in all {
-        let Ok(mut groups) = arena.groups.try_lock() else { continue };
-        let is_idle = groups.used.elapsed() > LEAST_IDLE.max(2 * (groups.used - arena.made));
-        if groups.parked.is_some() || groups.visits > 0 || !is_idle {
+        let Ok(mut status) = arena.status.try_lock() else { continue };
+        let is_idle = status.used.elapsed() > LEAST_IDLE.max(2 * (status.used - arena.made));
+        if status.parked.is_some() || status.visits > 0 || !is_idle {
             continue;
         }
         // What cannot be written stays in memory, and is tried again much later.
-        match round.park(&arena.call, &groups.ropes) {
+        let mut ropes = arena.write();
+        match round.park(&mut ropes) {
             Ok(parked) => {
-                (groups.parked, groups.ropes, groups.is_sealed) = (Some(parked), Vec::new(), true)
+                (status.parked, status.is_sealed) = (Some(parked), true);
+                *ropes = Ropes::new(&arena.call);
             }
-            Err(_) => groups.used = Instant::now(),
+            Err(_) => status.used = Instant::now(),
         }
     }
     if round.has_started_a_file() {
         discard(|own| {
-            own.groups
+            own.status
                 .try_lock()
                 .is_ok_and(|own| own.parked.as_ref().is_some_and(Parked::is_expired))
         });
@@ -209,16 +206,16 @@ pub(super) fn discard(is_gone: impl Fn(&Arena) -> bool) {
 }
 
 pub(super) fn free(places: &[Place]) {
-    for run in places.chunk_by(|left, right| left.arena == right.arena) {
+    for run in places.chunk_by(Place::is_beside) {
         let Some(arena) = lock(&ARENAS).get(&run[0].arena).cloned() else { continue };
-        let mut groups = lock(&arena.groups);
+        let mut status = lock(&arena.status);
+        status.freed += run.len() as u32;
+        let is_empty = status.freed == status.added;
         // A group that is in a file stays there, and goes with its arena.
-        let freed: Vec<_> =
-            run.iter().filter_map(|own| groups.ropes.get_mut(own.index)?.take()).collect();
-        groups.live -= run.len();
-        let is_empty = groups.live == 0;
-        groups.is_sealed |= is_empty;
-        drop((groups, freed));
+        let freed =
+            (!is_empty && status.parked.is_none()).then(|| arena.write().take(&indexes(run)));
+        status.is_sealed |= is_empty;
+        drop((status, freed));
         if is_empty {
             lock(&ARENAS).remove(&arena.id);
         }

@@ -8,19 +8,19 @@ use std::sync::{Arc, Mutex, Weak};
 
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
-use udaf::arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
-use udaf::arrow::datatypes::{DataType, Field, Schema, UInt64Type};
-use udaf::engine::{BoundAggregate, ForeignState, error};
+use udaf::arrow::array::RecordBatch;
+use udaf::arrow::datatypes::{Field, Schema};
+use udaf::engine::{BoundAggregate, error};
 use udaf::{Error, Result};
 
-use super::rope::Rope;
+use super::ropes::Ropes;
 use crate::boundary::lock;
 
 /// A file is full after this many rounds, or after fewer if it is large. A running query makes few.
 const MOST_ROUNDS: usize = 4096;
 const LEAST_ROUNDS: usize = 64;
 const MOST_BYTES: u64 = 512 << 20;
-/// Buffers are copied to be written, this many at a time.
+/// Buffers are encoded this many at a time.
 const BATCH_GROUPS: usize = 1024;
 
 struct Current {
@@ -46,7 +46,6 @@ pub(super) struct Parked {
     file: Arc<Mutex<File>>,
     generation: usize,
     start: u64,
-    groups: usize,
 }
 
 fn in_file(cause: std::io::Error) -> Error {
@@ -80,42 +79,19 @@ impl Round {
     }
 
     /// Nothing is using the ropes.
-    pub(super) fn park(
-        &mut self,
-        call: &Arc<BoundAggregate>,
-        ropes: &[Option<Rope>],
-    ) -> Result<Parked> {
-        if ropes.iter().flatten().any(Rope::is_shared) {
-            return Err(error!(
-                Memory,
-                "a window's groups would each take a copy of what they share"
-            ));
-        }
+    pub(super) fn park(&mut self, ropes: &mut Ropes) -> Result<Parked> {
+        let buffers = ropes.flatten()?.ok_or_else(|| {
+            error!(Memory, "a window's groups would each take a copy of what they share")
+        })?;
         let (file, generation) = self.file()?;
         let mut output = lock(&file);
         let start = output.seek(SeekFrom::End(0)).map_err(in_file)?;
-        let fields = [("index", DataType::UInt64), ("buffer", call.buffer_type())];
-        let schema =
-            Arc::new(Schema::new(fields.map(|(name, own)| Field::new(name, own, true)).to_vec()));
+        let field = Field::new("buffer", buffers.bound().buffer_type(), true);
+        let (schema, groups) = (Arc::new(Schema::new(vec![field])), buffers.group_count());
         let mut writer = StreamWriter::try_new(BufWriter::new(&mut *output), &schema)?;
-        let kept: Vec<_> =
-            (0u64..).zip(ropes).filter_map(|(index, rope)| Some((index, rope.as_ref()?))).collect();
-        for batch in kept.chunks(BATCH_GROUPS) {
-            let wholes = batch.iter().map(|(_, rope)| rope.contents().whole(false));
-            let (states, _made): (Vec<_>, Vec<_>) = wholes.collect::<Result<_>>()?;
-            // SAFETY: the states are of this call's function, and are only read.
-            let buffers = unsafe {
-                if states.iter().any(|own| own.is_empty()) {
-                    return Err(error!(Memory, "a group has no buffer yet"));
-                }
-                ForeignState::to_accumulator(call, &states)?
-            };
-            let indexes: ArrayRef =
-                Arc::new(batch.iter().map(|(index, _)| *index).collect::<UInt64Array>());
-            writer.write(&RecordBatch::try_new(
-                Arc::clone(&schema),
-                vec![indexes, buffers.encode(0..batch.len())?],
-            )?)?;
+        for start in (0..groups).step_by(BATCH_GROUPS) {
+            let encoded = buffers.encode(start..groups.min(start + BATCH_GROUPS))?;
+            writer.write(&RecordBatch::try_new(Arc::clone(&schema), vec![encoded])?)?;
         }
         writer.finish()?;
         writer.flush()?;
@@ -123,7 +99,7 @@ impl Round {
         let bytes = output.stream_position().map_err(in_file)?;
         drop(output);
         lock(&CURRENT).bytes = bytes;
-        Ok(Parked { file, generation, start, groups: ropes.len() })
+        Ok(Parked { file, generation, start })
     }
 }
 
@@ -132,25 +108,14 @@ impl Parked {
         self.generation + 1 < lock(&CURRENT).generation
     }
 
-    pub(super) fn read(
-        &self,
-        call: &Arc<BoundAggregate>,
-        buffer_bytes: usize,
-    ) -> Result<Vec<Option<Rope>>> {
-        let mut ropes: Vec<_> = (0..self.groups).map(|_| None).collect();
-        let mut input = lock(&self.file);
+    pub(super) fn read(&self, call: &Arc<BoundAggregate>) -> Result<Ropes> {
+        let (mut all, mut input) = (call.accumulator(), lock(&self.file));
         input.seek(SeekFrom::Start(self.start)).map_err(in_file)?;
         for batch in StreamReader::try_new(BufReader::new(&mut *input), None)? {
-            let batch = batch?;
-            let buffers = call.accumulator().decode(batch.column(1))?;
-            for (group, &index) in
-                batch.column(0).as_primitive::<UInt64Type>().values().iter().enumerate()
-            {
-                let rope: &Rope = ropes[index as usize].insert(Rope::new(buffer_bytes));
-                // SAFETY: the state is new, and has room for a buffer of this call.
-                unsafe { rope.open().merge_group(&buffers, group)? };
-            }
+            let buffers = all.decode(batch?.column(0))?;
+            let groups = (all.group_count() as u32..).take(buffers.group_count());
+            all.absorb(buffers, &groups.collect::<Vec<_>>())?;
         }
-        Ok(ropes)
+        Ok(Ropes::of(all))
     }
 }
