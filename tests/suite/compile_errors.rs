@@ -2,5 +2,5 @@
 
 #[test]
 fn each_mistake_has_its_message() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+    trybuild::TestCases::new().compile_fail("ui/*.rs");
 }
