@@ -1,17 +1,20 @@
-"""What udaf costs to compile: from cold, and for each aggregate in a crate."""
+"""What udaf costs to compile, from empty target folders. The checkouts take turns at each step."""
 
+import argparse
 import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from shutil import copy
 from statistics import median
 
 ROOT = Path(__file__).parents[1]
-COUNT = 50
-ROUNDS = 5
-MANIFEST = f"""
+COUNT = 21
+ROUNDS = 3
+MANIFEST = """
 [package]
 name = "many"
 edition = "2024"
@@ -43,16 +46,16 @@ impl NAME {
 """
 
 
-def cargo(folder: Path, target: Path, command: str, incremental: bool = False) -> float:
-    settings = {"CARGO_TARGET_DIR": str(target), "CARGO_INCREMENTAL": str(int(incremental))}
+def timed(folder: Path, *command: str | Path) -> float:
+    settings = {name: own for name, own in os.environ.items() if name != "CARGO_TARGET_DIR"}
     start = time.perf_counter()
-    subprocess.run(
-        ["cargo", "-q", *command.split()], cwd=folder, env=os.environ | settings, check=True
-    )
+    done = subprocess.run(command, cwd=folder, env=settings, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
     return time.perf_counter() - start
 
 
-def after_edit(crate: Path, count: int, command: str, incremental: bool = False) -> float:
+def after_edit(crate: Path, count: int) -> float:
     """The median time after a change to one `reduce`, in a crate that registers them all."""
     names = [f"Mean{index}" for index in range(count)]
     calls = "".join(f".with::<{name}>()?" for name in names)
@@ -62,25 +65,46 @@ def after_edit(crate: Path, count: int, command: str, incremental: bool = False)
     for edit in range(ROUNDS + 1):
         edited = source.replace("NUMBER", str(edit), 1).replace("NUMBER", "2")
         (crate / "src/lib.rs").write_text("use udaf::prelude::*;" + edited)
-        times.append(cargo(crate, crate / "target", command, incremental))
+        times.append(timed(crate, "cargo", "build", "--release"))
     return median(times[1:])
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        crate = Path(folder)
-        cargo(ROOT, crate, "fetch")
-        cold = cargo(ROOT, crate / "cold", "build --example employee_avg", incremental=True)
-        print(f"cold build of the first example: {cold:.0f} s", flush=True)
+def steps(checkout: Path, folder: Path) -> Iterator[tuple[str, float]]:
+    udaf, crate, many = folder / "bin/udaf", folder / "first", folder / "many"
+    (many / "src").mkdir(parents=True)
+    timed(checkout, "cargo", "fetch")
+    example = ["cargo", "run", "--example", "employee_avg", "--target-dir"]
+    yield "the first example", timed(checkout, *example, folder / "example")
 
-        (crate / "src").mkdir()
-        (crate / "Cargo.toml").write_text(MANIFEST)
-        copy(ROOT / "Cargo.lock", crate)
-        check = after_edit(crate, COUNT, "check", incremental=True)
-        print(f"incremental check of {COUNT} aggregates: {check:.2f} s", flush=True)
-        for command in ["check", "build", "build --release"]:
-            many, one = (after_edit(crate, count, command) for count in (COUNT, 1))
-            print(f"{command}, one more aggregate: {(many - one) / (COUNT - 1):.3f} s", flush=True)
+    install = ["cargo", "install", "--locked", "--path", "udaf-cli", "--target-dir"]
+    yield "cargo install", timed(checkout, *install, folder / "install", "--root", folder)
+    made = timed(folder, udaf, "new", crate.name)
+    yield "udaf new, and the first wheel", made + timed(crate, udaf, "build", "python")
+    with (crate / "src/lib.rs").open("a") as source:
+        source.write("// An edit.\n")
+    yield "a wheel after an edit", timed(crate, udaf, "build", "python")
+
+    (many / "Cargo.toml").write_text(MANIFEST.format(ROOT=checkout))
+    copy(checkout / "Cargo.lock", many)
+    yield "one more aggregate", (after_edit(many, COUNT) - after_edit(many, 1)) / (COUNT - 1)
+
+    for engine in ["sqlite", "duckdb", "spark", "postgres"] if checkout == ROOT else []:
+        yield f"then {engine}", timed(crate, udaf, "build", engine)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("others", nargs="*", type=Path, metavar="CHECKOUT", help="another version")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build here, and leave it")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (options.keep or Path(temporary)).resolve()
+        checkouts = [ROOT, *(own.resolve() for own in options.others)]
+        own, *others = [steps(each, folder / str(at)) for at, each in enumerate(checkouts)]
+        for step, seconds in own:
+            beside = [theirs for other in others for _, theirs in islice(other, 1)]
+            ratios = "".join(f"  {seconds / theirs:.2f} of {theirs:.2f} s" for theirs in beside)
+            print(f"{step:<30} {seconds:7.2f} s{ratios}", flush=True)
 
 
 if __name__ == "__main__":
