@@ -79,10 +79,6 @@ impl Engine {
         Ok(self.0.aggregate(name).map_err(raise)?.doc().to_owned())
     }
 
-    fn is_overloaded(&self, name: &str) -> PyResult<bool> {
-        Ok(self.0.aggregate(name).map_err(raise)?.is_overloaded())
-    }
-
     fn takes_states(&self, name: &str) -> PyResult<bool> {
         Ok(self.0.aggregate(name).map_err(raise)?.form().takes_states())
     }

@@ -52,7 +52,7 @@ def parameters(name: str, overload: OverloadSummary, column: str) -> str:
     elif overload.takes_row:
         arguments, rest = arguments[:1], f"*others: {column}"
     if engine.takes_states(name):
-        arguments, rest = ["state"], "*types: Any" if engine.is_overloaded(name) else None
+        arguments, rest = ["state"], "*types: Any" if max(overload.argument_counts) > 1 else None
     for own in arguments:
         taken.append(safe(own))
     columns = [*(f"{own}: {column}" for own in taken), *(["/"] if taken else [])]
@@ -70,6 +70,7 @@ def function(name: str) -> str:
         f"@overload\ndef {name}({parameters(name, overload, column)}) -> {result}"
         for column, result in [("str", "Call"), ("_E | str", "_E")]
         for overload in engine.overloads(name)
+        if overload.argument_counts
     )
     first, *others = heads
     return "\n".join([definition(first, describe(name)), *(f"{head}: ..." for head in others)])
