@@ -1,7 +1,7 @@
 //! The parameter lists that DuckDB is given. It fixes a result's type before it sees any argument.
 //!
 //! So an `Any` that the result's type depends on becomes one overload for each type, with the
-//! result that the runtime would give. Any other stays open, as DuckDB's `ANY`, and is settled at
+//! result that the runtime would give. Any other stays open, as DuckDB's `ANY`, and is resolved at
 //! the first row.
 
 use std::collections::{BTreeSet, HashSet};
@@ -89,7 +89,7 @@ pub(crate) fn of_aggregate(function: &AggregateFunction) -> Result<Vec<DeclaredO
                     common_types(variable)
                 }
             };
-            lists.extend(settled(&list, &variables, choices));
+            lists.extend(resolved(&list, &variables, choices));
         }
     }
     // An aggregate of no arguments takes a stand-in, so a true overload of one argument wins.
@@ -113,7 +113,7 @@ pub(crate) fn of_scalar(function: &ScalarFunction) -> Result<Vec<DeclaredOverloa
     let wide = function.argument_lists().filter_map(|fields| wider(&list(fields)));
     let lists = function.argument_lists().map(list).chain(wide).flat_map(|list| {
         let variables = variables_of(&list);
-        settled(&list, &variables, |variable| match is_alone(&list, variable) {
+        resolved(&list, &variables, |variable| match is_alone(&list, variable) {
             true => every_type(variable, variables.len(), may_be_open(&list, variable)),
             false => common_types(variable),
         })
@@ -234,7 +234,7 @@ fn common_types(variable: &DataType) -> Vec<Choice> {
 
 /// One for each type, so that DuckDB casts nothing. With `or_any`, the rest arrive as they are.
 ///
-/// `variables` is how many of its list are settled.
+/// `variables` is how many of its list are resolved.
 fn every_type(variable: &DataType, variables: usize, or_any: bool) -> Vec<Choice> {
     use DataType::*;
     let mut choices = common_types(variable);
@@ -285,7 +285,7 @@ fn variables_of(list: &[Parameter]) -> Vec<DataType> {
 }
 
 /// One list for each choice of types.
-fn settled(
+fn resolved(
     list: &[Parameter],
     variables: &[DataType],
     choices: impl Fn(&DataType) -> Vec<Choice>,

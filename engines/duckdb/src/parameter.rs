@@ -113,17 +113,17 @@ impl Parameter {
 
 /// Columns of these types. An `ENUM` stands for `ANY`: no overload of a fixed type takes one.
 pub(crate) fn stand_ins(parameters: &[Parameter]) -> Vec<Operand> {
-    fn settled(own: &DataType) -> DataType {
+    fn resolved(own: &DataType) -> DataType {
         match children(own) {
             _ if !has_variables(own) => own.clone(),
             [] if own.is_decimal() => USUAL_DECIMAL,
             [] => enum_type(DataType::Utf8),
             _ => {
-                map_children(own, |child| child.clone().with_data_type(settled(child.data_type())))
+                map_children(own, |child| child.clone().with_data_type(resolved(child.data_type())))
             }
         }
     }
-    parameters.iter().map(|own| Operand::column(&own.name, settled(&own.data_type))).collect()
+    parameters.iter().map(|own| Operand::column(&own.name, resolved(&own.data_type))).collect()
 }
 
 /// The columns that DuckDB has passed. The type of an `ANY` is known only now.

@@ -58,12 +58,12 @@ impl Parameter {
             return stored;
         }
         let only_decimals = self.declared.iter().all(DataType::is_decimal);
-        let settled = self.declared.iter().filter(|own| !has_variables(own));
+        let fixed = self.declared.iter().filter(|own| !has_variables(own));
         // JSON's own types, for an array of anything.
         let arrays = [DataType::Int64, DataType::Float64, DataType::Utf8]
             .map(|own| DataType::new_list(own, true));
         let arrays = arrays.iter().filter(|own| self.declared.iter().any(|to| widens_to(own, to)));
-        let mut others = settled.chain(only_decimals.then_some(&USUAL_DECIMAL)).chain(arrays);
+        let mut others = fixed.chain(only_decimals.then_some(&USUAL_DECIMAL)).chain(arrays);
         others.find(|other| read(value, other).is_some()).cloned().unwrap_or(stored)
     }
 

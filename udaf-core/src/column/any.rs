@@ -1,4 +1,4 @@
-//! Column types that are settled when a query is planned.
+//! Column types that are chosen when a query is planned.
 
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};

@@ -32,36 +32,36 @@ use crate::{Result, passed_by_value};
 /// Values compare and hash as `Any`'s do, several times as fast. Give an aggregate that is generic
 /// over them to [`specialized`](crate::AggregateFunction::specialized).
 #[derive(Clone, Debug)]
-pub struct AnyAs<T: Storage, const N: u8 = 0>(T::Held);
+pub struct AnyAs<T: Storage, const N: u8 = 0>(T::InBuffer);
 
 /// How the values of a family of types are held.
 pub trait Storage: Column + Clone + Debug {
-    type Held: Clone + Debug + Ord + Hash + Send + Sync;
+    type InBuffer: Clone + Debug + Ord + Hash + Send + Sync;
     type Source;
     const FAMILY: Family;
 
     fn source(array: &ArrayRef) -> Result<Self::Source>;
 
-    fn get(source: &Self::Source, row: usize) -> Self::Held;
+    fn get(source: &Self::Source, row: usize) -> Self::InBuffer;
 
     #[inline(always)]
-    fn get_into(source: &Self::Source, row: usize, target: &mut Self::Held) {
+    fn get_into(source: &Self::Source, row: usize, target: &mut Self::InBuffer) {
         *target = Self::get(source, row);
     }
 
-    fn put(value: &Self::Held, writer: &mut Self::Writer) -> Result<()>;
+    fn put(value: &Self::InBuffer, writer: &mut Self::Writer) -> Result<()>;
 
     fn finish(writer: Self::Writer, to: &DataType, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         Self::into_array(writer, to, nulls)
     }
 
-    fn heap_bytes(_: &Self::Held) -> usize {
+    fn heap_bytes(_: &Self::InBuffer) -> usize {
         0
     }
 }
 
 impl Storage for i64 {
-    type Held = Self;
+    type InBuffer = Self;
     type Source = ScalarBuffer<i64>;
     const FAMILY: Family = Family::Longs;
 
@@ -94,7 +94,7 @@ impl Storage for i64 {
 pub struct Float(f64);
 
 impl Storage for f64 {
-    type Held = Float;
+    type InBuffer = Float;
     type Source = ScalarBuffer<f64>;
     const FAMILY: Family = Family::Floats;
 
@@ -114,7 +114,7 @@ impl Storage for f64 {
 }
 
 impl Storage for i128 {
-    type Held = Self;
+    type InBuffer = Self;
     type Source = ScalarBuffer<i128>;
     const FAMILY: Family = Family::Decimals;
 
@@ -142,7 +142,7 @@ impl Storage for i128 {
 }
 
 impl Storage for String {
-    type Held = CompactString;
+    type InBuffer = CompactString;
     type Source = Strings;
     const FAMILY: Family = Family::Strings;
 

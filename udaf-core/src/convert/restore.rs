@@ -22,7 +22,7 @@ pub(crate) fn zone_of(own: &DataType) -> Option<&Arc<str>> {
 impl Variables {
     /// A declared result as its caller gets it. `zone` is for instants that no variable brings.
     pub(crate) fn restored(&self, declared: &Field, zone: Option<&Arc<str>>) -> Field {
-        let own = match (self.settled(declared.data_type()), declared.data_type()) {
+        let own = match (self.assigned(declared.data_type()), declared.data_type()) {
             (Some((widened, given)), _) => as_given(widened, given),
             (None, DataType::Timestamp(unit, Some(own))) => {
                 DataType::Timestamp(*unit, Some(Arc::clone(zone.unwrap_or(own))))

@@ -58,17 +58,17 @@ fn over_arrays(inner: AggregateFunction) -> Overload {
         ..own.clone()
     };
     let overload = Overload::clone(&inner.overloads[0]);
-    let kernel = move |settled: &Signature, constants: &[ArrayRef]| {
-        if settled.input.is_empty() {
+    let kernel = move |resolved: &Signature, constants: &[ArrayRef]| {
+        if resolved.input.is_empty() {
             return Err(error!(Plan, "an aggregate of no arguments has no elements to go over"));
         }
-        let elements = settled.input.iter().map(|array| {
+        let elements = resolved.input.iter().map(|array| {
             Field::new(array.name(), children(array.data_type())[0].data_type().clone(), true)
         });
         Ok(ErasedKernel::new(Each {
-            inner: inner.bind_settled(&elements.collect(), constants)?,
-            buffer: settled.buffer.clone(),
-            output: settled.output.data_type().clone(),
+            inner: inner.bind_resolved(&elements.collect(), constants)?,
+            buffer: resolved.buffer.clone(),
+            output: resolved.output.data_type().clone(),
         }))
     };
     Overload {

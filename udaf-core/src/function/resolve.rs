@@ -45,7 +45,7 @@ impl AggregateFunction {
     }
 
     /// The call over columns of these types, for a function that is built around this one.
-    pub(in crate::function) fn bind_settled(
+    pub(in crate::function) fn bind_resolved(
         &self,
         arguments: &Fields,
         constants: &[ArrayRef],
@@ -132,15 +132,15 @@ impl AggregateFunction {
 
 /// An argument keeps its variable if it is never read, so that its column is never converted; and
 /// if it is confined to a family, whose reader takes only the widened type.
-fn kernel_input(settled: &Signature, declared: &Signature) -> Fields {
+fn kernel_input(resolved: &Signature, declared: &Signature) -> Fields {
     fn is_kept(declared: &DataType) -> bool {
         matches!(
             TypeVariable::of(declared),
             Some(TypeVariable::Unread | TypeVariable::Confined(..))
         ) || children(declared).iter().any(|own| is_kept(own.data_type()))
     }
-    let (settled, declared) = (settled.kernel_input(), declared.kernel_input());
-    let pairs = settled.iter().zip(&declared);
+    let (resolved, declared) = (resolved.kernel_input(), declared.kernel_input());
+    let pairs = resolved.iter().zip(&declared);
     pairs
         .map(|(own, open)| Arc::clone(if is_kept(open.data_type()) { open } else { own }))
         .collect()

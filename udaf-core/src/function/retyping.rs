@@ -27,8 +27,8 @@ fn has_near_types(own: &DataType) -> bool {
 
 impl AggregateFunction {
     pub(super) fn needs_retyping(&self, found: &Match<'_>) -> bool {
-        let is_open = |(declared, settled): (&Arc<Field>, &Arc<Field>)| {
-            has_variables(declared.data_type()) && has_near_types(settled.data_type())
+        let is_open = |(declared, resolved): (&Arc<Field>, &Arc<Field>)| {
+            has_variables(declared.data_type()) && has_near_types(resolved.data_type())
         };
         let is_labelled = found.operand_types().any(|own| label_type(own).is_some());
         found.variables.lacks_scale
@@ -70,7 +70,7 @@ impl AggregateFunction {
         let mut variables = declared.input.iter().flat_map(|own| variables_in(own.data_type()));
         let follows_rows = variables.all(|variable| {
             let is_numeric =
-                found.variables.settled(variable).is_some_and(|(_, given)| holds(given, &NUMERIC));
+                found.variables.assigned(variable).is_some_and(|(_, given)| holds(given, &NUMERIC));
             !is_numeric || can_retype(declared, variable)
         });
         let output = self.outward(found).output;

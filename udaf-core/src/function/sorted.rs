@@ -23,14 +23,14 @@ impl Overload {
         let inward = Signature { ordered: true, ..self.signature.clone() };
         let unsorted = Arc::new(Self { signature: inward, ..self.clone() });
         let inner = AggregateFunction::of_overloads(vec![Arc::clone(&unsorted)]);
-        let kernel = move |settled: &Signature, constants: &[ArrayRef]| {
-            let key = names::find("argument", &by, &names::of_fields(&settled.input))?;
-            let row = element_fields(&settled.buffer[0])?;
+        let kernel = move |resolved: &Signature, constants: &[ArrayRef]| {
+            let key = names::find("argument", &by, &names::of_fields(&resolved.input))?;
+            let row = element_fields(&resolved.buffer[0])?;
             Ok(ErasedKernel::new(Sorted {
-                inner: inner.bind_settled(row, constants)?,
+                inner: inner.bind_resolved(row, constants)?,
                 format: RowFormat::new(row, key)?,
-                takes_row: settled.takes_row,
-                buffer: settled.buffer.clone(),
+                takes_row: resolved.takes_row,
+                buffer: resolved.buffer.clone(),
             }))
         };
         Self {

@@ -33,11 +33,11 @@ impl AggregateFunction {
         self
     }
 
-    /// What runs a call of `chosen`, whose types are settled in `settled`.
+    /// What runs a call of `chosen`, whose types are those of `resolved`.
     pub(super) fn specialization<'a>(
         &'a self,
         chosen: &'a Overload,
-        settled: &Signature,
+        resolved: &Signature,
         arguments: &[Operand],
     ) -> &'a Overload {
         let is_open = chosen.signature.input.iter().any(|field| has_variables(field.data_type()));
@@ -45,13 +45,13 @@ impl AggregateFunction {
         let has_values =
             self.form.takes_states() || arguments.iter().all(|own| !own.data_type.is_null());
         let columns =
-            settled.input.iter().map(|field| Operand::column("", field.data_type().clone()));
+            resolved.input.iter().map(|field| Operand::column("", field.data_type().clone()));
         let columns: Vec<Operand> = columns.collect();
         let fits = |special: &&Arc<Overload>| {
             let mut variables = Variables::default();
             match_arguments(&special.signature.input, &columns, &mut variables).is_ok()
-                && Signature { doc: settled.doc.clone(), ..special.signature.resolve(&variables) }
-                    == *settled
+                && Signature { doc: resolved.doc.clone(), ..special.signature.resolve(&variables) }
+                    == *resolved
         };
         // `AnyAs` compares strings by their bytes.
         let may_serve = is_open && has_values && Collation::current().is_none();
@@ -63,7 +63,7 @@ impl AggregateFunction {
     pub(super) fn bind_over_distinct(
         &self,
         operands: &[Operand],
-        settled: &Signature,
+        resolved: &Signature,
     ) -> Option<Arc<BoundAggregate>> {
         let bound = self
             .over_distinct
@@ -71,9 +71,9 @@ impl AggregateFunction {
             .filter(|_| self.form == Form::Plain)?
             .bind(operands)
             .ok()?;
-        let (own, other) = (&settled.output, &bound.signature().output);
+        let (own, other) = (&resolved.output, &bound.signature().output);
         let is_alike =
             own.data_type() == other.data_type() && own.is_nullable() >= other.is_nullable();
-        (is_alike && !settled.ordered).then_some(bound)
+        (is_alike && !resolved.ordered).then_some(bound)
     }
 }

@@ -87,18 +87,18 @@ impl Inputs {
 }
 
 /// The types to generate. An argument of any type is tried as an integer and as a string.
-pub(super) fn settled_types(signature: &Signature) -> Vec<Fields> {
+pub(super) fn resolved_types(signature: &Signature) -> Vec<Fields> {
     let is_open = signature.input.iter().any(|field| has_variables(field.data_type()));
-    let fields = |stand_in| signature.input.iter().map(|field| settled(field, stand_in)).collect();
+    let fields = |stand_in| signature.input.iter().map(|field| resolved(field, stand_in)).collect();
     [DataType::Int64, DataType::Utf8].iter().take(1 + usize::from(is_open)).map(fields).collect()
 }
 
-fn settled(field: &Field, stand_in: &DataType) -> Field {
+fn resolved(field: &Field, stand_in: &DataType) -> Field {
     field.clone().with_data_type(match field.data_type() {
         declared if !has_variables(declared) => declared.clone(),
         declared if *declared == ANY_DECIMAL => DataType::Decimal128(DECIMAL_DIGITS, 2),
         declared if children(declared).is_empty() => stand_in.clone(),
-        declared => map_children(declared, |child| settled(child, stand_in)),
+        declared => map_children(declared, |child| resolved(child, stand_in)),
     })
 }
 

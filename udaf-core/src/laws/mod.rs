@@ -251,7 +251,7 @@ impl Laws {
             let arguments = self.hints.for_given(subject.signature(), &inputs.fields)?;
             return Ok(vec![(subject, inputs, arguments)]);
         }
-        let types = signatures.into_iter().flat_map(inputs::settled_types).collect();
+        let types = signatures.into_iter().flat_map(inputs::resolved_types).collect();
         let generated = |(fields, arguments): (Fields, Arguments)| {
             let inputs = Inputs::generated(&fields, &arguments, self.extremes);
             Ok((self.subject(&fields, constants)?, inputs, arguments))

@@ -147,13 +147,13 @@ impl StateOrigin {
         }
         for variable in declared.input.iter().flat_map(|own| variables_in(own.data_type())) {
             let [theirs, ours] =
-                [&self.variables, variables].map(|own| Some(own.settled(variable)?.0));
+                [&self.variables, variables].map(|own| Some(own.assigned(variable)?.0));
             let is_moot = theirs.is_none() || theirs == ours;
             if !is_moot && !can_retype(declared, variable) {
                 return None;
             }
         }
-        let scale = |own: &Variables| match own.settled(&ANY_DECIMAL) {
+        let scale = |own: &Variables| match own.assigned(&ANY_DECIMAL) {
             Some((Decimal128(_, scale), _)) => *scale,
             _ => 0,
         };

@@ -107,7 +107,7 @@ pub fn is_unread(data_type: &DataType) -> bool {
     TypeVariable::of(data_type) == Some(TypeVariable::Unread)
 }
 
-/// Whether the type is, or holds, one that is only settled when a query is planned.
+/// Whether the type is, or holds, one that is known only when a query is planned.
 pub fn has_variables(data_type: &DataType) -> bool {
     TypeVariable::of(data_type).is_some()
         || children(data_type).iter().any(|child| has_variables(child.data_type()))
@@ -125,7 +125,7 @@ pub fn variables_in(own: &DataType) -> Vec<&DataType> {
 #[derive(Clone, Default)]
 pub(crate) struct Variables {
     /// Each variable, the widened type that it stands for, and that type as it was given.
-    settled: Vec<[DataType; 3]>,
+    assigned: Vec<[DataType; 3]>,
     /// Whether a number may be passed as a narrower one, with a check of its range.
     pub(crate) may_narrow: bool,
     /// Whether a variable stands only for types that every engine has, and that sort by their bytes.
@@ -140,29 +140,29 @@ impl Variables {
         Self { may_narrow: true, ..Self::default() }
     }
 
-    /// Settles a variable. False if it already stands for another type.
-    pub(crate) fn settle(
+    /// Gives a variable its type. False if it already stands for another type.
+    pub(crate) fn assign(
         &mut self,
         variable: &DataType,
         actual: DataType,
         given: &DataType,
     ) -> bool {
-        if let Some((earlier, _)) = self.settled(variable) {
+        if let Some((earlier, _)) = self.assigned(variable) {
             return *earlier == actual;
         }
-        self.settled.push([variable.clone(), actual, given.clone()]);
+        self.assigned.push([variable.clone(), actual, given.clone()]);
         true
     }
 
     /// The widened type that a variable stands for, and that type as it was given.
-    pub(crate) fn settled(&self, variable: &DataType) -> Option<(&DataType, &DataType)> {
-        let found = self.settled.iter().find(|[known, ..]| known == variable);
+    pub(crate) fn assigned(&self, variable: &DataType) -> Option<(&DataType, &DataType)> {
+        let found = self.assigned.iter().find(|[known, ..]| known == variable);
         found.map(|[_, actual, given]| (actual, given))
     }
 
     pub(crate) fn resolve(&self, field: &Field) -> Field {
         let declared = field.data_type();
-        let resolved = match self.settled(declared) {
+        let resolved = match self.assigned(declared) {
             Some((actual, _)) => actual.clone(),
             None if has_variables(declared) => map_children(declared, |child| self.resolve(child)),
             None => return field.clone(),

@@ -68,7 +68,7 @@ pub fn match_fields(from: &Fields, to: &Fields) -> Option<Vec<Option<usize>>> {
 }
 
 impl Variables {
-    /// What it costs to pass `from` as `to`, settling the variables in `to`.
+    /// What it costs to pass `from` as `to`, assigning the variables in `to`.
     pub(crate) fn cost(&mut self, from: &DataType, to: &DataType) -> Option<u64> {
         match (from, to) {
             (Dictionary(_, values), _) => self.cost(values, to),
@@ -84,14 +84,14 @@ impl Variables {
                     );
                 }
                 let fits = (is_value_type(&actual) && variable.admits(&actual))
-                    & self.settle(to, actual, from);
+                    & self.assign(to, actual, from);
                 (fits || is_unread(to)).then_some(TO_VARIABLE)
             }
             _ if *from == *NUMERIC => match to {
                 _ if from == to => Some(0),
                 _ if *to == ANY_DECIMAL => {
                     self.lacks_scale = true;
-                    self.settle(to, USUAL_DECIMAL, from).then_some(TO_DECIMAL)
+                    self.assign(to, USUAL_DECIMAL, from).then_some(TO_DECIMAL)
                 }
                 Decimal128(_, scale) => Some(TO_DECIMAL + WIDER * (39 - *scale as i64) as u64),
                 _ if to.is_floating() => Some(TO_FLOAT + u64::from(*to != Float64)),
@@ -106,7 +106,7 @@ impl Variables {
                 let scale = decimal_shape(from)
                     .map(|(_, scale)| scale)
                     .or((from.is_integer() || from.is_null()).then_some(0))?;
-                self.settle(to, Decimal128(DECIMAL_DIGITS, scale), from).then_some(TO_DECIMAL)
+                self.assign(to, Decimal128(DECIMAL_DIGITS, scale), from).then_some(TO_DECIMAL)
             }
             (Null, _) => {
                 children(to)

@@ -85,7 +85,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// No piece can still arrive ahead of one whose order is at most this.
-    fn settled_order(&self) -> usize {
+    fn last_complete_order(&self) -> usize {
         lock(&self.completed).next
     }
 
@@ -174,7 +174,7 @@ impl<'a> Exchange<'a> {
     fn compact(&self, partition: &mut Partition) -> Result<()> {
         let before = partition.bytes;
         let pieces: Vec<Piece> = self
-            .release(partition, self.settled_order())
+            .release(partition, self.last_complete_order())
             .into_iter()
             .map(|waiting| waiting.piece)
             .collect();
@@ -210,7 +210,7 @@ impl<'a> Exchange<'a> {
     }
 
     fn spill(&self, part: usize, partition: &mut Partition) -> Result<()> {
-        let settled = self.settled_order();
+        let complete = self.last_complete_order();
         let mut waiting = self.release(partition, usize::MAX).into_iter().peekable();
         partition.compacted_bytes = 0;
         while let Some(Waiting { order, mut bytes, piece }) = waiting.next() {
@@ -222,7 +222,7 @@ impl<'a> Exchange<'a> {
                 .filter(|(written, _)| *written > order)
                 .map(|(written, _)| written - 1)
                 .min();
-            let last_order = settled.max(order).min(before_written.unwrap_or(usize::MAX));
+            let last_order = complete.max(order).min(before_written.unwrap_or(usize::MAX));
             let mut neighbours = vec![piece];
             while let Some(next) = waiting.next_if(|next| {
                 next.order <= last_order

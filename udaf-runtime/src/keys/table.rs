@@ -118,9 +118,9 @@ impl KeyTable {
             match self {
                 Self::Packed { layout, words, table } => {
                     // While new keys come, looking up first would be wasted.
-                    let is_settled = std::mem::replace(&mut groups, new.next) == new.next;
+                    let had_no_new_keys = std::mem::replace(&mut groups, new.next) == new.next;
                     if let PackedTable::Direct(direct) = table
-                        && is_settled
+                        && had_no_new_keys
                         && layout.look_up(&columns, rows.clone(), direct, ids)
                     {
                         continue;
