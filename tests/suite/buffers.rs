@@ -130,6 +130,11 @@ fn an_accumulator_reduces_moves_and_merges_each_shape() -> Result<()> {
             first.absorb(copy, &[2, 2, 1])?;
             let merged = [sums[0] + sums[2], sums[1] + sums[2], sums[0] + sums[1]];
             assert_eq!(numbers(&first.finish(0..3)?), merged, "{call:?}");
+
+            let mut taken = call.zeros(2)?;
+            first.swap(&[2, 0], &mut taken)?;
+            assert_eq!(numbers(&taken.finish(0..2)?), [merged[2], merged[0]], "{call:?}");
+            assert_eq!(numbers(&first.finish(0..3)?), [0, merged[1], 0], "{call:?}");
         }
         Ok(())
     })
