@@ -21,13 +21,12 @@ has_postgres() {
         { [ -n "${LIBCLANG_PATH:-}" ] || [ "$(uname)" = Darwin ] || /sbin/ldconfig -p | grep -q libclang; }
 }
 
-# Builds the example's extension and installs its wheel. The argument may be `--release`.
+# Builds the example's extension and installs its wheel.
 build_example() {
     cargo build --quiet -p udaf-cli
-    debug=$([ $# -gt 0 ] || echo --debug)
-    EXAMPLE_EXTENSION=$(cd engines/example && "$target/debug/udaf" build duckdb $debug)
+    EXAMPLE_EXTENSION=$(cd engines/example && "$target/debug/udaf" build duckdb --debug)
     export EXAMPLE_EXTENSION
-    wheel=$(cd engines/example && "$target/debug/udaf" build python $debug)
+    wheel=$(cd engines/example && "$target/debug/udaf" build python --debug)
     pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$wheel"
 }
 

@@ -1,4 +1,4 @@
-"""The other engines, each in a process of its own. They take the requests of `main.rs`."""
+"""The other engines, each in a process of its own. They take the requests of `runtime.rs`."""
 
 import json
 import os
@@ -22,6 +22,7 @@ QUERIES = {
     "q10": ("id1, id2, id3, id4, id5, id6", "sum(v3), count(*)"),
     "median": ("id6", "median(v3)"),
 }
+STORED = "CREATE OR REPLACE TABLE answer AS {sql}"
 
 
 def sql(query: str, table: str) -> str:
@@ -36,23 +37,11 @@ class DuckDb:
         self.connection = duckdb.connect()
 
     def load(self, rows: pa.Table) -> None:
-        def column(field: pa.Field) -> str:
-            if not pa.types.is_dictionary(field.type):
-                return str(field.name)
-            self.connection.execute(
-                f"CREATE TYPE {field.name}_enum AS ENUM (SELECT DISTINCT {field.name} FROM given)"
-            )
-            return f"{field.name}::{field.name}_enum AS {field.name}"
-
-        self.connection.register("given", rows)
-        self.connection.execute(
-            f"CREATE TABLE t AS SELECT {', '.join(map(column, rows.schema))} FROM given"
-        )
-        self.connection.unregister("given")
+        self.connection.from_arrow(rows).create("t")
 
     def run(self, query: str, source: str | None) -> Any:
         table = f"'{source}'" if source else "t"
-        self.connection.execute(f"CREATE OR REPLACE TABLE answer AS {sql(query, table)}")
+        self.connection.execute(STORED.format(sql=sql(query, table)))
 
 
 class DataFusion:
@@ -138,12 +127,8 @@ def serve(name: str) -> None:
             result = engine.load(pa.ipc.open_file(pa.OSFile(request["load"][0])).read_all())
             pa.default_memory_pool().release_unused()
         elif "sql" in request and isinstance(engine, DuckDb):
-            engine.connection.execute(f"CREATE OR REPLACE TABLE answer AS {request['sql']}")
-            result = None
-        elif "sql" in request:
-            import chdb
-
-            result = chdb.query(request["sql"], "Arrow")
+            form = "COPY ({sql}) TO '{output}'" if request.get("output") else STORED
+            result = engine.connection.execute(form.format(**request))
         else:
             result = engine.run(request["query"], request.get("source"))
         seconds = time.perf_counter() - start

@@ -1,14 +1,14 @@
-//! The benchmark's aggregates, written the plain way: they take `i64` from 32-bit columns.
+//! Aggregates of numbers. Those of integers take `i64`, even from 32-bit columns.
 
 use udaf::prelude::*;
 
 #[derive(Udaf, Clone, Default)]
-pub struct Count {
+pub(crate) struct Rows {
     rows: i64,
 }
 
 #[udaf::aggregate]
-impl Count {
+impl Rows {
     #[reduce]
     fn add(&mut self) {
         self.rows += 1;
@@ -26,7 +26,7 @@ impl Count {
 }
 
 #[derive(Udaf, Clone, Default)]
-pub struct IntegerSum {
+pub(crate) struct IntegerSum {
     sum: i64,
 }
 
@@ -49,30 +49,7 @@ impl IntegerSum {
 }
 
 #[derive(Udaf, Clone, Default)]
-pub struct Sum {
-    sum: f64,
-}
-
-#[udaf::aggregate]
-impl Sum {
-    #[reduce]
-    fn add(&mut self, x: f64) {
-        self.sum += x;
-    }
-
-    #[merge]
-    fn combine(&mut self, other: &Self) {
-        self.sum += other.sum;
-    }
-
-    #[finish]
-    fn result(&self) -> f64 {
-        self.sum
-    }
-}
-
-#[derive(Udaf, Clone, Default)]
-pub struct IntegerMean {
+pub(crate) struct IntegerMean {
     sum: i64,
     count: i64,
 }
@@ -98,7 +75,7 @@ impl IntegerMean {
 }
 
 #[derive(Udaf, Clone, Default)]
-pub struct Mean {
+pub(crate) struct Mean {
     sum: f64,
     count: i64,
 }
@@ -124,12 +101,12 @@ impl Mean {
 }
 
 #[derive(Udaf, Clone, Default)]
-pub struct Median {
+pub(crate) struct Middle {
     values: Vec<f64>,
 }
 
 #[udaf::aggregate]
-impl Median {
+impl Middle {
     #[reduce]
     fn add(&mut self, x: f64) {
         self.values.push(x);
@@ -151,7 +128,7 @@ impl Median {
 }
 
 #[derive(Udaf, Clone, Default)]
-pub struct Deviation {
+pub(crate) struct Deviation {
     count: f64,
     mean: f64,
     squares: f64,
@@ -183,7 +160,7 @@ impl Deviation {
 }
 
 #[derive(Udaf, Clone)]
-pub struct Gap {
+pub(crate) struct Gap {
     most: i64,
     least: i64,
 }
@@ -213,7 +190,7 @@ impl Gap {
 }
 
 #[derive(Udaf, Clone)]
-pub struct TopTwo {
+pub(crate) struct TopTwo {
     first: f64,
     second: f64,
 }
@@ -244,7 +221,7 @@ impl TopTwo {
 }
 
 #[derive(Udaf, Clone, Default)]
-pub struct RSquared {
+pub(crate) struct RSquared {
     /// Of 1, x, y, xx, yy and xy.
     sums: [i64; 6],
 }

@@ -1,0 +1,105 @@
+//! Aggregates of decimals, dates, times and strings.
+
+use udaf::Decimal;
+use udaf::chrono::{NaiveDate, NaiveDateTime};
+use udaf::prelude::*;
+
+#[derive(Udaf, Clone, Default)]
+pub(crate) struct Total(Decimal<2>);
+
+#[udaf::aggregate]
+impl Total {
+    #[reduce]
+    fn add(&mut self, amount: Decimal<2>) {
+        self.0 += amount;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0 += other.0;
+    }
+
+    #[finish]
+    fn result(&self) -> Decimal<2> {
+        self.0
+    }
+}
+
+/// The sum of an expression of some floats.
+macro_rules! sum {
+    ($name:ident of $($column:ident),* => $term:expr) => {
+        #[derive(Udaf, Clone, Default)]
+        pub(crate) struct $name(f64);
+
+        #[udaf::aggregate]
+        impl $name {
+            #[reduce]
+            fn add(&mut self, $($column: f64),*) {
+                self.0 += $term;
+            }
+
+            #[merge]
+            fn combine(&mut self, other: &Self) {
+                self.0 += other.0;
+            }
+
+            #[finish]
+            fn result(&self) -> f64 {
+                self.0
+            }
+        }
+    };
+}
+sum!(FloatSum of x => x);
+sum!(Revenue of price, discount => price * (1.0 - discount));
+sum!(Charge of price, discount, tax => price * (1.0 - discount) * (1.0 + tax));
+
+macro_rules! latest {
+    ($name:ident of $type:ty) => {
+        #[derive(Udaf, Clone, Default)]
+        pub(crate) struct $name(Option<$type>);
+
+        #[udaf::aggregate]
+        impl $name {
+            #[reduce]
+            fn add(&mut self, when: $type) {
+                self.0 = self.0.max(Some(when));
+            }
+
+            #[merge]
+            fn combine(&mut self, other: &Self) {
+                self.0 = self.0.max(other.0);
+            }
+
+            #[finish]
+            fn result(&self) -> Option<$type> {
+                self.0
+            }
+        }
+    };
+}
+latest!(LastDay of NaiveDate);
+latest!(LastTime of NaiveDateTime);
+
+#[derive(Udaf, Clone, Default)]
+pub(crate) struct LeastText(Option<String>);
+
+#[udaf::aggregate]
+impl LeastText {
+    #[reduce]
+    fn add(&mut self, text: &str) {
+        if self.0.as_deref().is_none_or(|least| text < least) {
+            self.0 = Some(text.to_owned());
+        }
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        other.0.iter().for_each(|text| self.add(text));
+    }
+
+    #[finish]
+    fn result(&self) -> Option<String> {
+        self.0.clone()
+    }
+}
