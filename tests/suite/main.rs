@@ -10,6 +10,7 @@ mod column_types;
 mod composing;
 mod conformance;
 mod constants;
+mod conversions;
 mod errors;
 mod exact;
 mod examples;

@@ -11,7 +11,7 @@ use arrow_schema::DataType;
 use super::Column;
 use super::argument::Argument;
 use super::primitive::stored_as;
-use crate::types::{DECIMAL_DIGITS, checked_units, parse_decimal};
+use crate::types::{DECIMAL_DIGITS, checked_units, parse_decimal, units_to_float};
 use crate::value::{FromValue, Value};
 use crate::{Error, Result, error, passed_by_value};
 
@@ -46,7 +46,7 @@ impl<const SCALE: u8> Decimal<SCALE> {
 
     /// The value as a float, rounded.
     pub fn to_f64(self) -> f64 {
-        self.0 as f64 / 10f64.powi(SCALE.into())
+        units_to_float(self.0) / 10f64.powi(SCALE.into())
     }
 }
 

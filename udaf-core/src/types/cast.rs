@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type, IntervalMonthDayNanoType,
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type,
+    IntervalMonthDayNanoType,
 };
 use arrow_array::{ArrayRef, Int64Array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use chrono::TimeDelta;
 
+use super::decimal::units_to_float;
 use super::duration::{of_interval, of_text, ticks_from_duration};
 use crate::Result;
 
@@ -38,6 +40,8 @@ fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
         };
     }
     Some(match (array.data_type(), to) {
+        (DataType::Int16, DataType::Int64) => each!(Int16Type => Int64Type),
+        (DataType::Date32, DataType::Int64) => each!(Date32Type => Int64Type),
         (DataType::Int32, DataType::Int64) => each!(Int32Type => Int64Type),
         (DataType::Int32, DataType::Float64) => each!(Int32Type => Float64Type),
         (DataType::Int64, DataType::Float64) => each!(Int64Type => Float64Type),
@@ -46,6 +50,11 @@ fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
             if digits <= more && scale == same =>
         {
             Arc::new(array.as_primitive::<Decimal128Type>().clone().with_data_type(to.clone()))
+        }
+        (DataType::Decimal128(_, scale), DataType::Float64) => {
+            let (decimals, one) =
+                (array.as_primitive::<Decimal128Type>(), 10f64.powi((*scale).into()));
+            Arc::new(decimals.unary::<_, Float64Type>(|units| units_to_float(units) / one))
         }
         _ => return None,
     })

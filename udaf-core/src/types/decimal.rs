@@ -9,6 +9,17 @@ pub(crate) fn checked_units(units: i128, precision: u8) -> Result<i128> {
     if fits { Ok(units) } else { Err(error!(Data, "a decimal overflows its {precision} digits")) }
 }
 
+/// `units as f64`. That is a call into the compiler's library, and the usual 64 bits need none.
+#[inline]
+pub(crate) fn units_to_float(units: i128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn wide(units: i128) -> f64 {
+        units as f64
+    }
+    i64::try_from(units).map_or_else(|_| wide(units), |narrow| narrow as f64)
+}
+
 /// The units of a decimal in plain notation, if it fits without rounding.
 pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));

@@ -21,7 +21,7 @@ pub use self::cast::cast_exactly;
 pub use self::constants::{
     DECIMAL_DIGITS, DURATION, INSTANT_ZONE, INT128, TIME, TIMESTAMP, USUAL_DECIMAL,
 };
-pub(crate) use self::decimal::checked_units;
+pub(crate) use self::decimal::{checked_units, units_to_float};
 pub use self::decimal::{parse_decimal, without_trailing_zeros};
 pub use self::describe::{schema_tree, type_name};
 pub use self::duration::interval_microseconds;
