@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use rand::prelude::*;
-use udaf::Result;
-use udaf::arrow::array::{ArrayRef, Date32Array, Decimal128Array};
+use udaf::arrow::array::{ArrayRef, AsArray, Date32Array, Decimal128Array};
 use udaf::arrow::compute::cast;
-use udaf::arrow::datatypes::{DataType, TimeUnit};
+use udaf::arrow::datatypes::{DataType, Float32Type, TimeUnit};
 use udaf::chrono::{DateTime, NaiveDate, NaiveDateTime};
+use udaf::engine::Operand;
+use udaf::{Result, ScalarFunction};
 use udaf_core::__runtime::decode;
 
 use crate::support::column;
@@ -58,5 +59,16 @@ fn a_timestamp_of_any_unit_is_chronos_or_is_refused() -> Result<()> {
             assert_eq!(found, expected(ticks).map(|own| vec![own.naive_utc()]));
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_slice_of_numbers_is_lent_from_its_column() -> Result<()> {
+    let lists = column([vec![1.0f32, 2.0], vec![3.0]]);
+    let address = ScalarFunction::new("address", |values: &[f32]| values.as_ptr().addr());
+    let call = address.bind(&[Operand::column("x", lists.data_type().clone())])?;
+    let values = lists.as_list::<i32>().values().as_primitive::<Float32Type>().values();
+    let expected = [0, 2].map(|at| values[at..].as_ptr().addr());
+    assert_eq!(decode::<usize>(&call.evaluate(&[Arc::clone(&lists)], 2)?)?, expected);
     Ok(())
 }

@@ -120,6 +120,13 @@ pub trait Column: Sized + Send + Sync + for<'a> Argument<Passed<'a> = Self, This
         true
     }
 
+    /// The rows where they lie, if the column holds them as this very type.
+    #[doc(hidden)]
+    #[inline]
+    fn lend_range(_reader: &Self::Reader, _rows: Range<usize>) -> Option<&[Self]> {
+        None
+    }
+
     /// Replaces the contents of `target`, keeping its elements' storage.
     #[doc(hidden)]
     fn read_range(

@@ -83,6 +83,11 @@ macro_rules! native {
                 Ok(reader[row])
             }
 
+            #[inline]
+            fn lend_range(reader: &Self::Reader, rows: Range<usize>) -> Option<&[Self]> {
+                Some(&reader[rows])
+            }
+
             fn read_range(reader: &Self::Reader, rows: Range<usize>, target: &mut Vec<Self>) -> Result<()> {
                 reader[rows].clone_into(target);
                 Ok(())

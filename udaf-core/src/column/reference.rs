@@ -1,4 +1,5 @@
-//! Arguments that are references or slices. Each is lent from storage that serves every row.
+//! Arguments that are references or slices. Each is lent from its column, or from storage that serves
+//! every row.
 
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
@@ -62,7 +63,11 @@ impl<T: Column> Argument for &'static [T] {
         row: usize,
         scratch: &'s mut Vec<T>,
     ) -> Result<&'s [T]> {
-        Vec::read_into(cursor, row, scratch)?;
+        let elements = cursor.range(row)?;
+        if let Some(lent) = T::lend_range(&cursor.reader, elements.clone()) {
+            return Ok(lent);
+        }
+        T::read_range(&cursor.reader, elements, scratch)?;
         Ok(scratch)
     }
 }
