@@ -1,7 +1,7 @@
 //! Binding at the first row, for engines that have no planning step.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use arrow_schema::DataType;
 
@@ -19,13 +19,13 @@ type Recent = VecDeque<(Key, Arc<BoundAggregate>)>;
 #[derive(Debug)]
 pub struct CallCache {
     function: AggregateFunction,
-    recent: Mutex<Recent>,
+    recent: RwLock<Recent>,
 }
 
 impl CallCache {
     /// A cache with no calls.
     pub fn new(function: AggregateFunction) -> Self {
-        Self { function, recent: Mutex::default() }
+        Self { function, recent: RwLock::default() }
     }
 
     /// The function.
@@ -73,18 +73,22 @@ impl CallCache {
         fits: impl Fn(&BoundAggregate) -> bool,
         bind: impl FnOnce() -> Result<Arc<BoundAggregate>>,
     ) -> Result<Arc<BoundAggregate>> {
-        let mut recent = self.recent();
-        if let Some((_, call)) = recent.iter().find(|(known, call)| *known == key && fits(call)) {
-            return Ok(Arc::clone(call));
+        let find = |recent: &Recent| {
+            let found = recent.iter().find(|(known, call)| *known == key && fits(call));
+            found.map(|(_, call)| Arc::clone(call))
+        };
+        if let Some(call) = find(&self.recent.read().unwrap_or_else(PoisonError::into_inner)) {
+            return Ok(call);
+        }
+        let mut recent = self.recent.write().unwrap_or_else(PoisonError::into_inner);
+        // Another thread may have bound it since.
+        if let Some(call) = find(&recent) {
+            return Ok(call);
         }
         let call = bind()?;
         recent.truncate(MOST_CALLS_KEPT - 1);
         recent.push_front((key, Arc::clone(&call)));
         Ok(call)
-    }
-
-    fn recent(&self) -> MutexGuard<'_, Recent> {
-        self.recent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
