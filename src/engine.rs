@@ -5,7 +5,7 @@
 //! | list the functions | [`aggregates_with_companions`](crate::Registry::aggregates_with_companions), [`scalars_with_companions`](crate::Registry::scalars_with_companions), [`claim_names`] |
 //! | declare a function ahead of its calls | [`operand_lists`](crate::AggregateFunction::operand_lists) |
 //! | plan a call | [`AggregateFunction::bind`] with [`Operand`]s, or a [`CallCache`] if the engine has no planning step |
-//! | keep many groups, by number | [`Accumulator`] |
+//! | keep many groups, by number | [`Accumulator`], and a [`Backlog`] to speed up sets and maps |
 //! | keep one group | [`Single`] |
 //! | keep a sliding frame | [`Window`] |
 //! | take one row at a time | [`RowAccumulator`], or [`RowBuffer`] to make the batches yourself |

@@ -3,6 +3,7 @@
 mod allocation;
 mod arrow_files;
 mod authoring;
+mod backlog;
 mod batch;
 mod buffers;
 mod closures;

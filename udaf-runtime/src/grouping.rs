@@ -13,6 +13,7 @@ use crate::keys::{Expected, check_key_type};
 use crate::trace::Trace;
 
 const DIRECT_SLOTS: usize = 1 << 20;
+const BACKLOG_BYTES: usize = 8 << 20;
 const MOST_ROWS_GIVEN: usize = 1 << 12;
 const MOST_HEAP_GIVEN: usize = 4 << 20;
 
@@ -42,7 +43,7 @@ impl Grouping {
 
     fn empty_table(shape: &Shape) -> GroupTable {
         let expected = Expected { direct_slots: DIRECT_SLOTS, groups: 0 };
-        GroupTable::new(shape.clone(), expected, Trace::default())
+        GroupTable::new(shape.clone(), expected, Trace::default()).with_backlog(BACKLOG_BYTES)
     }
 
     /// Adds rows. Their number is given because there may be no columns.

@@ -8,7 +8,7 @@ use arrow_array::{UInt32Array, new_empty_array};
 use arrow_schema::DataType;
 use udaf_core::Result;
 use udaf_core::engine::types::cast_exactly;
-use udaf_core::engine::{Accumulator, BoundAggregate, Groups};
+use udaf_core::engine::{Accumulator, Backlog, BoundAggregate, Groups};
 
 use crate::batch::{Batch, Need};
 use crate::keys::{Expected, Grouper};
@@ -134,13 +134,26 @@ pub(crate) struct GroupTable {
     shape: Shape,
     grouper: Grouper,
     accumulators: Vec<Accumulator>,
+    /// One for each accumulator, or none.
+    backlogs: Vec<Backlog>,
     ids: Vec<u32>,
 }
 
 impl GroupTable {
     pub(crate) fn new(shape: Shape, expected: Expected, trace: Trace) -> Self {
         let accumulators = shape.calls.iter().map(|call| call.bound.accumulator()).collect();
-        Self { shape, grouper: Grouper::new(expected, trace), accumulators, ids: Vec::new() }
+        let grouper = Grouper::new(expected, trace);
+        Self { shape, grouper, accumulators, backlogs: Vec::new(), ids: Vec::new() }
+    }
+
+    /// Lets about this many bytes of rows wait, to be reduced in the order of their groups.
+    pub(crate) fn with_backlog(self, bytes: usize) -> Self {
+        let calls = self.accumulators.len();
+        Self { backlogs: (0..calls).map(|_| Backlog::new(bytes / calls)).collect(), ..self }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.backlogs.iter_mut().zip(&mut self.accumulators).try_for_each(|(own, to)| own.flush(to))
     }
 
     pub(crate) fn group_count(&self) -> usize {
@@ -152,7 +165,9 @@ impl GroupTable {
     }
 
     pub(crate) fn memory(&mut self) -> usize {
-        self.key_memory() + self.accumulators.iter_mut().map(Accumulator::memory).sum::<usize>()
+        self.key_memory()
+            + self.backlogs.iter().map(Backlog::memory).sum::<usize>()
+            + self.accumulators.iter_mut().map(Accumulator::memory).sum::<usize>()
     }
 
     /// Whether the last rows jumped among more heap than a cache holds, by a sample of the groups.
@@ -176,6 +191,7 @@ impl GroupTable {
             self.grouper.assign(&self.shape.keys_of(batch), &mut self.ids)?;
             Groups::Each(&self.ids)
         };
+        let mut backlogs = self.backlogs.iter_mut();
         for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {
             let columns: Vec<_> =
                 call.columns.iter().map(|&column| Arc::clone(&batch.columns[column])).collect();
@@ -184,12 +200,19 @@ impl GroupTable {
                 .map(|column| cast_exactly(&batch.columns[column], &DataType::Boolean))
                 .transpose()?;
             accumulator.grow(self.grouper.group_count())?;
-            accumulator.reduce(&columns, groups, filter.as_ref().map(AsArray::as_boolean))?;
+            let filter = filter.as_ref().map(AsArray::as_boolean);
+            match (backlogs.next(), groups) {
+                (Some(backlog), Groups::Each(ids)) => {
+                    backlog.reduce(accumulator, &columns, ids, filter)?
+                }
+                _ => accumulator.reduce(&columns, groups, filter)?,
+            }
         }
         Ok(())
     }
 
     pub(crate) fn add_groups(&mut self, groups: GroupSet) -> Result<()> {
+        self.flush()?;
         self.grouper.assign(&groups.keys, &mut self.ids)?;
         self.accumulators
             .iter_mut()
@@ -214,7 +237,8 @@ impl GroupTable {
         Ok(self.grouper.keys()?.unwrap_or_else(none))
     }
 
-    pub(crate) fn into_groups(self) -> Result<GroupSet> {
+    pub(crate) fn into_groups(mut self) -> Result<GroupSet> {
+        self.flush()?;
         Ok(GroupSet { keys: self.keys()?, accumulators: self.accumulators })
     }
 
@@ -223,6 +247,7 @@ impl GroupTable {
         &mut self,
         work: impl FnOnce(&mut GroupSet) -> Result<T>,
     ) -> Result<T> {
+        self.flush()?;
         let mut groups =
             GroupSet { keys: self.keys()?, accumulators: std::mem::take(&mut self.accumulators) };
         let outcome = work(&mut groups);

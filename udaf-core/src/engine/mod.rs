@@ -1,5 +1,6 @@
 //! What an adapter needs. `udaf::engine` is its front page.
 
+mod backlog;
 pub mod c;
 mod foreign;
 mod gather;
@@ -7,6 +8,7 @@ mod rows;
 mod single;
 mod window;
 
+pub use self::backlog::Backlog;
 pub use self::foreign::ForeignState;
 pub use self::gather::{Cell, RowBuffer};
 pub use self::rows::RowAccumulator;

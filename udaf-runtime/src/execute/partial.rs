@@ -47,7 +47,9 @@ impl<'a> Worker<'a> {
     }
 
     fn empty_table(run: &Run<'_>) -> GroupTable {
-        run.table(usize::MAX, 0)
+        let table = run.table(usize::MAX, 0);
+        // Whether rows wait depends on the size of a heap, which may vary from run to run.
+        if run.settings.reproducible { table } else { table.with_backlog(run.table_bytes / 4) }
     }
 
     pub(super) fn group_count(&self) -> usize {
