@@ -19,6 +19,7 @@ use udaf::engine::{Operand, Single, Window};
 
 use crate::accumulator::{Measured, PlannedCall};
 use crate::bridge::{convert, scalar_out, type_in, type_out};
+use crate::groups::Grouped;
 use crate::operands::{self, of_physical, of_types};
 
 /// The optimiser takes any function of such a name for the built-in, and rewrites it as one.
@@ -210,6 +211,6 @@ impl AggregateUDFImpl for Aggregate {
     ) -> Result<Box<dyn GroupsAccumulator>> {
         let (has_order, call) = (!call.order_bys.is_empty(), self.bind(&call)?);
         call.bound.require_order(has_order, ORDER_SYNTAX).map_err(convert)?;
-        Ok(Measured::new(Ok(call.bound.accumulator()), call)?)
+        Ok(Measured::new(Ok(Grouped::new(&call)), call)?)
     }
 }

@@ -6,43 +6,67 @@ use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::common::{Result, resources_err};
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use udaf::arrow::array::AsArray;
-use udaf::engine::{Accumulator, Groups};
+use udaf::engine::{Accumulator, Backlog};
 
 use crate::accumulator::{Measured, PlannedCall};
 use crate::bridge::{array_in, array_out, convert};
 
-fn reduce(
-    call: &PlannedCall,
-    buffers: &mut Accumulator,
-    values: &[ArrayRef],
-    ids: &[u32],
-    filter: Option<&BooleanArray>,
-) -> Result<()> {
-    let filter = filter.map(|own| array_in(&(Arc::new(own.clone()) as ArrayRef))).transpose()?;
-    let filter = filter.as_ref().map(AsArray::as_boolean);
-    buffers.reduce(&call.pick(values)?, Groups::Each(ids), filter).map_err(convert)
+const BACKLOG_BYTES: usize = 8 << 20;
+
+pub(crate) struct Grouped {
+    buffers: Accumulator,
+    backlog: Backlog,
 }
 
-impl Measured<Accumulator> {
+impl Grouped {
+    pub(crate) fn new(call: &PlannedCall) -> Self {
+        Self { buffers: call.bound.accumulator(), backlog: Backlog::new(BACKLOG_BYTES) }
+    }
+
     /// Makes the groups, and gives their ids.
-    fn ids(&mut self, indices: &[usize], groups: usize) -> Result<Vec<u32>> {
+    fn ids(&mut self, indices: impl Iterator<Item = usize>, groups: usize) -> Result<Vec<u32>> {
         if u32::try_from(groups).is_err() {
             return resources_err!("a partition has over 2^32 groups");
         }
         self.buffers.grow(groups).map_err(convert)?;
-        Ok(indices.iter().map(|&index| index as u32).collect())
+        Ok(indices.map(|index| index as u32).collect())
     }
 
-    /// Removes the groups that are emitted.
-    fn take(&mut self, emit_to: EmitTo) -> Accumulator {
-        let count = if let EmitTo::First(count) = emit_to { count } else { usize::MAX };
-        let taken = self.buffers.take_first(count);
-        self.bytes = self.buffers.memory();
-        taken
+    fn reduce(
+        &mut self,
+        call: &PlannedCall,
+        values: &[ArrayRef],
+        ids: &[u32],
+        filter: Option<&BooleanArray>,
+    ) -> Result<()> {
+        let filter =
+            filter.map(|own| array_in(&(Arc::new(own.clone()) as ArrayRef))).transpose()?;
+        let filter = filter.as_ref().map(AsArray::as_boolean);
+        self.backlog.reduce(&mut self.buffers, &call.pick(values)?, ids, filter).map_err(convert)
+    }
+
+    /// The buffers, with every row in them.
+    fn flushed(&mut self) -> Result<&mut Accumulator> {
+        self.backlog.flush(&mut self.buffers).map_err(convert)?;
+        Ok(&mut self.buffers)
+    }
+
+    fn memory(&mut self) -> usize {
+        self.buffers.memory() + self.backlog.memory()
     }
 }
 
-impl GroupsAccumulator for Measured<Accumulator> {
+impl Measured<Grouped> {
+    /// Removes the groups that are emitted.
+    fn take(&mut self, emit_to: EmitTo) -> Result<Accumulator> {
+        let count = if let EmitTo::First(count) = emit_to { count } else { usize::MAX };
+        let taken = self.buffers.flushed()?.take_first(count);
+        self.bytes = self.buffers.memory();
+        Ok(taken)
+    }
+}
+
+impl GroupsAccumulator for Measured<Grouped> {
     fn update_batch(
         &mut self,
         values: &[ArrayRef],
@@ -50,24 +74,24 @@ impl GroupsAccumulator for Measured<Accumulator> {
         filter: Option<&BooleanArray>,
         groups: usize,
     ) -> Result<()> {
-        let ids = self.ids(indices, groups)?;
-        let outcome = reduce(&self.call, &mut self.buffers, values, &ids, filter);
+        let ids = self.buffers.ids(indices.iter().copied(), groups)?;
+        let outcome = self.buffers.reduce(&self.call, values, &ids, filter);
         outcome.map(|()| self.bytes = self.buffers.memory())
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef], indices: &[usize], groups: usize) -> Result<()> {
-        let ids = self.ids(indices, groups)?;
-        let outcome = self.buffers.merge(&array_in(&states[0])?, &ids);
+        let ids = self.buffers.ids(indices.iter().copied(), groups)?;
+        let outcome = self.buffers.flushed()?.merge(&array_in(&states[0])?, &ids);
         outcome.map(|()| self.bytes = self.buffers.memory()).map_err(convert)
     }
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
-        let taken = self.take(emit_to);
+        let taken = self.take(emit_to)?;
         Ok(vec![array_out(taken.encode(0..taken.group_count()))?])
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
-        let mut taken = self.take(emit_to);
+        let mut taken = self.take(emit_to)?;
         array_out(taken.finish(0..taken.group_count()))
     }
 
@@ -76,10 +100,10 @@ impl GroupsAccumulator for Measured<Accumulator> {
         values: &[ArrayRef],
         filter: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
-        let (rows, mut buffers) = (values[0].len(), self.call.bound.accumulator());
-        buffers.grow(rows).map_err(convert)?;
-        reduce(&self.call, &mut buffers, values, &(0..).take(rows).collect::<Vec<_>>(), filter)?;
-        Ok(vec![array_out(buffers.encode(0..rows))?])
+        let (rows, mut each) = (values[0].len(), Grouped::new(&self.call));
+        let ids = each.ids(0..rows, rows)?;
+        each.reduce(&self.call, values, &ids, filter)?;
+        Ok(vec![array_out(each.flushed()?.encode(0..rows))?])
     }
 
     fn size(&self) -> usize {
