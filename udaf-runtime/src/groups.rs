@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{UInt32Array, new_empty_array};
+use arrow_array::{ArrayRef, UInt32Array, new_empty_array};
 use arrow_schema::DataType;
+use udaf_core::__runtime::conform;
 use udaf_core::Result;
 use udaf_core::engine::types::cast_exactly;
 use udaf_core::engine::{Accumulator, Backlog, BoundAggregate, Groups};
@@ -25,6 +26,26 @@ pub(crate) struct ShapeCall {
     pub(crate) bound: Arc<BoundAggregate>,
     pub(crate) columns: Vec<usize>,
     pub(crate) filter: Option<usize>,
+}
+
+impl ShapeCall {
+    /// `conversions` has the columns that earlier calls have converted, each with its position.
+    fn arguments(&self, batch: &Batch, conversions: &mut Vec<(usize, ArrayRef)>) -> Vec<ArrayRef> {
+        let argument = |(argument, &column): (usize, &usize)| {
+            let given = &batch.columns[column];
+            let converted = self.bound.converts_to(argument).and_then(|to| {
+                let known =
+                    conversions.iter().find(|(at, own)| *at == column && own.data_type() == to);
+                if let Some((_, known)) = known {
+                    return Some(Arc::clone(known));
+                }
+                // The call itself reports a value that does not fit, unless its filter leaves that out.
+                Some(Arc::clone(&conversions.push_mut((column, conform(given, to).ok()?)).1))
+            });
+            converted.unwrap_or_else(|| Arc::clone(given))
+        };
+        self.columns.iter().enumerate().map(argument).collect()
+    }
 }
 
 impl Shape {
@@ -191,10 +212,9 @@ impl GroupTable {
             self.grouper.assign(&self.shape.keys_of(batch), &mut self.ids)?;
             Groups::Each(&self.ids)
         };
-        let mut backlogs = self.backlogs.iter_mut();
+        let (mut backlogs, mut conversions) = (self.backlogs.iter_mut(), Vec::new());
         for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {
-            let columns: Vec<_> =
-                call.columns.iter().map(|&column| Arc::clone(&batch.columns[column])).collect();
+            let columns = call.arguments(batch, &mut conversions);
             let filter = call
                 .filter
                 .map(|column| cast_exactly(&batch.columns[column], &DataType::Boolean))

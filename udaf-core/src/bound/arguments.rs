@@ -29,6 +29,19 @@ impl BoundAggregate {
         })
     }
 
+    /// The plain number that the argument at this position is converted to, if it is. The column may
+    /// be given in that type instead, so that several calls can share one conversion.
+    #[doc(hidden)]
+    pub fn converts_to(&self, argument: usize) -> Option<&DataType> {
+        let is_direct = matches!(self.passing, Passing::Directly) && !self.form.takes_states();
+        let to = self.kernel_input.get(argument).filter(|_| is_direct)?.data_type();
+        let is_number =
+            matches!(to, DataType::Float64 | DataType::Int64 | DataType::Decimal128(..));
+        let from = &self.argument_types[argument];
+        let is_checked = self.is_exact && may_round(from, to);
+        (is_number && from != to && !has_variables(to) && !is_checked).then_some(to)
+    }
+
     /// Like `prepare`. A value that the filter leaves out need not fit its argument.
     pub(crate) fn prepare_kept(
         &self,
