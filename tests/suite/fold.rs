@@ -229,6 +229,21 @@ fn dictionaries() {
 }
 
 #[test]
+fn dictionaries_among_several_keys() {
+    let keys = |ids: &[Option<u8>]| {
+        let coded = |key: ArrayRef| {
+            cast(
+                &key,
+                &DataType::Dictionary(DataType::Int16.into(), key.data_type().clone().into()),
+            )
+        };
+        let (short, number) = (mapped(ids, |id| (id % 4).to_string()), mapped(ids, |id| id / 20));
+        vec![coded(short).unwrap(), mapped(ids, |id| id % 5), coded(number).unwrap()]
+    };
+    check(keys, &[Path::DictionaryKeys]);
+}
+
+#[test]
 fn string_views() {
     check(|ids| vec![cast(&text(ids, 9), &DataType::Utf8View).unwrap()], &[Path::OneWordKeys]);
 }

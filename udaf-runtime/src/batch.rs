@@ -110,7 +110,7 @@ impl Pending {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
     Plain,
-    /// It may arrive as a dictionary, as the only key may.
+    /// It may arrive as a dictionary, as a key may.
     Entries,
     /// It may arrive as a dictionary or as views, as an argument may.
     Values,

@@ -62,11 +62,10 @@ impl Shape {
                 .map(|place| if call.bound.reads(place) { Need::Values } else { Need::Validity });
             needs.chain(filter).min()
         };
-        match self.key_types.len() {
-            1 if column == 0 => Need::Entries,
-            keys if column < keys => Need::Plain,
-            _ => self.calls.iter().filter_map(of_call).min().unwrap_or(Need::Plain),
+        if column < self.key_types.len() {
+            return Need::Entries;
         }
+        self.calls.iter().filter_map(of_call).min().unwrap_or(Need::Plain)
     }
 
     /// A stage that groups by all the columns, of these types, and one that finishes from its keys.

@@ -12,6 +12,7 @@
 //! from the stored keys, with room to spare.
 
 mod bytes;
+mod coded;
 mod column;
 mod dictionary;
 mod extent;
@@ -27,6 +28,7 @@ mod words;
 use arrow_array::{Array, UInt32Array};
 use udaf_core::Result;
 
+use self::coded::CodedColumns;
 use self::column::KeyColumn;
 pub(crate) use self::column::{canonical, check_key_type};
 use self::dictionary::DictionaryIds;
@@ -47,6 +49,8 @@ pub(crate) struct Grouper {
     stored_bytes: usize,
     group_count: usize,
     dictionary: DictionaryIds,
+    /// Only for several key columns.
+    coded: Option<CodedColumns>,
     migrations: u32,
     expected: Expected,
     trace: Trace,
@@ -60,6 +64,7 @@ impl Grouper {
             stored_bytes: 0,
             group_count: 0,
             dictionary: DictionaryIds::default(),
+            coded: None,
             migrations: 0,
             expected,
             trace,
@@ -73,6 +78,7 @@ impl Grouper {
     pub(crate) fn memory(&self) -> usize {
         self.stored_bytes
             + self.dictionary.memory()
+            + self.coded.as_ref().map_or(0, CodedColumns::memory)
             + self.table.as_ref().map_or(0, KeyTable::memory)
     }
 
@@ -94,7 +100,12 @@ impl Grouper {
                 self.dictionary = dictionary;
                 Ok(())
             }
-            _ => self.assign_runs(&canonical(keys)?, ids),
+            [_] => self.assign_runs(&canonical(keys)?, ids),
+            _ => {
+                let coded = self.coded.get_or_insert_with(|| CodedColumns::new(keys, &self.trace));
+                let keys = coded.encode(keys)?;
+                self.assign_runs(&canonical(&keys)?, ids)
+            }
         }
     }
 
@@ -173,6 +184,10 @@ impl Grouper {
 
     /// The key of each group, unless there are no groups or no key columns.
     pub(crate) fn keys(&self) -> Result<Option<Batch>> {
-        (!self.stored.is_empty()).then(|| Batch::concat(&self.stored)).transpose()
+        let whole = || match &self.coded {
+            Some(coded) => coded.decode(Batch::concat(&self.stored)?),
+            None => Batch::concat(&self.stored),
+        };
+        (!self.stored.is_empty()).then(whole).transpose()
     }
 }
