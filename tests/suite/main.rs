@@ -12,6 +12,7 @@ mod composing;
 mod conformance;
 mod constants;
 mod conversions;
+mod dictionaries;
 mod errors;
 mod exact;
 mod examples;

@@ -2,6 +2,7 @@
 
 mod call;
 mod closures;
+mod entries;
 mod input;
 mod member;
 mod plan;

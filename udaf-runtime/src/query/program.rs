@@ -10,9 +10,11 @@ use arrow_select::filter::FilterBuilder;
 use arrow_select::nullif::nullif;
 use arrow_select::take::take;
 use udaf_core::__runtime::names::quote;
+use udaf_core::engine::BoundScalar;
 use udaf_core::engine::types::cast_exactly;
 use udaf_core::{Result, error};
 
+use super::entries::UsedEntries;
 use super::scope::{RowValue, Rule, Scope};
 use crate::batch::{Batch, Need, plain_type};
 use crate::source::Role;
@@ -26,8 +28,32 @@ pub(crate) struct Program {
     pub(crate) columns: Vec<usize>,
     /// What is needed of each.
     pub(crate) needs: Vec<Need>,
-    filters: Vec<usize>,
+    /// Each filter, and for each slot whether it is read after that.
+    filters: Vec<(usize, Vec<bool>)>,
     outputs: Vec<usize>,
+}
+
+/// The slots that a rule reads. They are all earlier than its own.
+fn operands(rule: &Rule) -> &[usize] {
+    match rule {
+        Rule::Call(_, arguments) => arguments,
+        Rule::Cast(inner) | Rule::Member(inner, _) | Rule::Ordered(inner, _) => {
+            std::slice::from_ref(inner)
+        }
+        Rule::Source(_) | Rule::Constant(_) => &[],
+    }
+}
+
+/// For each slot, whether it is one of these or leads to one.
+fn leading_to<'a>(slots: &[RowValue], wanted: impl Iterator<Item = &'a usize>) -> Vec<bool> {
+    let mut leads = vec![false; slots.len()];
+    wanted.for_each(|&slot| leads[slot] = true);
+    for (index, slot) in slots.iter().enumerate().rev() {
+        if leads[index] {
+            operands(&slot.rule).iter().for_each(|&operand| leads[operand] = true);
+        }
+    }
+    leads
 }
 
 impl Program {
@@ -53,42 +79,31 @@ impl Program {
             if !needed[index] {
                 continue;
             }
-            match (locate(slot)?, &slot.rule) {
-                (Some(column), _) => located.push((index, column)),
-                (_, Rule::Call(_, arguments)) => {
-                    arguments.iter().for_each(|&argument| needed[argument] = true)
-                }
-                (_, Rule::Cast(inner) | Rule::Member(inner, _) | Rule::Ordered(inner, _)) => {
-                    needed[*inner] = true
-                }
-                (_, Rule::Source(_) | Rule::Constant(_)) => {}
+            match locate(slot)? {
+                Some(column) => located.push((index, column)),
+                None => operands(&slot.rule).iter().for_each(|&operand| needed[operand] = true),
             }
         }
         let needs = vec![Need::Plain; located.len()];
         let (given, columns) = located.into_iter().rev().unzip();
+        let read_after =
+            |at: usize| leading_to(&scope.slots, outputs.iter().chain(&filters[at + 1..]));
+        let filters = (0..filters.len()).map(|at| (filters[at], read_after(at))).collect();
         Ok(Self { slots: scope.slots.clone(), given, columns, needs, filters, outputs })
     }
 
-    /// Asks for no more of each column than its output needs, unless something is computed from it.
+    /// Asks for no more of each column than its outputs need, and whatever is computed from it.
     pub(super) fn needing(mut self, need_of_output: impl Fn(usize) -> Need) -> Self {
-        let mut is_operand = vec![false; self.slots.len()];
-        for slot in &self.slots {
-            match &slot.rule {
-                Rule::Call(_, arguments) => {
-                    arguments.iter().for_each(|&own| is_operand[own] = true)
-                }
-                Rule::Cast(inner) | Rule::Member(inner, _) | Rule::Ordered(inner, _) => {
-                    is_operand[*inner] = true
-                }
-                Rule::Source(_) | Rule::Constant(_) => {}
-            }
-        }
-        self.filters.iter().for_each(|&filter| is_operand[filter] = true);
-        for (need, &slot) in
-            self.needs.iter_mut().zip(&self.given).filter(|(_, slot)| !is_operand[**slot])
-        {
+        for (need, &slot) in self.needs.iter_mut().zip(&self.given) {
             let outputs = (0..self.outputs.len()).filter(|&output| self.outputs[output] == slot);
-            *need = outputs.map(&need_of_output).min().unwrap_or(Need::Plain);
+            let readers = self.slots.iter().filter(|own| operands(&own.rule).contains(&slot));
+            let of_reader = |own: &RowValue| match own.rule {
+                Rule::Call(..) => Need::Entries,
+                _ => Need::Plain,
+            };
+            let as_filter = self.filters.iter().any(|(own, _)| *own == slot).then_some(Need::Plain);
+            let needs = outputs.map(&need_of_output).chain(readers.map(of_reader)).chain(as_filter);
+            *need = needs.min().unwrap_or(Need::Plain);
         }
         self
     }
@@ -110,11 +125,12 @@ impl Program {
             .iter()
             .zip(batch.columns)
             .for_each(|(&slot, column)| values.known[slot] = Some(column));
-        for &filter in &self.filters {
-            let condition = cast_exactly(&values.get(filter)?, &DataType::Boolean)?;
+        for (filter, read_after) in &self.filters {
+            let condition = cast_exactly(&values.get(*filter)?, &DataType::Boolean)?;
             let predicate = FilterBuilder::new(condition.as_boolean()).optimize().build();
-            for column in values.known.iter_mut().flatten() {
-                *column = predicate.filter(column)?;
+            for (known, &is_read) in values.known.iter_mut().zip(read_after) {
+                let column = known.take().filter(|_| is_read);
+                *known = column.map(|column| predicate.filter(&column)).transpose()?;
             }
             values.rows = predicate.count();
         }
@@ -139,12 +155,8 @@ impl Values<'_> {
         let RowValue { field, rule, .. } = &self.slots[slot];
         let column = match rule {
             Rule::Source(_) => unreachable!("a batch brings the source's columns"),
-            Rule::Constant(value) => take(value, &UInt32Array::from_value(0, self.rows), None)?,
-            Rule::Call(function, arguments) => {
-                let arguments: Vec<_> =
-                    arguments.iter().map(|&argument| self.get(argument)).collect::<Result<_>>()?;
-                function.evaluate(&arguments, self.rows)?
-            }
+            Rule::Constant(value) => repeated(value, self.rows)?,
+            Rule::Call(function, arguments) => self.call(function, arguments)?,
             Rule::Member(parent, index) => {
                 let parent = self.get(*parent)?;
                 let parent = match parent.as_struct_opt() {
@@ -159,6 +171,29 @@ impl Values<'_> {
         };
         Ok(Arc::clone(self.known[slot].insert(column)))
     }
+
+    fn call(&mut self, function: &BoundScalar, arguments: &[usize]) -> Result<ArrayRef> {
+        let slots = self.slots;
+        let mut varying =
+            arguments.iter().filter(|&&own| !matches!(slots[own].rule, Rule::Constant(_)));
+        if let (Some(&only), None, false) = (varying.next(), varying.next(), function.is_volatile())
+            && let Some(used) = UsedEntries::of(&self.get(only)?)?
+        {
+            let argument = |&own: &usize| match &slots[own].rule {
+                Rule::Constant(value) => repeated(value, used.entries.len()),
+                _ => Ok(Arc::clone(&used.entries)),
+            };
+            let arguments = arguments.iter().map(argument).collect::<Result<Vec<_>>>()?;
+            let results = function.evaluate(&arguments, used.entries.len())?;
+            return used.spread(results);
+        }
+        let arguments = arguments.iter().map(|&own| self.get(own)).collect::<Result<Vec<_>>>()?;
+        function.evaluate(&arguments, self.rows)
+    }
+}
+
+fn repeated(value: &ArrayRef, rows: usize) -> Result<ArrayRef> {
+    Ok(take(value, &UInt32Array::from_value(0, rows), None)?)
 }
 
 fn is_null(array: &ArrayRef) -> BooleanArray {

@@ -23,6 +23,7 @@ pub(crate) fn in_function(name: &str, error: Error) -> Error {
 pub struct BoundScalar {
     pub(super) name: String,
     pub(super) identity: Option<String>,
+    pub(super) volatile: bool,
     pub(super) arguments: Fields,
     pub(super) output: DataType,
     /// The type of the result as its caller gets it.
@@ -47,6 +48,12 @@ impl BoundScalar {
     #[doc(hidden)]
     pub fn identity(&self) -> Option<&str> {
         self.identity.as_deref()
+    }
+
+    /// Whether the same arguments can give different results.
+    #[doc(hidden)]
+    pub fn is_volatile(&self) -> bool {
+        self.volatile
     }
 
     /// The overload's arguments, with no type variables left.

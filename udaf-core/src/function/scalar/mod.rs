@@ -158,6 +158,7 @@ impl ScalarFunction {
             return Ok(BoundScalar {
                 name,
                 identity: None,
+                volatile: self.volatile,
                 arguments,
                 output,
                 restored,
@@ -189,6 +190,7 @@ impl ScalarFunction {
                     BoundScalar {
                         name: self.name.clone(),
                         identity: self.stated_identity.clone().or(overload.identity.clone()),
+                        volatile: self.volatile,
                         arguments,
                         output,
                         restored,
