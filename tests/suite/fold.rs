@@ -214,6 +214,32 @@ fn many_groups_in_a_crowded_table() {
 }
 
 #[test]
+fn keys_that_rise_all_the_way_or_only_in_parts() {
+    type Key = fn(i64) -> Option<i64>;
+    let shapes: [(Key, bool); 5] = [
+        (|row| Some(row / 3 - 9000), true),
+        (|row| Some(i64::MAX - (59_999 - row) / 5000), true),
+        (|row| Some(row % 7000 * 2 + row / 7000), false),
+        (|row| (row != 30_001).then_some(row), false),
+        (|row| Some(if row == 59_999 { 7 } else { row / 2 }), false),
+    ];
+    for (key, is_sorted) in shapes {
+        let mut sums = BTreeMap::<Option<i64>, i64>::new();
+        (0..60_000).for_each(|row| *sums.entry(key(row)).or_default() += row);
+        let text = |key: &Option<i64>| key.map_or("NULL".into(), |key| key.to_string());
+        let expected: Vec<_> = sums.iter().map(|(key, sum)| format!("{}|{sum}", text(key))).collect();
+        let rows = frame([("k", column((0..60_000).map(key))), ("x", column(0..60_000i64))]);
+        for threads in [1, 3, 16] {
+            let tuning = Tuning { task_rows: 7000, step_rows: 2000, ..Tuning::default() };
+            let query = rows.group_by(["k"]).agg([functions::sum().of(["x"])]).tuned(&tuning);
+            assert!(results(&query.threads(threads)) == expected);
+            assert!(tuning.trace.reached(Path::AscendingKeys));
+            assert!(!is_sorted || tuning.trace.reached(Path::KeyRanges));
+        }
+    }
+}
+
+#[test]
 fn nested_keys() {
     let lists = |ids: &[Option<u8>]| vec![mapped(ids, |id| vec![(id, id as f64); id as usize % 3])];
     check(lists, &[Path::GeneralKeys]);

@@ -180,6 +180,10 @@ impl GroupTable {
         self.grouper.group_count()
     }
 
+    pub(crate) fn is_ascending(&self) -> bool {
+        self.grouper.is_ascending()
+    }
+
     pub(crate) fn key_memory(&self) -> usize {
         self.grouper.memory()
     }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum Path {
+    AscendingKeys,
     DirectKeys,
     OneWordKeys,
     TwoWordKeys,
@@ -23,6 +24,7 @@ pub enum Path {
     Repartition,
     DistinctRows,
     Scattered,
+    KeyRanges,
 }
 
 /// A set of [`Path`]s, shared by its clones.

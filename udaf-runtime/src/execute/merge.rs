@@ -15,9 +15,16 @@ const FAN_OUT: usize = 16;
 
 pub(super) fn finish(
     run: &Run<'_>,
-    pieces: Vec<Piece>,
+    mut pieces: Vec<Piece>,
     sink: &dyn Fn(GroupSet) -> Result<()>,
 ) -> Result<()> {
+    // The groups of one piece all differ.
+    if matches!(pieces[..], [Piece::Groups(_)])
+        && (run.settings.memory_limit.is_none() || pieces[0].memory() <= run.merge_bytes)
+        && let Some(Piece::Groups(groups)) = pieces.pop()
+    {
+        return sink(groups);
+    }
     let mut folder = Folder::new(run, pieces);
     while folder.step()? {
         let Some(limit) = run.settings.memory_limit else { continue };

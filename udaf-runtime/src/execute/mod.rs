@@ -14,6 +14,7 @@ mod exchange;
 mod merge;
 mod partial;
 mod piece;
+mod ranges;
 mod run;
 mod spill;
 mod stretch;
@@ -31,6 +32,7 @@ use self::run::Run;
 use crate::groups::{GroupSet, Shape};
 use crate::parallel;
 use crate::settings::Settings;
+use crate::trace::Path;
 
 /// The partitions of a large aggregation: enough for many cores, and for each to fit a cache.
 const MOST_PARTITIONS: usize = 256;
@@ -59,7 +61,7 @@ pub(crate) fn aggregate_distinct<'a>(
     jobs: impl Iterator<Item = Result<Job<'a>>> + Send,
     sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
 ) -> Result<()> {
-    settings.tuning.trace.note(crate::trace::Path::DistinctRows);
+    settings.tuning.trace.note(Path::DistinctRows);
     let run = &Run::new(first, settings)?;
     let jobs = partition(run, jobs, None)?.map(|pieces| -> Result<Job<'_>> {
         Ok(Box::new(move |sink| {
@@ -87,13 +89,18 @@ fn partition<'a>(
         |count: usize| if shape.key_types.is_empty() { 1 } else { count.min(MOST_PARTITIONS) };
     let mut exchange = Exchange::new(run, partitions_at_most(MOST_PARTITIONS), run.exchange_bytes);
 
-    let workers = parallel::fold(
+    let mut workers = parallel::fold(
         run.threads,
         stretch::stretches(run, jobs, job_count),
         || Worker::new(run),
         |worker, task, job| worker.run(task, job, &exchange),
     )?;
+    workers.retain(|worker| worker.group_count() > 0 || worker.has_pending_rows());
     if exchange.is_empty() {
+        if !workers.is_empty() && workers.iter().all(Worker::is_ascending) {
+            run.settings.tuning.trace.note(Path::KeyRanges);
+            return Ok(ranges::partition(run.threads, workers)?.into_iter());
+        }
         let groups: usize = workers.iter().map(Worker::group_count).sum();
         let for_threads = if run.threads > 1 { 4 * run.threads } else { 1 };
         if workers.iter().all(|worker| !worker.has_pending_rows()) {

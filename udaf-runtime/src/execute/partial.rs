@@ -5,7 +5,7 @@ use udaf_core::Result;
 use super::exchange::Exchange;
 use super::run::Run;
 use crate::batch::{Batch, Pending};
-use crate::groups::GroupTable;
+use crate::groups::{GroupSet, GroupTable};
 use crate::trace::Path;
 
 /// After a table did not pay, this many times its rows pass through before one is tried again.
@@ -32,6 +32,8 @@ pub(super) struct Worker<'a> {
     pending: Pending,
     /// Where this worker's pieces come in the fold.
     order: usize,
+    /// How many groups the table had when each task began.
+    task_starts: Vec<usize>,
 }
 
 impl<'a> Worker<'a> {
@@ -43,6 +45,7 @@ impl<'a> Worker<'a> {
             passing: 0,
             pending: Pending::default(),
             order: 0,
+            task_starts: Vec::new(),
         }
     }
 
@@ -60,10 +63,21 @@ impl<'a> Worker<'a> {
         !self.pending.is_empty()
     }
 
+    /// Whether all that it holds is groups in the order of their keys.
+    pub(super) fn is_ascending(&self) -> bool {
+        self.table.is_ascending() && !self.has_pending_rows()
+    }
+
+    /// The groups, and the first new one of each task.
+    pub(super) fn into_groups(self) -> Result<(GroupSet, Vec<usize>)> {
+        Ok((self.table.into_groups()?, self.task_starts))
+    }
+
     pub(super) fn run(&mut self, task: usize, job: Job<'_>, exchange: &Exchange<'_>) -> Result<()> {
         if self.run.sequenced {
             (self.order, self.passing) = (task, 0);
         }
+        self.task_starts.push(self.group_count());
         job(&mut |input| match input {
             Input::Rows(batch) => self.add_rows(&batch, exchange),
             Input::Buffers(batch) => batch
@@ -125,7 +139,7 @@ impl<'a> Worker<'a> {
         let futile = if is_full {
             groups * 2 > rows
         } else {
-            groups >= tuning.trial_groups && groups * 5 > rows * 4
+            groups >= tuning.trial_groups && groups * 5 > rows * 4 && !self.table.is_ascending()
         };
         if futile && !self.run.shape.key_types.is_empty() {
             tuning.trace.note(Path::PassThrough);
@@ -144,6 +158,7 @@ impl<'a> Worker<'a> {
     pub(super) fn flush(&mut self, exchange: &Exchange<'_>) -> Result<()> {
         if self.table.group_count() > 0 {
             self.rows = 0;
+            self.task_starts.clear();
             exchange.add_groups(
                 self.order,
                 std::mem::replace(&mut self.table, Self::empty_table(self.run)).into_groups()?,

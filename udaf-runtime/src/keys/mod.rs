@@ -2,6 +2,7 @@
 //!
 //! | keys | table |
 //! |---|---|
+//! | one number that has never fallen | none |
 //! | numbers and short strings that pack into a few bits | an array indexed by those bits |
 //! | that pack into one to three words | open addressing, with the key in the slot |
 //! | that pack into more | the byte table, over the words |
@@ -11,6 +12,7 @@
 //! The packing is fitted to the keys seen so far. When one does not fit, the table is built again
 //! from the stored keys, with room to spare.
 
+mod ascending;
 mod bytes;
 mod coded;
 mod column;
@@ -28,6 +30,8 @@ mod words;
 use arrow_array::{Array, UInt32Array};
 use udaf_core::Result;
 
+use self::ascending::Ascending;
+pub(crate) use self::ascending::key_numbers;
 use self::coded::CodedColumns;
 use self::column::KeyColumn;
 pub(crate) use self::column::{canonical, check_key_type};
@@ -43,6 +47,8 @@ use crate::trace::{Path, Trace};
 const SMALL_CHUNK_ROWS: usize = 1024;
 
 pub(crate) struct Grouper {
+    /// It stands in for the table until a key falls.
+    ascending: Option<Ascending>,
     table: Option<KeyTable>,
     /// The key of each group.
     stored: Vec<Batch>,
@@ -59,6 +65,7 @@ pub(crate) struct Grouper {
 impl Grouper {
     pub(crate) fn new(expected: Expected, trace: Trace) -> Self {
         Self {
+            ascending: None,
             table: None,
             stored: Vec::new(),
             stored_bytes: 0,
@@ -73,6 +80,11 @@ impl Grouper {
 
     pub(crate) fn group_count(&self) -> usize {
         self.group_count
+    }
+
+    /// Whether the groups are in the order of their [`key_numbers`].
+    pub(crate) fn is_ascending(&self) -> bool {
+        self.ascending.is_some()
     }
 
     pub(crate) fn memory(&self) -> usize {
@@ -100,13 +112,21 @@ impl Grouper {
                 self.dictionary = dictionary;
                 Ok(())
             }
-            [_] => self.assign_runs(&canonical(keys)?, ids),
+            [_] => self.assign_one(&canonical(keys)?, ids),
             _ => {
                 let coded = self.coded.get_or_insert_with(|| CodedColumns::new(keys, &self.trace));
                 let keys = coded.encode(keys)?;
                 self.assign_runs(&canonical(&keys)?, ids)
             }
         }
+    }
+
+    fn assign_one(&mut self, keys: &Batch, ids: &mut [u32]) -> Result<()> {
+        if self.table.is_none() && self.group_count == 0 && Ascending::suits(keys) {
+            self.trace.note(Path::AscendingKeys);
+            self.ascending = Some(Ascending::default());
+        }
+        self.assign_runs(keys, ids)
     }
 
     fn assign_runs(&mut self, keys: &Batch, ids: &mut [u32]) -> Result<()> {
@@ -126,6 +146,10 @@ impl Grouper {
 
     fn assign_plain(&mut self, keys: &Batch, ids: &mut [u32]) -> Result<()> {
         let mut new = NewGroups::after(self.group_count);
+        if self.ascending.as_mut().is_some_and(|own| own.assign(keys, ids, &mut new)) {
+            return self.store(keys, new);
+        }
+        self.ascending = None;
         let done = self.table.as_mut().map_or(Ok(0), |table| table.assign(keys, ids, &mut new))?;
         self.store(keys, new)?;
         if done == keys.rows {
