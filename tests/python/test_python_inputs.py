@@ -29,6 +29,11 @@ def test_paths_datasets_and_lazy_frames(tmp_path):
         assert totals(data, memory_limit="1GB").sort_by("shop").to_pydict() == TOTALS
 
 
+def test_a_limit_with_room_for_fewer_threads_warns():
+    with pytest.warns(UserWarning, match="room for only 8 of 16 threads"):
+        totals(pa.table(SALES), threads=16, memory_limit=8 << 20)
+
+
 @pytest.mark.parametrize("kind", [pandas.DataFrame, polars.DataFrame, polars.LazyFrame])
 def test_the_kind_of_frame_that_went_in(kind):
     assert isinstance(totals(kind(SALES)), pa.Table)

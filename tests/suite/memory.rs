@@ -123,6 +123,19 @@ fn cancelling_leaves_no_files() {
 }
 
 #[test]
+fn a_limit_has_room_for_a_thread_in_each_megabyte() -> Result<()> {
+    let query = frame([("x", column([1]))]).agg([median().of(["x"])]).threads(100);
+    let limited = |megabytes: usize| query.memory_limit(megabytes << 20);
+    let queries =
+        [query.clone(), limited(256), limited(16), limited(1), limited(256).reproducible()];
+    assert_eq!(
+        queries.iter().map(Aggregation::thread_count).collect::<Result<Vec<_>>>()?,
+        [100, 100, 16, 4, 64]
+    );
+    Ok(())
+}
+
+#[test]
 fn a_missing_spill_folder_is_named() {
     let folder = Folder::new();
     let query = spilling(20_000, &folder, &small_tasks()).spill_folder(folder.path("gone"));

@@ -20,6 +20,12 @@ pub(crate) struct Settings {
 }
 
 const MOST_THREADS: usize = 1024;
+/// Each thread that aggregates needs this much of a memory limit.
+const THREAD_BYTES: usize = 1 << 20;
+/// Any memory limit is shared out among this many threads' tables, or more.
+pub(crate) const LEAST_TABLES: usize = 4;
+/// That of a reproducible run is shared out among this many.
+pub(crate) const REPRODUCIBLE_TABLES: usize = 64;
 
 impl Settings {
     pub(crate) fn thread_count(&self) -> Result<usize> {
@@ -28,6 +34,15 @@ impl Settings {
             Some(threads) => Ok(threads.min(MOST_THREADS)),
             None => Ok(std::thread::available_parallelism().map_or(1, usize::from)),
         }
+    }
+
+    /// As many of those as the memory limit has room for.
+    pub(crate) fn aggregating_threads(&self) -> Result<usize> {
+        let room = |limit: usize| {
+            let tables = if self.reproducible { REPRODUCIBLE_TABLES } else { usize::MAX };
+            (limit / THREAD_BYTES).clamp(LEAST_TABLES, tables)
+        };
+        Ok(self.thread_count()?.min(self.memory_limit.map_or(usize::MAX, room)))
     }
 }
 
@@ -41,7 +56,8 @@ macro_rules! setters {
 
         /// Keeps keys, tables and buffers within about this many bytes, and spills the rest to disk.
         ///
-        /// Results that are collected, and the readers' buffers, come on top.
+        /// Results that are collected, and the readers' buffers, come on top. Past four threads, each
+        /// needs a megabyte of the limit: see [`Aggregation::thread_count`](crate::Aggregation::thread_count).
         pub fn memory_limit(&self, bytes: usize) -> Self {
             self.with_settings(|settings| settings.memory_limit = Some(bytes))
         }

@@ -74,6 +74,16 @@ fn it_sorts_and_keeps_the_first_rows() {
 }
 
 #[test]
+fn it_says_when_the_memory_has_room_for_fewer_threads() {
+    let folder = Folder::new();
+    let notes = |memory: &str| {
+        let line = format!("summarize 1.csv --threads 16 --memory {memory}");
+        String::from_utf8(folder.command(&line).output().unwrap().stderr).unwrap()
+    };
+    assert!(notes("8M").contains("room for only 8 of 16 threads") && notes("16M").is_empty());
+}
+
+#[test]
 fn a_formula_stays_text_unless_exact_text_is_asked_for() {
     let folder = Folder::new();
     assert_eq!(folder.csv("2.csv --by shop"), "shop,count()\n'=a,1\n");

@@ -132,6 +132,14 @@ impl Aggregation {
         replacing
     }
 
+    /// The threads that it runs on, which may be fewer than were asked for.
+    ///
+    /// There are at most 1,024. Under a memory limit there is at most one for each megabyte, but
+    /// four in any case, and at most 64 if the query is reproducible.
+    pub fn thread_count(&self) -> Result<usize> {
+        self.settings.aggregating_threads()
+    }
+
     fn with_settings(&self, change: impl FnOnce(&mut Settings)) -> Self {
         let mut aggregation = self.clone();
         change(&mut aggregation.settings);

@@ -30,7 +30,7 @@ pub(crate) use self::partial::{Input, Job};
 use self::piece::Piece;
 use self::run::Run;
 use crate::groups::{GroupSet, Shape};
-use crate::parallel;
+use crate::parallel::Threads;
 use crate::settings::Settings;
 use crate::trace::Path;
 
@@ -48,9 +48,18 @@ pub(crate) fn aggregate<'a>(
     job_count: Option<usize>,
     sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
 ) -> Result<()> {
-    let run = Run::new(shape, settings)?;
-    parallel::for_each(run.threads, partition(&run, jobs, job_count)?, |pieces| {
-        merge::finish(&run, pieces, &|groups| sink(groups, run.batch_bytes))
+    let threads = Threads::new(settings.aggregating_threads()?);
+    both_stages(&Run::new(shape, settings, &threads)?, jobs, job_count, sink)
+}
+
+fn both_stages<'a>(
+    run: &Run<'_>,
+    jobs: impl Iterator<Item = Result<Job<'a>>> + Send,
+    job_count: Option<usize>,
+    sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
+) -> Result<()> {
+    run.threads.for_each(partition(run, jobs, job_count)?, |pieces| {
+        merge::finish(run, pieces, &|groups| sink(groups, run.batch_bytes))
     })
 }
 
@@ -62,20 +71,18 @@ pub(crate) fn aggregate_distinct<'a>(
     sink: impl Fn(GroupSet, usize) -> Result<()> + Sync,
 ) -> Result<()> {
     settings.tuning.trace.note(Path::DistinctRows);
-    let run = &Run::new(first, settings)?;
+    let threads = Threads::new(settings.aggregating_threads()?);
+    let run = &Run::new(first, settings, &threads)?;
     let jobs = partition(run, jobs, None)?.map(|pieces| -> Result<Job<'_>> {
         Ok(Box::new(move |sink| {
             let sink = RefCell::new(sink);
             merge::finish(run, pieces, &|groups| sink.borrow_mut()(Input::Rows(groups.keys)))
         }))
     });
-    // The first stage still holds its share of the memory, and has its threads.
-    let rest = Settings {
-        memory_limit: settings.memory_limit.map(|limit| limit / 2),
-        threads: Some(run.threads),
-        ..settings.clone()
-    };
-    aggregate(second, &rest, jobs, None, sink)
+    // The first stage still holds its share of the memory.
+    let rest =
+        Settings { memory_limit: settings.memory_limit.map(|limit| limit / 2), ..settings.clone() };
+    both_stages(&Run::new(second, &rest, &threads)?, jobs, None, sink)
 }
 
 /// Runs the partial stage, and gives the pieces of each partition.
@@ -89,8 +96,7 @@ fn partition<'a>(
         |count: usize| if shape.key_types.is_empty() { 1 } else { count.min(MOST_PARTITIONS) };
     let mut exchange = Exchange::new(run, partitions_at_most(MOST_PARTITIONS), run.exchange_bytes);
 
-    let mut workers = parallel::fold(
-        run.threads,
+    let mut workers = run.threads.fold(
         stretch::stretches(run, jobs, job_count),
         || Worker::new(run),
         |worker, task, job| worker.run(task, job, &exchange),
@@ -102,7 +108,7 @@ fn partition<'a>(
             return Ok(ranges::partition(run.threads, workers)?.into_iter());
         }
         let groups: usize = workers.iter().map(Worker::group_count).sum();
-        let for_threads = if run.threads > 1 { 4 * run.threads } else { 1 };
+        let for_threads = if run.threads.count() > 1 { 4 * run.threads.count() } else { 1 };
         if workers.iter().all(|worker| !worker.has_pending_rows()) {
             let count = partitions_at_most(
                 for_threads.max(groups / GROUPS_PER_PARTITION).min(groups.max(1)),
@@ -110,6 +116,6 @@ fn partition<'a>(
             exchange = Exchange::new(run, count, run.exchange_bytes);
         }
     }
-    parallel::for_each(run.threads, workers.into_iter(), |mut worker| worker.flush(&exchange))?;
+    run.threads.for_each(workers.into_iter(), |mut worker| worker.flush(&exchange))?;
     Ok(exchange.into_partitions().collect::<Vec<_>>().into_iter())
 }

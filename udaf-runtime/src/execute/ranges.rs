@@ -16,14 +16,14 @@ use super::partial::Worker;
 use super::piece::Piece;
 use crate::groups::GroupSet;
 use crate::keys::key_numbers;
-use crate::parallel;
+use crate::parallel::Threads;
 
 /// So that many threads can share the finishing.
 const MOST_GROUPS: usize = 1 << 15;
 
 /// Each worker [is ascending](Worker::is_ascending).
-pub(super) fn partition(threads: usize, workers: Vec<Worker<'_>>) -> Result<Vec<Vec<Piece>>> {
-    let sets = parallel::map(threads, workers.into_iter(), Worker::into_groups)?;
+pub(super) fn partition(threads: &Threads, workers: Vec<Worker<'_>>) -> Result<Vec<Vec<Piece>>> {
+    let sets = threads.map(workers.into_iter(), Worker::into_groups)?;
     let numbers =
         |groups: &GroupSet| key_numbers(&groups.keys).expect("the keys have been ascending");
     let mut bounds = Vec::new();
@@ -35,7 +35,7 @@ pub(super) fn partition(threads: usize, workers: Vec<Worker<'_>>) -> Result<Vec<
     }
     bounds.sort_unstable();
     bounds.dedup();
-    let split = parallel::map(threads, sets.into_iter(), |(groups, _)| {
+    let split = threads.map(sets.into_iter(), |(groups, _)| {
         let (numbers, mut ranges) = (numbers(&groups), Vec::with_capacity(groups.keys.rows));
         for (range, bound) in (0..).zip(&bounds) {
             ranges.resize(numbers.partition_point(|own| own < bound), range);

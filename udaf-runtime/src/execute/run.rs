@@ -5,19 +5,20 @@ use udaf_core::{Result, error};
 use super::spill::SpillFiles;
 use crate::groups::{GroupTable, Shape};
 use crate::keys::Expected;
-use crate::settings::{Settings, Tuning};
+use crate::parallel::Threads;
+use crate::settings::{LEAST_TABLES, REPRODUCIBLE_TABLES, Settings, Tuning};
 
 const MEGABYTE: usize = 1 << 20;
 
 pub(super) struct Run<'a> {
     pub(super) shape: &'a Shape,
     pub(super) settings: &'a Settings,
-    pub(super) threads: usize,
+    pub(super) threads: &'a Threads,
     /// Whether pieces are folded in task order.
     pub(super) sequenced: bool,
     /// The rows that a table takes at once.
     pub(super) step_rows: usize,
-    /// For each thread's table. It does not depend on the thread count, so neither do reproducible results.
+    /// For each thread's table.
     pub(super) table_bytes: usize,
     /// For all pieces that wait in memory.
     pub(super) exchange_bytes: usize,
@@ -29,7 +30,11 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(shape: &'a Shape, settings: &'a Settings) -> Result<Self> {
+    pub(super) fn new(
+        shape: &'a Shape,
+        settings: &'a Settings,
+        threads: &'a Threads,
+    ) -> Result<Self> {
         let mut signatures = shape.calls.iter().map(|call| call.bound.signature());
         if settings.reproducible
             && let Some(volatile) = signatures.find(|signature| signature.volatile)
@@ -43,11 +48,12 @@ impl<'a> Run<'a> {
         }
         let limit = settings.memory_limit.unwrap_or(usize::MAX);
         let table_bytes = if settings.memory_limit.is_some() {
-            (limit / 16).clamp(1, 16 * MEGABYTE)
+            // A reproducible run's tables must not depend on its threads.
+            let tables = if settings.reproducible { REPRODUCIBLE_TABLES } else { threads.count() };
+            (limit / 4 / tables.max(LEAST_TABLES)).clamp(1, 16 * MEGABYTE)
         } else {
             64 * MEGABYTE
         };
-        let threads = settings.thread_count()?.min((limit / 4 / table_bytes).max(1));
         // Short steps keep group ids in the cache and memory under review. A plain fold has neither.
         let is_plain_fold = shape.key_types.is_empty() && settings.memory_limit.is_none();
         let Tuning { task_rows, step_rows, .. } = settings.tuning;
@@ -60,7 +66,7 @@ impl<'a> Run<'a> {
             step_rows: if is_plain_fold { task_rows } else { step_rows },
             table_bytes,
             exchange_bytes: limit / 2,
-            merge_bytes: limit / 4 / threads,
+            merge_bytes: limit / 4 / threads.count(),
             batch_bytes: table_bytes.min(16 * MEGABYTE),
             spill: SpillFiles::new(settings.spill_folder.clone()),
         })

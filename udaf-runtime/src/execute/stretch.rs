@@ -23,7 +23,7 @@ pub(super) fn stretches<'a, Jobs: Iterator<Item = Result<Job<'a>>> + Send>(
         Some(jobs) if run.settings.reproducible => {
             (jobs, (jobs / MOST_JOBS).max(LEAST_STRETCHES).next_power_of_two())
         }
-        Some(jobs) => (jobs, (jobs / MOST_JOBS).max(1).next_multiple_of(run.threads)),
+        Some(jobs) => (jobs, (jobs / MOST_JOBS).max(1).next_multiple_of(run.threads.count())),
         None => (if run.settings.memory_limit.is_some() { 1 } else { MOST_HELD_JOBS }, 1),
     };
     let mut jobs = jobs.fuse();

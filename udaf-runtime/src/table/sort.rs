@@ -19,7 +19,7 @@ use udaf_core::Result;
 
 use super::BATCH_BYTES;
 use crate::batch::Batch;
-use crate::parallel;
+use crate::parallel::Threads;
 
 /// The entries of a range fit a cache.
 const RANGE_ROWS: usize = 1 << 15;
@@ -61,7 +61,7 @@ struct Keys {
 
 impl Keys {
     /// The first batch must have a row.
-    fn new(batches: &[RecordBatch], order: &[Key], threads: usize) -> Result<Self> {
+    fn new(batches: &[RecordBatch], order: &[Key], threads: &Threads) -> Result<Self> {
         let field = |&(column, options): &Key| {
             SortField::new_with_options(batches[0].column(column).data_type().clone(), options)
         };
@@ -72,7 +72,7 @@ impl Keys {
         };
         let mut model = convert(&batches[0].slice(0, 1))?.row(0).data().to_vec();
         model.resize(WINDOW_BYTES, 0);
-        let converted = parallel::map(threads, batches.iter(), |batch| {
+        let converted = threads.map(batches.iter(), |batch| {
             let (keys, mut differences) = (convert(batch)?, [0; WINDOW_BYTES]);
             for key in &keys {
                 for ((bits, own), model) in differences.iter_mut().zip(key.data()).zip(&model) {
@@ -142,11 +142,10 @@ impl Keys {
 pub(super) fn sort(batches: &[RecordBatch], order: &[Key], threads: usize) -> Result<Vec<Batch>> {
     let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
     let ranges = rows.div_ceil(RANGE_ROWS).min(MOST_RANGES);
-    let threads = threads.min(ranges);
-    let keys = Keys::new(batches, order, threads)?;
+    let threads = Threads::new(threads.min(ranges));
+    let keys = Keys::new(batches, order, &threads)?;
     let bounds = keys.bounds(rows, ranges);
-    let mut dealt = parallel::fold(
-        threads,
+    let mut dealt = threads.fold(
         batches.iter().map(Ok),
         || vec![Vec::new(); ranges],
         |ranges, position, batch| {
@@ -163,7 +162,7 @@ pub(super) fn sort(batches: &[RecordBatch], order: &[Key], threads: usize) -> Re
     let shares = (0..ranges).map(|range| -> Vec<Vec<Entry>> {
         dealt.iter_mut().map(|ranges| std::mem::take(&mut ranges[range])).collect()
     });
-    let sorted = parallel::map(threads, shares, |shares| {
+    let sorted = threads.map(shares, |shares| {
         let mut entries = shares.concat();
         keys.sort(&mut entries);
         let gather = |entries: &[Entry]| {

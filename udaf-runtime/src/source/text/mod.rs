@@ -139,7 +139,7 @@ impl TextFile {
         let mut positions: HashMap<String, usize> = HashMap::new();
         let (size, threads) = whole.map_or((SAMPLE_BYTES, 1), |threads| (CHUNK_BYTES, threads));
         let mut chunks = self.chunks(size, options)?.peekable();
-        let mut has_rows = false;
+        let (pool, mut has_rows) = (parallel::Threads::new(threads), false);
         // A few chunks at a time, so that memory does not grow with the file.
         while chunks.peek().is_some() && (whole.is_some() || !has_rows) {
             let some = chunks.by_ref().take(whole.map_or(1, |threads| 4 * threads));
@@ -147,7 +147,7 @@ impl TextFile {
                 let chunk = self.prepared(chunk?);
                 self.observe_chunk(&chunk, options).map(|seen| (seen, chunk))
             };
-            for ((rows, seen), chunk) in parallel::map(threads, some, observe)? {
+            for ((rows, seen), chunk) in pool.map(some, observe)? {
                 has_rows |= rows > 0;
                 for (mut position, (name, guess)) in seen.into_iter().enumerate() {
                     if self.is_json() {
