@@ -44,7 +44,7 @@ struct Run {
 prop_compose! {
     fn runs()(
         batches in vec(vec((proptest::option::weighted(0.9, 0..90u8), any::<Option<i32>>()), 0..90), 1..5),
-        threads in 1..5usize,
+        threads in prop_oneof![8 => 1..5usize, 1 => Just(16), 1 => Just(64)],
         task_rows in 1..120usize,
         trial_groups in prop_oneof![Just(2), Just(1 << 18)],
         memory_limit in proptest::option::of(Just(12_000)),
@@ -227,7 +227,8 @@ fn keys_that_rise_all_the_way_or_only_in_parts() {
         let mut sums = BTreeMap::<Option<i64>, i64>::new();
         (0..60_000).for_each(|row| *sums.entry(key(row)).or_default() += row);
         let text = |key: &Option<i64>| key.map_or("NULL".into(), |key| key.to_string());
-        let expected: Vec<_> = sums.iter().map(|(key, sum)| format!("{}|{sum}", text(key))).collect();
+        let expected: Vec<_> =
+            sums.iter().map(|(key, sum)| format!("{}|{sum}", text(key))).collect();
         let rows = frame([("k", column((0..60_000).map(key))), ("x", column(0..60_000i64))]);
         for threads in [1, 3, 16] {
             let tuning = Tuning { task_rows: 7000, step_rows: 2000, ..Tuning::default() };
@@ -304,7 +305,7 @@ fn reproducible_floats_are_identical_at_any_thread_count() {
     let tuning = Tuning { task_rows: 100, ..Tuning::default() };
     let calls = [functions::sum().of(["x"]), functions::var_pop().of(["x"])];
     let query = rows.group_by(["k"]).agg(calls).tuned(&tuning).reproducible();
-    for threads in [2, 3, 8] {
+    for threads in [2, 3, 16, 64] {
         assert_eq!(results(&query.threads(threads)), results(&query.threads(1)));
     }
 }

@@ -28,6 +28,12 @@ struct Waiting {
     piece: Piece,
 }
 
+impl Waiting {
+    fn new(order: usize, mut piece: Piece) -> Self {
+        Self { order, bytes: piece.memory(), piece }
+    }
+}
+
 #[derive(Default)]
 struct Partition {
     in_memory: Vec<Waiting>,
@@ -35,6 +41,13 @@ struct Partition {
     bytes: usize,
     /// The bytes left by the last compaction.
     compacted_bytes: usize,
+}
+
+impl Partition {
+    fn hold(&mut self, waiting: Waiting) {
+        self.bytes += waiting.bytes;
+        self.in_memory.push(waiting);
+    }
 }
 
 /// The tasks that have ended: all those before `next`, and some after.
@@ -91,14 +104,11 @@ impl<'a> Exchange<'a> {
 
     pub(super) fn add_groups(&self, order: usize, groups: GroupSet) -> Result<()> {
         if self.partitions.len() == 1 {
-            self.add(0, order, Piece::Groups(groups))?;
-        } else {
-            let parts = self.partitioner.partitions(&groups.keys)?;
-            for (part, groups) in groups.split(&parts, self.partitions.len())? {
-                self.add(part, order, Piece::Groups(groups))?;
-            }
+            return self.add_pieces(order, [(0, Piece::Groups(groups))]);
         }
-        self.spill_if_full()
+        let parts = self.partitioner.partitions(&groups.keys)?;
+        let pieces = groups.split(&parts, self.partitions.len())?.into_iter();
+        self.add_pieces(order, pieces.map(|(part, groups)| (part, Piece::Groups(groups))))
     }
 
     pub(super) fn add_rows(&self, order: usize, rows: Batch) -> Result<()> {
@@ -119,19 +129,38 @@ impl<'a> Exchange<'a> {
                 piece.columns.push(arrow_select::take::take(column, taken, None)?);
             }
         }
+        let pieces = pieces.into_iter().enumerate().filter(|(_, piece)| piece.rows > 0);
+        self.add_pieces(order, pieces.map(|(part, piece)| (part, Piece::Rows(piece))))
+    }
+
+    fn add_pieces(
+        &self,
+        order: usize,
+        pieces: impl IntoIterator<Item = (usize, Piece)>,
+    ) -> Result<()> {
+        let pieces = pieces.into_iter().map(|(part, piece)| (part, Waiting::new(order, piece)));
+        let mut pieces: Vec<_> = pieces.collect();
+        self.bytes.fetch_add(pieces.iter().map(|(_, own)| own.bytes).sum(), Relaxed);
         // Partitions fall due together. Threads that went through them in step would take turns.
-        let mut pieces: Vec<_> = pieces.into_iter().enumerate().collect();
-        let first = self.turns.fetch_add(1, Relaxed).wrapping_mul(TURN_STRIDE) % pieces.len();
+        let first =
+            self.turns.fetch_add(1, Relaxed).wrapping_mul(TURN_STRIDE) % pieces.len().max(1);
         pieces.rotate_left(first);
-        for (part, piece) in pieces.into_iter().filter(|(_, piece)| piece.rows > 0) {
-            self.add(part, order, Piece::Rows(piece))?;
+        // A partition that another thread is compacting waits until the rest are done.
+        let mut busy = Vec::new();
+        for (part, waiting) in pieces {
+            match self.partitions[part].try_lock() {
+                Ok(mut partition) => self.add(&mut partition, waiting)?,
+                Err(_) => busy.push((part, waiting)),
+            }
+        }
+        for (part, waiting) in busy {
+            self.add(&mut lock(&self.partitions[part]), waiting)?;
         }
         self.spill_if_full()
     }
 
-    fn add(&self, part: usize, order: usize, piece: Piece) -> Result<()> {
-        let partition = &mut *lock(&self.partitions[part]);
-        self.hold(partition, order, piece);
+    fn add(&self, partition: &mut Partition, waiting: Waiting) -> Result<()> {
+        partition.hold(waiting);
         let due = partition.bytes
             > self.run.settings.tuning.compaction_bytes.max(2 * partition.compacted_bytes);
         // What follows a spilled piece cannot be folded ahead of it.
@@ -150,13 +179,6 @@ impl<'a> Exchange<'a> {
             partition.compacted_bytes = partition.bytes;
         }
         Ok(())
-    }
-
-    fn hold(&self, partition: &mut Partition, order: usize, mut piece: Piece) {
-        let bytes = piece.memory();
-        self.bytes.fetch_add(bytes, Relaxed);
-        partition.bytes += bytes;
-        partition.in_memory.push(Waiting { order, bytes, piece });
     }
 
     /// Takes out the pieces up to `last_order`, in order.
@@ -184,7 +206,9 @@ impl<'a> Exchange<'a> {
         self.run.settings.tuning.trace.note(Path::Compaction);
         let mut folder = Folder::new(self.run, pieces);
         while folder.step()? {}
-        self.hold(partition, 0, Piece::Groups(folder.table.into_groups()?));
+        let folded = Waiting::new(0, Piece::Groups(folder.table.into_groups()?));
+        self.bytes.fetch_add(folded.bytes, Relaxed);
+        partition.hold(folded);
         if partition.bytes * 4 > before * 3 {
             self.compactions_to_skip
                 .store(COMPACTIONS_SKIPPED.min(self.partitions.len() - 1), Relaxed);

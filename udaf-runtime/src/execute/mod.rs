@@ -102,6 +102,14 @@ fn partition<'a>(
         |worker, task, job| worker.run(task, job, &exchange),
     )?;
     workers.retain(|worker| worker.group_count() > 0 || worker.has_pending_rows());
+    // One group is one partition, so its buffers are merged here, in pairs, on all the threads.
+    while shape.key_types.is_empty() && workers.len() > 2 {
+        let (count, mut all) = (workers.len().div_ceil(2), workers.into_iter());
+        let pairs = (0..count).filter_map(|_| Some((all.next()?, all.next())));
+        workers = run
+            .threads
+            .map(pairs, |(own, other)| other.into_iter().try_fold(own, Worker::absorb))?;
+    }
     if exchange.is_empty() {
         if !workers.is_empty() && workers.iter().all(Worker::is_ascending) {
             run.settings.tuning.trace.note(Path::KeyRanges);

@@ -73,6 +73,12 @@ impl<'a> Worker<'a> {
         Ok((self.table.into_groups()?, self.task_starts))
     }
 
+    /// Takes in all that another has. Neither has keys, and so neither has rows that are pending.
+    pub(super) fn absorb(mut self, other: Self) -> Result<Self> {
+        self.run.settings.cancel.check()?;
+        self.table.add_groups(other.table.into_groups()?).map(|()| self)
+    }
+
     pub(super) fn run(&mut self, task: usize, job: Job<'_>, exchange: &Exchange<'_>) -> Result<()> {
         if self.run.sequenced {
             (self.order, self.passing) = (task, 0);
@@ -92,7 +98,6 @@ impl<'a> Worker<'a> {
     }
 
     fn add_rows(&mut self, batch: &Batch, exchange: &Exchange<'_>) -> Result<()> {
-        let tuning = &self.run.settings.tuning;
         let mut done = 0;
         while done < batch.rows && self.passing == 0 {
             self.run.settings.cancel.check()?;
@@ -107,7 +112,7 @@ impl<'a> Worker<'a> {
             self.pending.push(batch.slice(done..batch.rows).plain()?);
             self.passing = self.passing.saturating_sub(batch.rows - done);
             if self.passing == 0
-                || self.pending.has_reached(tuning.task_rows / 2, self.run.batch_bytes)
+                || self.pending.has_reached(self.run.pending_rows, self.run.batch_bytes)
             {
                 self.flush(exchange)?;
             }

@@ -18,6 +18,8 @@ pub(super) struct Run<'a> {
     pub(super) sequenced: bool,
     /// The rows that a table takes at once.
     pub(super) step_rows: usize,
+    /// The rows that pass through to the partitions at once. With more threads, locks cost more.
+    pub(super) pending_rows: usize,
     /// For each thread's table.
     pub(super) table_bytes: usize,
     /// For all pieces that wait in memory.
@@ -64,6 +66,8 @@ impl<'a> Run<'a> {
             sequenced: settings.reproducible
                 || shape.calls.iter().any(|call| call.bound.signature().ordered),
             step_rows: if is_plain_fold { task_rows } else { step_rows },
+            pending_rows: task_rows / 2
+                * if settings.reproducible { 1 } else { (threads.count() / 4).clamp(1, 8) },
             table_bytes,
             exchange_bytes: limit / 2,
             merge_bytes: limit / 4 / threads.count(),
