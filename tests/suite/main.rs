@@ -25,6 +25,7 @@ mod fuzz;
 mod large_states;
 mod law_options;
 mod laws;
+mod many_threads;
 mod memory;
 mod mutants;
 mod overwriting;

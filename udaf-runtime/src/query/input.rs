@@ -11,6 +11,9 @@ use crate::parallel::lock;
 use crate::settings::{Progress, Settings};
 use crate::source::{Authority, Request, Source, Task};
 
+/// A reproducible run is cut without regard to its threads.
+const REPRODUCIBLE_TASKS: usize = 16;
+
 /// Shared by a frame's clones, so that what one query learns of the types serves the next.
 #[derive(Clone)]
 pub(crate) struct Input(Arc<Mutex<Arc<dyn Source>>>);
@@ -67,6 +70,11 @@ impl<'a> Reader<'a> {
             roles: program.roles().collect(),
             needs: program.needs.clone(),
             task_rows: settings.tuning.task_rows,
+            least_tasks: if settings.reproducible {
+                REPRODUCIBLE_TASKS
+            } else {
+                2 * settings.thread_count()?
+            },
         })?;
         Ok((
             Self {

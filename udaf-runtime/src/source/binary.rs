@@ -15,7 +15,8 @@ pub(super) struct FileSummary {
     pub(super) int96_columns: Vec<usize>,
     /// The positions of the columns that the file says have no nulls.
     pub(super) full_columns: Vec<usize>,
-    pub(super) row_groups: Option<usize>,
+    /// The rows of each row group.
+    pub(super) row_groups: Option<Vec<usize>>,
 }
 
 pub(super) struct BinaryScan<'a> {

@@ -226,17 +226,22 @@ impl Source for FileSource {
         };
         let readings =
             request.columns.iter().zip(&request.roles).map(reading).collect::<Result<_>>()?;
+        let row_groups = self.files.iter().map(|file| match &file.contents {
+            Contents::Binary { layout, .. } => layout.row_groups.as_deref(),
+            Contents::Text(_) => None,
+        });
+        let uncut: usize = row_groups.clone().map(|own| own.map_or(1, <[_]>::len)).sum();
+        let most_parts = request.least_tasks.div_ceil(uncut.max(1));
+        let cuts = parquet::Cuts { most_parts, least_rows: request.task_rows };
+        let parts =
+            |row_groups: &[usize]| row_groups.iter().map(|&rows| cuts.parts(rows)).sum::<usize>();
         let tasks = self.files.iter().enumerate().flat_map(move |(index, file)| {
-            self.tasks(index, &request, &readings)
+            self.tasks(index, &request, cuts, &readings)
                 .in_file(&file.listed.path)
                 .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         });
-        let row_groups = |file: &InputFile| match &file.contents {
-            Contents::Binary { layout, .. } => layout.row_groups,
-            Contents::Text(_) => None,
-        };
         Ok(Scan {
-            task_count: self.files.iter().map(row_groups).sum(),
+            task_count: row_groups.map(|own| own.map(parts)).sum(),
             tasks: Box::new(tasks),
             weight: Some(
                 self.files.iter().filter(|file| file.has_rows()).map(|file| file.listed.size).sum(),

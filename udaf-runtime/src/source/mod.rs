@@ -125,13 +125,15 @@ pub(crate) struct Request {
     /// One for each of the columns.
     pub(crate) needs: Vec<Need>,
     pub(crate) task_rows: usize,
+    /// With fewer tasks than this, large ones are cut, though each part then costs more.
+    pub(crate) least_tasks: usize,
 }
 
 pub(crate) type Tasks<'a> = Box<dyn Iterator<Item = Result<Task<'a>>> + Send + 'a>;
 pub(crate) type BatchSink<'a> = &'a mut dyn FnMut(Batch) -> Result<()>;
 
 pub(crate) struct Scan<'a> {
-    /// In input order. How the input is cut does not depend on the thread count.
+    /// In input order. How the input is cut depends only on the request.
     pub(crate) tasks: Tasks<'a>,
     /// The sum of the tasks' weights, if it is known.
     pub(crate) weight: Option<u64>,

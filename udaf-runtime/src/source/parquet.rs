@@ -21,6 +21,23 @@ use crate::place::{InFile, parquet_error};
 
 pub(super) const BATCH_ROWS: usize = 1 << 14;
 
+fn row_count(row_group: &RowGroupMetaData) -> usize {
+    row_group.num_rows().try_into().unwrap_or(0)
+}
+
+/// How row groups are cut into tasks, so that a few large ones still keep every thread busy.
+#[derive(Clone, Copy)]
+pub(super) struct Cuts {
+    pub(super) most_parts: usize,
+    pub(super) least_rows: usize,
+}
+
+impl Cuts {
+    pub(super) fn parts(self, rows: usize) -> usize {
+        (rows / self.least_rows).clamp(1, self.most_parts)
+    }
+}
+
 pub(super) fn inspect(path: &Path) -> Result<FileSummary> {
     let (footer, fine) = footers(path)?;
     let schema = Arc::clone(fine.as_ref().unwrap_or(&footer).schema());
@@ -37,7 +54,7 @@ pub(super) fn inspect(path: &Path) -> Result<FileSummary> {
     let full_leaves = (0..stored.num_columns()).filter(is_full);
     Ok(FileSummary {
         full_columns: full_leaves.map(|leaf| stored.get_column_root_idx(leaf)).collect(),
-        row_groups: Some(row_groups.len()),
+        row_groups: Some(row_groups.iter().map(row_count).collect()),
         schema,
         is_empty: footer.metadata().file_metadata().num_rows() == 0,
         int96_columns: int96_leaves.map(|leaf| stored.get_column_root_idx(leaf)).collect(),
@@ -62,8 +79,7 @@ fn retyped(footer: &ArrowReaderMetadata, fields: Fields) -> Result<ArrowReaderMe
 }
 
 impl<'a> BinaryScan<'a> {
-    /// One task for each row group.
-    pub(super) fn parquet_tasks(self) -> Result<Tasks<'a>> {
+    pub(super) fn parquet_tasks(self, cuts: Cuts) -> Result<Tasks<'a>> {
         let (footer, fine) = catch_panic(|| footers(self.path))?;
         self.check_unchanged(fine.as_ref().unwrap_or(&footer).schema())?;
         let differs = |fine: &ArrowReaderMetadata| {
@@ -78,18 +94,33 @@ impl<'a> BinaryScan<'a> {
         let footer = decimal_bytes::as_bytes(&footer, &self.columns).unwrap_or(footer);
         let mask = ProjectionMask::roots(footer.parquet_schema(), self.columns);
         let Self { path, size, .. } = self;
-        let row_groups = footer.metadata().num_row_groups();
-        Ok(Box::new((0..row_groups).map(move |row_group| {
+        let parts = |(row_group, rows): (usize, usize)| {
+            let parts = cuts.parts(rows);
+            let each = rows / parts;
+            (0..parts).map(move |part| (row_group, part * each, (part + 1 < parts).then_some(each)))
+        };
+        let row_groups = footer.metadata().row_groups().iter().map(row_count);
+        let parts: Vec<_> = row_groups.enumerate().flat_map(parts).collect();
+        let weight = size.div_ceil(parts.len().max(1) as u64);
+        Ok(Box::new(parts.into_iter().map(move |(row_group, start, limit)| {
             let (footer, fine, mask) = (footer.clone(), fine.clone(), mask.clone());
             let own_types = Arc::clone(&own_types);
-            Ok(Task::new(size.div_ceil(row_groups as u64), move |sink| {
+            Ok(Task::new(weight, move |sink| {
                 let open = |footer| {
-                    ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, footer)
-                        .with_projection(mask.clone())
-                        .with_row_groups(vec![row_group])
-                        .with_batch_size(BATCH_ROWS)
-                        .build()
-                        .map_err(parquet_error)
+                    let mut reader = ParquetRecordBatchReaderBuilder::new_with_metadata(
+                        File::open(path)?,
+                        footer,
+                    )
+                    .with_projection(mask.clone())
+                    .with_row_groups(vec![row_group])
+                    .with_batch_size(BATCH_ROWS);
+                    if start > 0 {
+                        reader = reader.with_offset(start);
+                    }
+                    if let Some(rows) = limit {
+                        reader = reader.with_limit(rows);
+                    }
+                    reader.build().map_err(parquet_error)
                 };
                 let readers = catch_panic(|| Ok((open(footer)?, fine.map(open).transpose()?)));
                 let (mut reader, mut fine) = readers.in_file(path)?;

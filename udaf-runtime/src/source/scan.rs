@@ -13,7 +13,7 @@ use super::binary::BinaryScan;
 use super::catalog::Entry;
 use super::files::{Contents, FileSource};
 use super::listing::Format;
-use super::parquet::BATCH_ROWS;
+use super::parquet::{BATCH_ROWS, Cuts};
 use super::text::{self, Cell, Reading, Wanted};
 use super::{Authority, Request, Task, Tasks};
 use crate::batch::{Batch, Need, plain_type};
@@ -42,6 +42,7 @@ impl FileSource {
         &'a self,
         index: usize,
         request: &Request,
+        cuts: Cuts,
         readings: &Arc<[(usize, Reading)]>,
     ) -> Result<Tasks<'a>> {
         let (file, columns) = (&self.files[index], &self.places[index]);
@@ -133,7 +134,7 @@ impl FileSource {
                     columns: decoded.into_iter().map(|(position, _)| position).collect(),
                 };
                 match format {
-                    Format::Parquet => scan.parquet_tasks()?,
+                    Format::Parquet => scan.parquet_tasks(cuts)?,
                     _ => scan.arrow_tasks(*format, request.task_rows)?,
                 }
             }
