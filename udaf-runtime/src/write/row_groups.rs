@@ -18,6 +18,8 @@ use crate::place::parquet_error;
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
 const ROW_GROUP_BYTES: usize = 8 << 20;
+/// A result's keys seldom repeat, so the writer soon gives up hashing a column for its dictionary.
+const DICTIONARY_BYTES: usize = 128 << 10;
 
 pub(super) struct RowGroups {
     schema: SchemaRef,
@@ -28,7 +30,10 @@ pub(super) struct RowGroups {
 
 impl RowGroups {
     pub(super) fn new(file: Replacement, schema: &SchemaRef) -> Result<Self> {
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+            .build();
         let writer = ArrowWriter::try_new(file, Arc::clone(schema), Some(properties));
         let (file, factory) =
             writer.and_then(ArrowWriter::into_serialized_writer).map_err(parquet_error)?;
