@@ -5,7 +5,7 @@ use udaf::Result;
 use udaf::functions::count;
 use udaf::prelude::*;
 
-use crate::support::{column, frame, results};
+use crate::support::{batch, column, frame, lines, results};
 
 #[derive(Row, Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
@@ -41,8 +41,29 @@ fn keys_of_any_shape_are_sorted_on_any_number_of_threads() -> Result<()> {
         keys.sort();
         for threads in [1, 3] {
             assert!(rows.threads(threads).collect()?.sorted()?.rows::<Key>()? == keys);
+            for count in [0, 1, 70, keys.len() / 2].into_iter().filter(|own| *own <= keys.len()) {
+                let table =
+                    rows.threads(threads).collect()?.sort_by(["number"])?.sort_by(["text"])?;
+                assert!(table.head(count).rows::<Key>()? == keys[..count]);
+            }
         }
     }
+    Ok(())
+}
+
+#[test]
+fn the_first_rows_of_a_sort_keep_the_order_of_their_ties() -> Result<()> {
+    let parts = (0..9).map(|part| {
+        let rows = part * 2000..(part + 1) * 2000;
+        batch([("k", column(rows.clone().map(|row| row % 997))), ("row", column(rows))])
+    });
+    let table = Frame::from_batches(parts)?.threads(3).collect()?.sort_by_desc(["k"])?;
+    let mut expected: Vec<(i64, i64)> = (0..18_000).map(|row| (row % 997, row)).collect();
+    expected.sort_by_key(|(key, _)| -key);
+    let expected: Vec<_> = expected.iter().map(|(key, row)| format!("{key}|{row}")).collect();
+    assert_eq!(lines(&table.head(25)), expected[..25]);
+    assert!(lines(&table) == expected);
+    assert_eq!(lines(&table.head(25)), expected[..25]);
     Ok(())
 }
 

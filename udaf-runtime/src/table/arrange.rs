@@ -47,19 +47,14 @@ impl Table {
         if order.is_empty() || self.row_count() == 0 {
             return Ok(self.clone());
         }
-        self.with_rows(&self.schema, sort::sort(&self.batches, order, self.threads)?)
+        Ok(Self { rows: self.rows.sorted(order, self.threads)?, ..self.clone() })
     }
 
-    /// The first rows.
+    /// The first rows. After a sort, a few are found without sorting the rest.
     #[must_use]
-    pub fn head(&self, mut rows: usize) -> Self {
-        let mut top = self.clone();
+    pub fn head(&self, rows: usize) -> Self {
+        let mut top = Self { rows: self.rows.head(rows), ..self.clone() };
         top.provenance.is_lossless &= rows >= self.row_count();
-        for batch in &mut top.batches {
-            *batch = batch.slice(0, rows.min(batch.num_rows()));
-            rows -= batch.num_rows();
-        }
-        top.batches.truncate(top.batches.partition_point(|batch| batch.num_rows() > 0).max(1));
         top
     }
 
@@ -94,7 +89,7 @@ impl Table {
             columns.splice(position..=position, parts);
             Ok(Batch { columns, rows })
         };
-        let batches = self.batches.iter().map(spread).collect::<Result<_>>()?;
+        let batches = self.batches().iter().map(spread).collect::<Result<_>>()?;
         let mut table = self.with_rows(&Arc::new(Schema::new(fields)), batches)?;
         if position < self.key_count {
             table.key_count = self.key_count + parts.len() - 1;
@@ -104,7 +99,7 @@ impl Table {
 
     /// The rows as a frame, to filter them, as HAVING does, or to aggregate them again.
     pub fn to_frame(&self) -> Result<Frame> {
-        let mut frame = Frame::from_batches(self.batches.iter().cloned())?;
+        let mut frame = Frame::from_batches(self.batches().iter().cloned())?;
         frame.provenance = self.provenance.as_input();
         Ok(frame.threads(self.threads))
     }

@@ -2,7 +2,9 @@
 
 mod arrange;
 mod render;
+mod rows;
 mod sort;
+mod top;
 
 use std::fmt;
 use std::io::Write;
@@ -15,6 +17,7 @@ use udaf_core::__runtime::{decode, struct_array};
 use udaf_core::__runtime::{has_default, match_fields};
 use udaf_core::{Column, Record, Result, Row};
 
+use self::rows::Rows;
 use crate::batch::{Batch, Pending};
 use crate::provenance::Provenance;
 use crate::settings::Settings;
@@ -37,7 +40,7 @@ pub(crate) fn print(text: &str) {
 #[derive(Clone, Debug)]
 pub struct Table {
     schema: SchemaRef,
-    batches: Vec<RecordBatch>,
+    rows: Arc<Rows>,
     key_count: usize,
     provenance: Provenance,
     /// Those of the query that made it.
@@ -62,7 +65,13 @@ impl Table {
         if batches.is_empty() {
             batches.push(RecordBatch::new_empty(Arc::clone(&schema)));
         }
-        Ok(Self { schema, batches, key_count, provenance: Provenance::default(), threads: 1 })
+        Ok(Self {
+            schema,
+            rows: Rows::new(batches),
+            key_count,
+            provenance: Provenance::default(),
+            threads: 1,
+        })
     }
 
     pub(crate) fn made_by(self, provenance: Provenance, settings: &Settings) -> Result<Self> {
@@ -71,7 +80,7 @@ impl Table {
 
     /// The rows, in at least one batch.
     pub fn batches(&self) -> &[RecordBatch] {
-        &self.batches
+        self.rows.batches()
     }
 
     /// The columns.
@@ -81,7 +90,7 @@ impl Table {
 
     /// The number of rows.
     pub fn row_count(&self) -> usize {
-        self.batches.iter().map(RecordBatch::num_rows).sum()
+        self.rows.count
     }
 
     /// Decodes the rows. Fields find their columns by name, or by position if no name matches.
@@ -93,7 +102,7 @@ impl Table {
             }
         }
         let mut rows = Vec::with_capacity(self.row_count());
-        for batch in &self.batches {
+        for batch in self.batches() {
             let whole = struct_array(columns, batch.columns().to_vec(), None, batch.num_rows())?;
             rows.append(&mut decode(&whole)?);
         }
@@ -103,7 +112,7 @@ impl Table {
     /// The rows, untyped.
     pub fn records(&self) -> Result<Vec<Record>> {
         let rows = self
-            .batches
+            .batches()
             .iter()
             .flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
         rows.map(|(batch, row)| Record::read(self.schema.fields(), batch.columns(), row)).collect()
@@ -116,14 +125,14 @@ impl Table {
 
     /// Draws at most this many rows. A `cell_width` of zero cuts nothing, and aligns to the left.
     pub fn render(&self, rows: usize, cell_width: usize) -> String {
-        render::render(&self.schema, &self.batches, rows, cell_width)
+        render::render(&self.schema, self.batches(), rows, cell_width)
     }
 
     /// Writes the rows, in order. A file that they were made from is not replaced by less.
     pub fn write(&self, output: impl Into<Output>) -> Result<()> {
         let output = output.into();
         let writer = Writer::create(&output, &self.schema, &self.provenance)?;
-        self.batches.iter().try_for_each(|batch| writer.write(batch))?;
+        self.batches().iter().try_for_each(|batch| writer.write(batch))?;
         writer.finish()
     }
 }

@@ -39,6 +39,27 @@ fn canonical(column: &ArrayRef) -> ArrayRef {
     }
 }
 
+/// Turns the keys of a batch into bytes that sort as they do.
+pub(super) struct KeyEncoder<'a> {
+    converter: RowConverter,
+    order: &'a [Key],
+}
+
+impl<'a> KeyEncoder<'a> {
+    /// It is an error if a key's type has no order.
+    pub(super) fn new(model: &RecordBatch, order: &'a [Key]) -> Result<Self> {
+        let field = |&(column, options): &Key| {
+            SortField::new_with_options(model.column(column).data_type().clone(), options)
+        };
+        Ok(Self { converter: RowConverter::new(order.iter().map(field).collect())?, order })
+    }
+
+    pub(super) fn encode(&self, batch: &RecordBatch) -> Result<Rows> {
+        let columns = self.order.iter().map(|(column, _)| canonical(batch.column(*column)));
+        Ok(self.converter.convert_columns(&columns.collect::<Vec<_>>())?)
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Entry {
     prefix: u64,
@@ -62,18 +83,11 @@ struct Keys {
 impl Keys {
     /// The first batch must have a row.
     fn new(batches: &[RecordBatch], order: &[Key], threads: &Threads) -> Result<Self> {
-        let field = |&(column, options): &Key| {
-            SortField::new_with_options(batches[0].column(column).data_type().clone(), options)
-        };
-        let converter = RowConverter::new(order.iter().map(field).collect())?;
-        let convert = |batch: &RecordBatch| {
-            let columns = order.iter().map(|(column, _)| canonical(batch.column(*column)));
-            converter.convert_columns(&columns.collect::<Vec<_>>())
-        };
-        let mut model = convert(&batches[0].slice(0, 1))?.row(0).data().to_vec();
+        let encoder = KeyEncoder::new(&batches[0], order)?;
+        let mut model = encoder.encode(&batches[0].slice(0, 1))?.row(0).data().to_vec();
         model.resize(WINDOW_BYTES, 0);
         let converted = threads.map(batches.iter(), |batch| {
-            let (keys, mut differences) = (convert(batch)?, [0; WINDOW_BYTES]);
+            let (keys, mut differences) = (encoder.encode(batch)?, [0; WINDOW_BYTES]);
             for key in &keys {
                 for ((bits, own), model) in differences.iter_mut().zip(key.data()).zip(&model) {
                     *bits |= own ^ model;
@@ -139,7 +153,11 @@ impl Keys {
 }
 
 /// Every batch must have a row. How the result is cut does not depend on the threads.
-pub(super) fn sort(batches: &[RecordBatch], order: &[Key], threads: usize) -> Result<Vec<Batch>> {
+pub(super) fn sort(
+    batches: &[RecordBatch],
+    order: &[Key],
+    threads: usize,
+) -> Result<Vec<RecordBatch>> {
     let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
     let ranges = rows.div_ceil(RANGE_ROWS).min(MOST_RANGES);
     let threads = Threads::new(threads.min(ranges));
@@ -167,7 +185,7 @@ pub(super) fn sort(batches: &[RecordBatch], order: &[Key], threads: usize) -> Re
         keys.sort(&mut entries);
         let gather = |entries: &[Entry]| {
             let places: Vec<_> = entries.iter().map(|entry| entry.place()).collect();
-            Ok(Batch::from(&interleave_record_batch(&sources, &places)?))
+            Ok(interleave_record_batch(&sources, &places)?)
         };
         entries.chunks(most_rows).map(gather).collect::<Result<Vec<_>>>()
     })?;
