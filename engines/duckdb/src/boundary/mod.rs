@@ -10,6 +10,7 @@ mod aggregate;
 mod cast;
 mod collation;
 mod heap;
+mod leaves;
 pub(crate) mod load;
 mod query;
 mod read;

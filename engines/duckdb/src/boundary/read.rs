@@ -12,10 +12,10 @@ use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, Scala
 use udaf::arrow::datatypes::{DataType, Field, Fields};
 use udaf::engine::error;
 use udaf::engine::types::{
-    DECIMAL_DIGITS, DURATION, INT128, INTERVAL, children, enum_type, holds, is_unread, map_type,
-    tuple_field_name,
+    DURATION, INT128, INTERVAL, children, enum_type, holds, is_unread, map_type, tuple_field_name,
 };
 
+use super::leaves::{self, string};
 use super::types::{leaf_type, owned};
 use crate::parameter::Parameter;
 use crate::uuids::{self, UUID};
@@ -108,7 +108,12 @@ unsafe fn nulls_at_least(
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTERVAL,
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY,
         ];
-        let own = (!unsure.contains(&type_id(vector))).then(|| column(vector, rows, borrowed).ok());
+        let typed = || {
+            let fillers =
+                leaves::read(vector, std::iter::repeat_n(None, rows), nulls(vector, rows));
+            fillers.ok()?.or_else(|| column(vector, rows, borrowed).ok())
+        };
+        let own = (!unsure.contains(&type_id(vector))).then(typed);
         own.flatten().filter(|own| !holds(own.data_type(), &UUID)).unwrap_or_else(|| {
             Arc::new(BooleanArray::new(BooleanBuffer::new_unset(rows), nulls(vector, rows)))
         })
@@ -128,7 +133,15 @@ pub(super) unsafe fn column(
             .filter(|leaf| ![INT128, DURATION].contains(leaf))
             .and_then(|leaf| Some((leaf.primitive_width()?, leaf)))
         else {
-            return gather(vector, &(0..rows).map(Some).collect::<Vec<_>>());
+            let leaf = match nulls(vector, rows).filter(|own| own.null_count() > 0) {
+                Some(nulls) => {
+                    let valid = (0..rows).map(|row| nulls.is_valid(row).then_some(row));
+                    leaves::read(vector, valid, Some(nulls.clone()))?
+                }
+                None => leaves::read(vector, (0..rows).map(Some), None)?,
+            };
+            return leaf
+                .map_or_else(|| gather(vector, &(0..rows).map(Some).collect::<Vec<_>>()), Ok);
         };
         let values = std::slice::from_raw_parts(
             ffi::duckdb_vector_get_data(vector).cast::<u8>(),
@@ -179,25 +192,17 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
             |row: &usize| validity.is_null() || *validity.add(row / 64) >> (row % 64) & 1 == 1;
         let rows: Vec<Option<usize>> = rows.iter().map(|row| row.filter(is_valid)).collect();
         let nulls = Some(rows.iter().map(Option::is_some).collect::<NullBuffer>());
+        if let Some(leaf) = leaves::read(vector, rows.iter().copied(), nulls.clone())? {
+            return Ok(leaf);
+        }
         let cells = |width: usize| {
             rows.iter().map(move |row| {
                 row.map(|row| std::slice::from_raw_parts(data.cast::<u8>().add(row * width), width))
             })
         };
-        let strings = || {
-            rows.iter()
-                .map(|row| row.map(|row| string(data.cast::<ffi::duckdb_string_t>().add(row))))
-        };
         let id = ffi::duckdb_get_type_id(logical.0);
         Ok(match (id, leaf_type(id)) {
             (_, Some(DataType::Null)) => Arc::new(NullArray::new(rows.len())),
-            (_, Some(DataType::Boolean)) => {
-                Arc::new(cells(1).map(|cell| Some(cell? != [0])).collect::<BooleanArray>())
-            }
-            (_, Some(DataType::Binary)) => Arc::new(strings().collect::<BinaryArray>()),
-            (_, Some(DataType::Utf8)) => {
-                Arc::new(StringArray::try_from_binary(strings().collect())?)
-            }
             (_, Some(leaf)) if leaf == INT128 => {
                 let values = cells(16).map(|cell| cell.map(integer).map(i256::from_i128));
                 Arc::new(values.collect::<Decimal256Array>().with_data_type(INT128))
@@ -231,7 +236,9 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                 uuids::column(cells(16).map(|cell| cell.map(unsigned)))?
             }
             (ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGNUM, _) => {
-                let values = strings().map(|bytes| bytes.map(bignum).transpose());
+                let value =
+                    |row: usize| bignum(string(&*data.cast::<ffi::duckdb_string_t>().add(row)));
+                let values = rows.iter().map(|row| row.map(value).transpose());
                 Arc::new(values.collect::<Result<Decimal256Array>>()?.with_data_type(INT128))
             }
             (ffi::DUCKDB_TYPE_DUCKDB_TYPE_ENUM, _) => {
@@ -254,16 +261,6 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
                     children(&enum_type(DataType::Utf8)).into(),
                     parts,
                     nulls,
-                )?)
-            }
-            (ffi::DUCKDB_TYPE_DUCKDB_TYPE_DECIMAL, _) => {
-                let width = leaf_type(ffi::duckdb_decimal_internal_type(logical.0))
-                    .and_then(|stored| stored.primitive_width());
-                let values: Decimal128Array =
-                    cells(width.unwrap_or(16).min(16)).map(|cell| cell.map(integer)).collect();
-                Arc::new(values.with_precision_and_scale(
-                    DECIMAL_DIGITS,
-                    ffi::duckdb_decimal_scale(logical.0) as i8,
                 )?)
             }
             (ffi::DUCKDB_TYPE_DUCKDB_TYPE_STRUCT, _) => {
@@ -335,16 +332,6 @@ unsafe fn taken(text: *mut std::ffi::c_char) -> String {
         let own = CStr::from_ptr(text).to_string_lossy().into_owned();
         ffi::duckdb_free(text.cast());
         own
-    }
-}
-
-/// # Safety
-/// It is a valid string of a vector that lives for `'a`.
-unsafe fn string<'a>(string: *mut ffi::duckdb_string_t) -> &'a [u8] {
-    // SAFETY: a valid string points to its bytes, or holds them, for as long as its vector lives.
-    unsafe {
-        let length = ffi::duckdb_string_t_length(*string) as usize;
-        std::slice::from_raw_parts(ffi::duckdb_string_t_data(string).cast(), length)
     }
 }
 
