@@ -73,6 +73,22 @@ def test_windows_agree_with_the_built_ins(duck, frame):
     ) == (True,)
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_rows_that_wait_for_their_groups_count_and_fail_only_their_own_query(duck, threads):
+    duck.execute(f"SET threads = {threads}")
+    columns = (
+        "i, hash(i) % 6000 AS k, 14 + i % 977 AS x, nullif(i % 40, 3) || repeat('.', i % 20) AS s"
+    )
+    duck.execute(f"CREATE TABLE t AS SELECT {columns} FROM range(500000) r(i)")
+    same = "picky(x) = count(*) AND u_count_distinct(s) = count(DISTINCT s)"
+    for bad in [-1, 13]:
+        with pytest.raises(duckdb.Error, match="-1 is negative|unlucky"):
+            one(duck, f"SELECT picky(if(i = 490000, {bad}, x)) AS n FROM t GROUP BY k ORDER BY n")
+        assert one(duck, f"SELECT bool_and(ok) FROM (SELECT {same} ok FROM t GROUP BY k)") == (
+            True,
+        )
+
+
 def test_every_column_type_comes_back(duck):
     row = """{
         flag: i % 2 = 0,

@@ -164,8 +164,8 @@ unsafe extern "C" fn update(
     targets: *mut ffi::duckdb_aggregate_state,
 ) {
     // SAFETY: there is a state for each row, and this thread has them to itself. No lent column
-    // outlives this callback: a call keeps only constants, which are copied, a buffer owns what it
-    // holds, an author's method borrows for the length of its call, and an error is text.
+    // outlives this callback: a call keeps only constants, which are copied, a backlog copies numbers,
+    // a buffer owns what it holds, an author's method borrows for the length of its call, and an error is text.
     unsafe {
         run(info, || {
             let Registered { binding, heap, collation } = registered(info);

@@ -62,13 +62,13 @@ impl Arena {
     /// The threads of a window all read the same groups, and seldom have to wait.
     pub(super) fn share(&self, groups: &[u32], shares: &mut Vec<Share>) -> Result<()> {
         let ropes = self.ropes.read().unwrap_or_else(PoisonError::into_inner);
-        let large = ropes.too_large_to_copy(groups);
-        if large.is_empty() {
+        if !ropes.has_waiting_rows(groups) && ropes.too_large_to_copy(groups).is_empty() {
             return ropes.share(groups, shares);
         }
         drop(ropes);
         let mut ropes = self.write();
-        large.into_iter().try_for_each(|group| ropes.close(group))?;
+        ropes.catch_up(groups)?;
+        ropes.too_large_to_copy(groups).into_iter().try_for_each(|group| ropes.close(group))?;
         RwLockWriteGuard::downgrade(ropes).share(groups, shares)
     }
 }

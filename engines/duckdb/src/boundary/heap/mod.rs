@@ -11,6 +11,7 @@ mod arena;
 mod parking;
 mod piece;
 mod ropes;
+mod waiting;
 
 use std::sync::Arc;
 

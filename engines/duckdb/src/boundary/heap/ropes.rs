@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use udaf::arrow::array::ArrayRef;
-use udaf::engine::{Accumulator, BoundAggregate, Groups};
+use udaf::engine::{Accumulator, BoundAggregate};
 use udaf::{Error, Result};
 
 use super::piece::Piece;
+use super::waiting::Waiting;
 
 /// Sharing a buffer with a smaller heap than this would cost more than copying it.
 const MOST_BYTES_COPIED: usize = 256;
@@ -21,6 +22,7 @@ const MOST_BYTES_MERGED: usize = 4 << 20;
 /// A group past the last has had no rows yet.
 pub(super) struct Ropes {
     open: Accumulator,
+    waiting: Waiting,
     /// Whether each open buffer may be other than zero.
     has_rows: Vec<bool>,
     pieces: Vec<Option<Arc<Piece>>>,
@@ -43,7 +45,13 @@ impl Ropes {
 
     pub(super) fn of(open: Accumulator) -> Self {
         let groups = open.group_count();
-        Self { open, has_rows: vec![true; groups], pieces: vec![None; groups], fault: None }
+        Self {
+            open,
+            waiting: Waiting::new(),
+            has_rows: vec![true; groups],
+            pieces: vec![None; groups],
+            fault: None,
+        }
     }
 
     fn check(&self) -> Result<()> {
@@ -65,12 +73,22 @@ impl Ropes {
     pub(super) fn reduce(&mut self, columns: &[ArrayRef], groups: &[u32]) -> Result<()> {
         self.reach(groups)?;
         groups.iter().for_each(|&group| self.has_rows[group as usize] = true);
-        self.open.reduce(columns, Groups::Each(groups), None)
+        self.waiting.reduce(&mut self.open, columns, groups)
+    }
+
+    pub(super) fn has_waiting_rows(&self, groups: &[u32]) -> bool {
+        self.waiting.has_any(groups)
+    }
+
+    /// Brings the open buffers of these groups up to date.
+    pub(super) fn catch_up(&mut self, groups: &[u32]) -> Result<()> {
+        if self.has_waiting_rows(groups) { self.waiting.flush(&mut self.open) } else { Ok(()) }
     }
 
     /// Exchanges each rope of `other` with that of its group here.
     pub(super) fn swap(&mut self, groups: &[u32], other: &mut Self) -> Result<()> {
         self.reach(groups)?;
+        self.catch_up(groups)?;
         self.open.swap(groups, &mut other.open)?;
         for (theirs, &group) in groups.iter().enumerate() {
             std::mem::swap(&mut self.has_rows[group as usize], &mut other.has_rows[theirs]);
@@ -115,7 +133,7 @@ impl Ropes {
         self.open.swap(&[group], &mut buffer).map(|()| Some(buffer))
     }
 
-    /// Those that are too large to copy have been closed.
+    /// The groups have caught up, and those that are too large to copy have been closed.
     pub(super) fn share(&self, groups: &[u32], shares: &mut Vec<Share>) -> Result<()> {
         self.check()?;
         let pieces = |group: &u32| self.pieces[*group as usize].as_ref();
@@ -139,6 +157,7 @@ impl Ropes {
 
     /// There is a group for each rope that gave a share. New groups come in their order.
     pub(super) fn append(&mut self, mut groups: &[u32], shares: Vec<Share>) -> Result<()> {
+        self.catch_up(groups)?;
         for share in shares {
             match share {
                 Share::Clones(clones) => {
@@ -165,6 +184,7 @@ impl Ropes {
     /// Merges each rope that shares nothing into its open buffer. Gives them all, unless some are shared.
     pub(super) fn flatten(&mut self) -> Result<Option<&mut Accumulator>> {
         self.check()?;
+        self.waiting.flush(&mut self.open)?;
         let flattened = (0..self.pieces.len()).try_for_each(|group| self.flatten_one(group));
         flattened.inspect_err(|error| self.fault = Some(error.clone()))?;
         Ok(self.pieces.iter().all(Option::is_none).then_some(&mut self.open))
