@@ -133,7 +133,11 @@ impl RowAccumulator {
     ///
     /// Without `#[retract]`, the first such call is an error unless all the rows are still held.
     pub fn remove_row(&mut self) -> Result<()> {
-        let leaving = self.rows.batch(self.added..self.added + 1)?;
+        // Without `retract`, a frame has a buffer for each row, and needs no values to drop one.
+        let leaving = match self.call.signature().retracts {
+            true => self.rows.batch(self.added..self.added + 1)?,
+            false => Vec::new(),
+        };
         self.rows.truncate(self.added);
         if matches!(self.frame, Frame::Growing(_)) && !self.call.signature().retracts {
             self.restart(
