@@ -2,6 +2,7 @@
 
 use bigdecimal::BigDecimal;
 
+use crate::engine::types::{DECIMAL_DIGITS, parse_decimal};
 use crate::{Numeric, Udaf};
 
 #[derive(Udaf, Clone, Default)]
@@ -14,12 +15,21 @@ pub(super) struct NumericSum {
     special: Option<f64>,
 }
 
+/// The library's parser allocates several times, which a number of up to 38 digits is spared.
+fn parse(text: &str) -> Option<BigDecimal> {
+    let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    let units = places.try_into().ok().and_then(|scale| parse_decimal(text, DECIMAL_DIGITS, scale));
+    units.map(|units| BigDecimal::new(units.into(), places as i64)).or_else(|| text.parse().ok())
+}
+
 #[udaf::aggregate(name = "sum")]
 impl NumericSum {
     #[reduce]
     fn add(&mut self, x: &Numeric) -> Result<(), String> {
-        let other = match (x.0.parse::<BigDecimal>(), &x.0) {
-            (Ok(sum), _) => Self { places: Some(sum.fractional_digit_count()), sum, special: None },
+        let other = match (parse(&x.0), &x.0) {
+            (Some(sum), _) => {
+                Self { places: Some(sum.fractional_digit_count()), sum, special: None }
+            }
             (_, text) => {
                 let special = text.parse().map_err(|_| format!("{text:?} is no number"))?;
                 Self { special: Some(special), ..Self::default() }

@@ -8,7 +8,6 @@ use arrow_array::{Array, ArrayRef, DurationMicrosecondArray};
 use arrow_schema::DataType;
 
 use crate::types::{DURATION, INTERVAL, NUMERIC, interval_microseconds, label_type};
-use crate::value::spelling::unfit;
 use crate::{Result, Value, value};
 
 /// A column of one of these types as an ordinary one, on its way to an argument of the type `to`.
@@ -31,15 +30,8 @@ pub(super) fn ordinary(array: &ArrayRef, to: &DataType) -> Option<Result<ArrayRe
 }
 
 fn numbers(texts: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    let parse = |text: &str| {
-        // A float would take a number past its range for infinity.
-        let is_number = text.ends_with(|last: char| last.is_ascii_digit());
-        value::from_text(text, to)
-            .filter(|own| !matches!(own, Value::Float(own) if is_number && own.is_infinite()))
-    };
-    let one = |text: Option<&str>| {
-        text.map_or(Ok(Value::Null), |text| parse(text).ok_or_else(|| unfit(text, to)))
-    };
+    let one =
+        |text: Option<&str>| text.map_or(Ok(Value::Null), |text| value::from_numeric(text, to));
     let values = texts.as_string::<i32>().iter().map(one).collect::<Result<Vec<_>>>()?;
     value::build(to, &values.iter().collect::<Vec<_>>())
 }

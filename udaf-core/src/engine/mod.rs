@@ -46,7 +46,9 @@ pub mod types {
 
 /// Single values in and out of arrays.
 pub mod value {
-    pub use crate::value::{build, format_cell, from_json, from_text, read, to_json, to_text};
+    pub use crate::value::{
+        build, format_cell, from_json, from_numeric, from_text, read, to_json, to_text,
+    };
 }
 
 /// Gives the registry back, unless the engine already has a function with one of its names.

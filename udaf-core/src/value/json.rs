@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use arrow_schema::{DataType, FieldRef};
 use serde_json::value::RawValue;
 
-use super::spelling::without_spelling;
+use super::spelling::{unfit, without_spelling};
 use super::{Value, build, format_cell, read};
 use crate::Result;
 use crate::types::{
@@ -94,6 +94,14 @@ pub fn from_text(text: &str, to: &DataType) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// The text of a [`NUMERIC`] as a number of this type. Only a float is rounded.
+pub fn from_numeric(text: &str, to: &DataType) -> Result<Value> {
+    // A float would take a number past its range for infinity.
+    let is_number = text.ends_with(|last: char| last.is_ascii_digit());
+    let fits = |own: &Value| !matches!(own, Value::Float(own) if is_number && own.is_infinite());
+    from_text(text, to).filter(fits).ok_or_else(|| unfit(text, to))
 }
 
 /// The reverse of [`to_json`]. `None` if the value would change or be guessed.

@@ -41,7 +41,7 @@ unsafe fn change(
         if first.text != call.text {
             return Err(call.bound.blame(varying_constants()));
         }
-        site.read(&call, row, |at, cell| rows.put(at, cell))?;
+        site.read(call.bound.argument_types(), row, |at, cell| rows.put(at, cell))?;
         apply(rows).map(|()| Some(frame.into()))
     }
 }

@@ -105,7 +105,7 @@ pub(super) unsafe fn step(invocation: Invocation) -> Result<Option<Datum>> {
         if !Rc::ptr_eq(&queue.call, &call) && queue.call.text != call.text {
             return Err(call.bound.blame(varying_constants()));
         }
-        site.read(&call, row, |at, cell| queue.rows.push(at, cell))?;
+        site.read(&call.gathered, row, |at, cell| queue.rows.push(at, cell))?;
         queue.end_row(&group.buffer)?;
         Ok(Some(datum))
     }

@@ -12,6 +12,7 @@ mod group;
 mod labels;
 pub(crate) mod load;
 mod memory;
+mod numeric;
 mod plan;
 mod queue;
 mod read;

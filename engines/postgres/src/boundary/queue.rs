@@ -61,7 +61,7 @@ pub(super) type Shared = Rc<RefCell<Queue>>;
 
 impl Queue {
     pub(super) fn new(call: Rc<SiteCall>, hash_memory: Option<pg_sys::MemoryContext>) -> Shared {
-        let (rows, has_heap) = (RowBuffer::new(call.bound.argument_types()), call.bound.has_heap());
+        let (rows, has_heap) = (RowBuffer::new(&call.gathered), call.bound.has_heap());
         let (states, due) = (Vec::new(), Vec::new());
         Rc::new(RefCell::new(Self {
             call,

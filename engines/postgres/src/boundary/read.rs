@@ -9,14 +9,19 @@ use udaf::engine::types::{children, type_name};
 use udaf::engine::{Cell, error, value};
 use udaf::{Result, Value};
 
+use super::numeric::{ShortNumeric, TextRoom};
 use super::text::{from_c, from_server as text};
 use super::types::{EPOCH_DAYS, EPOCH_MICROSECONDS, Inside, Member, Type, row_type};
+
+/// Dates this near to the server's epoch are finite, and within every range that we have.
+const USUAL_DAYS: u32 = 1 << 20;
+const USUAL_MICROSECONDS: u64 = USUAL_DAYS as u64 * 86_400_000_000;
 
 impl Type {
     /// Lends a value, without an allocation if it is a usual one.
     ///
     /// # Safety
-    /// The datum has this type, and `to` is its Arrow type.
+    /// The datum has this type, and `to` is its Arrow type, or for a `numeric` a double or a decimal.
     #[inline(always)]
     pub(super) unsafe fn lend<T>(
         &self,
@@ -26,12 +31,28 @@ impl Type {
     ) -> Result<T> {
         let Some(datum) = datum else { return take(Cell::Null) };
         let (bits, value) = (datum.value() as u64, std::cell::OnceCell::new());
+        let mut room = TextRoom::default();
         // SAFETY: by the contract above.
         take(unsafe {
             match self.oid {
                 pg_sys::FLOAT8OID => Cell::Double(f64::from_bits(bits)),
                 pg_sys::INT8OID => Cell::Long(bits as i64),
                 pg_sys::INT4OID => Cell::Long((bits as i32).into()),
+                pg_sys::BOOLOID => Cell::Long((bits as u8 != 0).into()),
+                pg_sys::DATEOID if (bits as i32).unsigned_abs() < USUAL_DAYS => {
+                    Cell::Long((bits as i32 + EPOCH_DAYS).into())
+                }
+                pg_sys::TIMESTAMPOID | pg_sys::TIMESTAMPTZOID
+                    if (bits as i64).unsigned_abs() < USUAL_MICROSECONDS =>
+                {
+                    Cell::Long(bits as i64 + EPOCH_MICROSECONDS)
+                }
+                pg_sys::NUMERICOID
+                    if let Some(short) = ShortNumeric::of(self.bytes(&datum))
+                        && let Some(cell) = short.cell(to, &mut room) =>
+                {
+                    cell
+                }
                 pg_sys::TEXTOID | pg_sys::VARCHAROID => Cell::Text(text(self.bytes(&datum))?),
                 pg_sys::BYTEAOID => Cell::Bytes(self.bytes(&datum)),
                 _ => {
@@ -86,8 +107,8 @@ impl Type {
                         .map(|own| from_c(own.cast_mut_ptr()))
                         .transpose()?
                         .unwrap_or_default();
-                    if to.is_decimal() {
-                        parsed(&digits, to)?
+                    if to.is_numeric() {
+                        value::from_numeric(&digits, to)?
                     } else {
                         Value::Struct(vec![Value::String(digits)])
                     }

@@ -73,7 +73,7 @@ pub(super) unsafe fn finish(invocation: Invocation) -> Result<Option<Datum>> {
         let outlet = invocation.kept(open)?;
         let call = outlet.site.call(row)?;
         let mut group = RowAccumulator::new(&call.bound, 0)?;
-        outlet.site.read(&call, row, |at, cell| group.put(at, cell))?;
+        outlet.site.read(call.bound.argument_types(), row, |at, cell| group.put(at, cell))?;
         group.add_row()?;
         outlet.write(invocation, Some((group.finish()?, call)))
     }

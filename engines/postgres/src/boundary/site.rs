@@ -42,6 +42,8 @@ struct Constant {
 pub(super) struct SiteCall {
     pub(super) function: AggregateFunction,
     pub(super) bound: Arc<BoundAggregate>,
+    /// The types in which a queue gathers the arguments. A `numeric` is the number that the call reads.
+    pub(super) gathered: Vec<DataType>,
     description: Description,
     /// The description, as it travels.
     pub(super) text: Vec<u8>,
@@ -52,7 +54,12 @@ impl SiteCall {
         let operands = [columns(&description.arguments), constants(&description.constants)?];
         let bound = function.clone().typed_by_states().bind(&operands.concat())?;
         let text = serde_json::to_vec(&description).map_err(|cause| error!(Plan, "{cause}"))?;
-        Ok(Rc::new(Self { function: function.clone(), bound, description, text }))
+        let gathered = bound.argument_types().iter().enumerate().map(|(at, own)| {
+            let number = bound.converts_to(at).filter(|to| *own == *NUMERIC && !to.is_integer());
+            number.unwrap_or(own).clone()
+        });
+        let gathered = gathered.collect();
+        Ok(Rc::new(Self { function: function.clone(), bound, gathered, description, text }))
     }
 
     pub(super) fn described(text: &[u8]) -> Result<Rc<Self>> {
@@ -205,20 +212,18 @@ impl Site {
         Ok(call)
     }
 
-    /// Gives each column that the call takes of a row.
+    /// Gives each column that a call takes of a row.
     ///
     /// # Safety
-    /// As for `call`.
+    /// As for `call`. The types are that call's, or those in which it is gathered.
     #[inline(always)]
     pub(super) unsafe fn read(
         &self,
-        call: &SiteCall,
+        types: &[DataType],
         row: &[NullableDatum],
         mut put: impl FnMut(usize, Cell<'_>) -> Result<()>,
     ) -> Result<()> {
-        for (at, ((own, to), given)) in
-            self.operands.iter().zip(row).take(call.bound.argument_count()).enumerate()
-        {
+        for (at, (((own, _), to), given)) in self.operands.iter().zip(types).zip(row).enumerate() {
             let outcome = match value_of(given) {
                 Some(_) if self.unread[at] => put(at, Cell::Value(&filler(to))),
                 // SAFETY: by the contract above.
