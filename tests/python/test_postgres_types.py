@@ -100,18 +100,28 @@ def test_a_database_that_is_not_in_utf8(postgres):
 
 
 def test_a_numeric_of_any_size_and_scale_is_read_as_the_server_reads_it(pg):
-    sizes = "(VALUES (0), (1), (-7), (9999), (10000), (-123456789), (9007199254740993), (12345678901234567890)) s(size)"
+    digits = [0, 1, -7, 9999, 10000, -123456789, 9007199254740993, 12345678901234567890]
+    sizes = f"unnest(ARRAY{digits}) size"
     numbers = (
         f"SELECT (size || 'e' || power)::numeric x FROM {sizes}, generate_series(-24, 14) power"
     )
     pg.execute(f"CREATE TABLE t AS SELECT row_number() OVER () n, x FROM ({numbers}) numbers")
-    same = "u_sum(x)::text = sum(x)::text AND u_max(x)::text = max(x)::text AND u_avg(x) = max(x)::float8"
+    same = "u_sum(x)::text = sum(x)::text AND u_max(x)::text = max(x)::text"
+    same += " AND u_avg(x) = max(x)::float8"
     assert one(
         pg,
         f"SELECT count(*) FILTER (WHERE ok), count(*) FROM (SELECT {same} ok FROM t GROUP BY n) t",
     ) == (312, 312)
     pg.execute("CREATE TABLE fixed AS SELECT n, x::numeric(38, 3) FROM t")
-    same = "u_sum_finish(u_sum_state(x), NULL::numeric) = sum(x)"
+    same = "u_sum(x)::text = sum(x)::text"
     assert one(pg, f"SELECT bool_and(ok) FROM (SELECT {same} ok FROM fixed GROUP BY n) t") == (
         True,
     )
+
+
+@pytest.mark.parametrize("y", ["int", "float8", "numeric"])
+@pytest.mark.parametrize("x", ["int", "real", "numeric(10, 2)"])
+def test_doubles_take_any_mix_of_numbers(pg, y, x):
+    pair = f"(i * i / 3.0)::{y}, (i / 2.0)::{x}"
+    ours, theirs = one(pg, f"SELECT u_corr({pair}), corr({pair}) FROM generate_series(1, 50) i")
+    assert ours == pytest.approx(theirs, rel=1e-12)

@@ -56,7 +56,10 @@ pub(super) fn of_aggregate(
     let mut lists = function.operand_lists();
     // A row of one field is given as that field.
     lists.retain(|own| !own.is_whole_row || own.signature.input.len() > 1);
-    overloads(lists.into_iter().map(declared), stem, types, &|operands| {
+    // The server's own cast of a `numeric` to a double goes through text.
+    let takes_numeric =
+        !function.is_exact() && !function.form().takes_states() && !function.form().gives_state();
+    overloads(lists.into_iter().map(declared), stem, takes_numeric, types, &|operands| {
         Ok(function.signature_for(operands)?.output.data_type().clone())
     })
 }
@@ -74,14 +77,16 @@ pub(super) fn of_scalar(
         result: with_json(result),
         arguments: own.len(),
     });
-    overloads(declared, function.name(), types, &|operands| {
+    overloads(declared, function.name(), false, types, &|operands| {
         Ok(function.bind(operands)?.output_type().clone())
     })
 }
 
+/// With `takes_numeric`, a list that has doubles among its arguments is also offered with `numeric` for them all.
 fn overloads(
     declared: impl Iterator<Item = Declared>,
     name: &str,
+    takes_numeric: bool,
     types: &mut Composites,
     result_for: &dyn Fn(&[Operand]) -> Result<DataType>,
 ) -> Vec<Result<SqlOverload>> {
@@ -112,7 +117,11 @@ fn overloads(
                 };
                 Ok(lists.iter().flat_map(longer).collect())
             });
-            for list in lists.map_err(|reason| all.push(Err(reason))).into_iter().flatten() {
+            let mut lists = lists.map_err(|reason| all.push(Err(reason))).unwrap_or_default();
+            if takes_numeric && rivals.len() == 1 {
+                lists.extend(lists.clone().into_iter().map(|list| own.with_numerics(list)));
+            }
+            for list in lists {
                 let (parameters, stand_ins): (Vec<String>, Vec<DataType>) =
                     list.into_iter().unzip();
                 let operands: Vec<_> =
@@ -137,6 +146,14 @@ fn overloads(
 }
 
 impl Declared {
+    fn with_numerics(&self, mut list: Vec<Choice>) -> Vec<Choice> {
+        let arguments = list.iter_mut().zip(&self.parameters).take(self.arguments);
+        for (choice, _) in arguments.filter(|(_, own)| **own == DataType::Float64) {
+            *choice = ("numeric".to_owned(), NUMERIC.clone());
+        }
+        list
+    }
+
     fn choices(&self, at: usize, is_contested: bool, results_agree: bool) -> Result<Vec<Choice>> {
         let own = &self.parameters[at];
         let element = list_element(own).map_or(own, |element| element.data_type());
