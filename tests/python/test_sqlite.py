@@ -106,6 +106,26 @@ def test_queries_leak_nothing(lite):
     assert len({round_of_queries() for _ in range(20)}) == 1
 
 
+def test_a_group_takes_nothing_from_the_one_before(lite):
+    lite.execute("CREATE TABLE t (k, x, n)")
+    rows = [
+        (1, 5, 1),
+        (1, 7, 1),
+        (2, 1, 2),
+        (2, 2, 2),
+        (3, 1, 1),
+        (3, 1.5, 1),
+        (4, 2, 1),
+        (5, "a", 1),
+        (6, None, 1),
+        (7, 3, 1),
+    ]
+    lite.executemany("INSERT INTO t VALUES (?, ?, ?)", rows)
+    found = lite.execute("SELECT quote(u_max(x)), u_top_k(x, n) FROM t GROUP BY k").fetchall()
+    assert [own for own, _ in found] == ["7", "2", "1.5", "2", "'a'", "NULL", "3"]
+    assert [parsed(own) for _, own in found] == [[7], [2, 1], [1.5], [2], ["a"], [], [3]]
+
+
 def test_results_act_as_their_kind(lite):
     lite.execute("CREATE TABLE t(x); INSERT INTO t VALUES ('100'), ('9.75'), ('20'), ('60.5')")
     prices = "SELECT same_price(x) AS v FROM t GROUP BY x HAVING v > 50 ORDER BY v"

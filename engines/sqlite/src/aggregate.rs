@@ -1,5 +1,6 @@
 //! An aggregate as SQLite calls it. The same callbacks serve groups and windows.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -20,6 +21,8 @@ use crate::{convert, flags};
 /// The overloads that take one number of operands. They may differ in how many are constants.
 struct Aggregate {
     layouts: Vec<Arc<DeclaredOperands>>,
+    /// A group that has ended, for the next one to use. SQLite calls a connection's functions one at a time.
+    spare: Cell<Option<Box<Group>>>,
 }
 
 /// The arguments as a caller may give them. A row is its fields, or one JSON object.
@@ -59,7 +62,13 @@ fn by_operands(function: &AggregateFunction) -> impl Iterator<Item = (i32, Aggre
             }
             Arc::new(DeclaredOperands { calls, parameters, arguments })
         };
-        (operands as i32, Aggregate { layouts: by_arguments.into_iter().map(layout).collect() })
+        (
+            operands as i32,
+            Aggregate {
+                layouts: by_arguments.into_iter().map(layout).collect(),
+                spare: Cell::new(None),
+            },
+        )
     })
 }
 
@@ -98,12 +107,22 @@ pub(crate) fn register_finisher(
 }
 
 /// Without a group once it has failed, since SQLite finishes it even then.
-type State = AssertUnwindSafe<Option<Group>>;
+type State = AssertUnwindSafe<Option<Box<Group>>>;
 
 impl Aggregate {
-    fn group(&self, first: &Context<'_>) -> Result<Group> {
+    fn group(&self, first: &Context<'_>) -> Result<Box<Group>> {
+        if let Some(spare) = self.spare.take().filter(|own| own.suits(first)) {
+            return Ok(spare);
+        }
         let attempts = self.layouts.iter().map(|layout| Group::new(layout, first));
-        attempts.reduce(Result::or).expect("there is a layout")
+        attempts.reduce(Result::or).expect("there is a layout").map(Box::new)
+    }
+
+    fn end(&self, mut group: Box<Group>) {
+        // Among several layouts, a row's values choose.
+        if self.layouts.len() == 1 && group.clear() {
+            self.spare.set(Some(group));
+        }
     }
 
     #[inline]
@@ -112,7 +131,7 @@ impl Aggregate {
         state: &mut State,
         work: impl FnOnce(&mut Group) -> Result<()>,
     ) -> rusqlite::Result<()> {
-        state.0.as_mut().map_or(Ok(()), work).map_err(|error| {
+        state.0.as_deref_mut().map_or(Ok(()), work).map_err(|error| {
             state.0 = None;
             self.fail(error)
         })
@@ -135,7 +154,9 @@ impl functions::Aggregate<State, Stored> for Aggregate {
     }
 
     fn finalize(&self, _: &mut Context<'_>, mut state: Option<State>) -> rusqlite::Result<Stored> {
-        self.value(state.as_mut())
+        let result = self.value(state.as_mut());
+        state.and_then(|own| own.0).into_iter().for_each(|group| self.end(group));
+        result
     }
 }
 

@@ -65,6 +65,8 @@ impl DeclaredOperands {
 pub(crate) struct Group {
     layout: Arc<DeclaredOperands>,
     rows: RowAccumulator,
+    /// The types that its first row has bound it to. None once it has been bound again.
+    first_types: Option<Vec<DataType>>,
     /// Each constant as the first row had it, and as the function takes it.
     given: Vec<rusqlite::types::Value>,
     constants: Vec<Operand>,
@@ -78,16 +80,30 @@ impl Group {
         let constants = constants.map(|at| parameters[at].constant(row.get_raw(at)));
         let constants: Vec<_> = constants.collect::<Result<_>>()?;
         let types = (0..layout.arguments).map(|at| parameters[at].type_for(row.get_raw(at)));
+        let types: Vec<DataType> = types.collect();
         let call = match layout.takes_states() {
             true => layout.bind_stateless(&constants)?,
-            false => layout.bind(&types.collect::<Vec<_>>(), &constants)?,
+            false => layout.bind(&types, &constants)?,
         };
         Ok(Self {
             layout: Arc::clone(layout),
             rows: RowAccumulator::new(&call, MOST_HELD_BYTES)?,
+            first_types: Some(types),
             given: given.collect::<Result<_>>()?,
             constants,
         })
+    }
+
+    /// Makes it a group with no rows, unless it is no longer bound as a new one would be.
+    pub(crate) fn clear(&mut self) -> bool {
+        self.first_types.is_some() && self.rows.clear().is_ok()
+    }
+
+    /// Whether a new group with this first row would be bound as this one was.
+    pub(crate) fn suits(&self, row: &Context<'_>) -> bool {
+        let mut types = self.first_types.iter().flatten().zip(&self.layout.parameters).enumerate();
+        types.all(|(at, (own, parameter))| parameter.type_for(row.get_raw(at)) == *own)
+            && self.has_constants_of(row)
     }
 
     #[inline]
@@ -113,15 +129,13 @@ impl Group {
                 (other, _) => self.put_other(at, other)?,
             }
         }
-        if self.given.is_empty() { Ok(()) } else { self.check_constants(row) }
+        if self.has_constants_of(row) { Ok(()) } else { Err(varying_constants()) }
     }
 
-    fn check_constants(&self, row: &Context<'_>) -> Result<()> {
+    #[inline]
+    fn has_constants_of(&self, row: &Context<'_>) -> bool {
         let mut given = (self.layout.arguments..).zip(&self.given);
-        match given.all(|(at, first)| row.get_raw(at) == ValueRef::from(first)) {
-            true => Ok(()),
-            false => Err(varying_constants()),
-        }
+        given.all(|(at, first)| row.get_raw(at) == ValueRef::from(first))
     }
 
     #[inline(never)]
@@ -184,6 +198,7 @@ impl Group {
             }
             _ => return Ok(()),
         };
+        self.first_types = None;
         self.rows.rebind(&call)
     }
 

@@ -12,6 +12,7 @@ const BATCH_ROWS: usize = 1024;
 /// Rows may be large, so their bytes are looked at this often.
 const REVIEWED_ROWS: usize = 64;
 const BATCH_BYTES: usize = 1 << 20;
+const MOST_REUSED_BYTES: usize = 1 << 16;
 
 /// One group that takes rows one at a time, and reduces them in batches.
 ///
@@ -71,6 +72,21 @@ impl RowAccumulator {
     /// A frame that is known to slide, and so need hold no rows.
     pub fn sliding(call: &Arc<BoundAggregate>) -> Result<Self> {
         Ok(Self { frame: Frame::new(call, true)?, holds_all: false, ..Self::new(call, 0)? })
+    }
+
+    /// Makes one from [`new`](Self::new) a group with no rows again. That is much cheaper than a new one.
+    pub fn clear(&mut self) -> Result<()> {
+        // One that has taken many rows would keep their memory.
+        let is_small =
+            self.holds_all && self.reduced_bytes < MOST_REUSED_BYTES && self.added == self.reduced;
+        match &mut self.frame {
+            Frame::Growing(buffer) if is_small => {
+                self.rows.truncate(0);
+                (self.added, self.reduced, self.removed, self.reduced_bytes) = (0, 0, 0, 0);
+                buffer.clear()
+            }
+            _ => Self::new(&self.call, self.most_held_bytes).map(|new| *self = new),
+        }
     }
 
     /// The call that this accumulates.

@@ -22,6 +22,11 @@ impl Single {
         self.0.reduce(columns, Groups::Single(rows), None)
     }
 
+    pub(super) fn clear(&mut self) -> Result<()> {
+        self.0.truncate(0);
+        self.0.grow(1)
+    }
+
     pub(super) fn retract(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
         self.0.retract(columns, rows)
     }
