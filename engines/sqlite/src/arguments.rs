@@ -2,12 +2,16 @@
 
 use rusqlite::types::ValueRef;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
-use udaf::engine::types::{INSTANT_ZONE, INT128, TIMESTAMP, parse_decimal, type_name};
+use udaf::engine::types::{
+    DECIMAL_DIGITS, INSTANT_ZONE, INT128, TIMESTAMP, parse_decimal, type_name,
+};
 use udaf::engine::{error, value};
 use udaf::{Error, Value};
 
 /// A double holds every integer up to this one.
 pub(crate) const LARGEST_EXACT: u64 = 1 << f64::MANTISSA_DIGITS;
+/// A decimal whose digits are below this is the only such one that rounds to its double.
+pub(crate) const SHORT_DECIMALS: u64 = 10u64.pow(f64::DIGITS);
 const SHOWN_CHARACTERS: usize = 40;
 
 /// The type of a value's storage class.
@@ -37,7 +41,9 @@ pub(crate) fn read(value: ValueRef<'_>, to: &DataType) -> Option<Value> {
         (ValueRef::Integer(number), _) if to.is_floating() => {
             (number as f64 as i128 == number.into()).then_some((number as f64).into())
         }
-        (ValueRef::Integer(number), _) => decimal(&number.to_string()),
+        (ValueRef::Integer(number), _) => {
+            short_decimal(number as f64, to).or_else(|| decimal(&number.to_string()))
+        }
         (ValueRef::Real(number), DataType::Float32) if number.is_finite() => {
             (number as f32).is_finite().then_some(number.into())
         }
@@ -45,7 +51,9 @@ pub(crate) fn read(value: ValueRef<'_>, to: &DataType) -> Option<Value> {
         (ValueRef::Real(number), _) if is_integer => {
             fitting(Some(number as i128).filter(|whole| *whole as f64 == number)?, to)
         }
-        (ValueRef::Real(number), _) => decimal(&number.to_string()),
+        (ValueRef::Real(number), _) => {
+            short_decimal(number, to).or_else(|| decimal(&number.to_string()))
+        }
         (ValueRef::Blob(bytes), DataType::Binary) => Some(Value::Binary(bytes.to_vec())),
         (ValueRef::Blob(_), _) => None,
         (ValueRef::Text(bytes), _) => {
@@ -57,6 +65,18 @@ pub(crate) fn read(value: ValueRef<'_>, to: &DataType) -> Option<Value> {
             })
         }
     }
+}
+
+/// The usual decimal, without the cost of text.
+fn short_decimal(number: f64, to: &DataType) -> Option<Value> {
+    const MOST_PLACES: i8 = 6;
+    let DataType::Decimal128(DECIMAL_DIGITS, scale @ 0..=20) = *to else { return None };
+    let places = scale.min(MOST_PLACES);
+    let one = 10i64.pow(places as u32) as f64;
+    let units = (number * one + 0.5f64.copysign(number)) as i64;
+    let padding = 10i64.pow((scale - places) as u32);
+    (units.unsigned_abs() < SHORT_DECIMALS && units as f64 / one == number)
+        .then(|| Value::Decimal { units: i128::from(units) * i128::from(padding), scale })
 }
 
 fn fitting(number: i128, to: &DataType) -> Option<Value> {

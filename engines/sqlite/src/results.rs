@@ -7,6 +7,8 @@ use udaf::engine::types::without_trailing_zeros;
 use udaf::engine::{error, value};
 use udaf::{Result, Value};
 
+use crate::arguments::SHORT_DECIMALS;
+
 /// The subtype by which SQLite's JSON functions know their own texts: <https://sqlite.org/json1.html#varg>
 const JSON: SubType = Some(b'J' as _);
 
@@ -24,6 +26,11 @@ pub(crate) fn stored(result: &ArrayRef) -> Result<Stored> {
         Value::Int(number) if let Ok(number) = i64::try_from(number) => number.into(),
         Value::Float(number) => number.into(),
         Value::Binary(bytes) => bytes.into(),
+        Value::Decimal { units, scale: scale @ 1..=18 }
+            if units.unsigned_abs() < SHORT_DECIMALS.into() =>
+        {
+            (units as i64 as f64 / 10i64.pow(scale as u32) as f64).into()
+        }
         decimal @ Value::Decimal { .. } => number(&text(decimal)?)?,
         nested @ (Value::List(_) | Value::Map(_) | Value::Struct(_)) => {
             return Ok((text(nested)?.into(), JSON));
