@@ -68,6 +68,27 @@ def test_beside_the_built_ins():
     assert SALES.with_columns(udaf.u_max(pl.col("shop")))["shop"].to_list() == ["b"] * 3
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("groups", [3, 5000, 400_000])
+def test_many_rows_agree_with_the_built_ins(engine, groups):
+    i, x = pl.int_range(400_000), pl.col("x")
+    rows = pl.select(k=i * 7 % groups, x=i * 31 % 977, nothing=None).lazy().group_by("k")
+    ours = rows.agg(
+        total=udaf.u_sum(x),
+        large=udaf.u_count(x.filter(x > 900)),
+        least=udaf.u_max_by(x.min(), x),
+        nothing=udaf.u_count(pl.col("nothing")),
+    )
+    theirs = rows.agg(total=x.sum(), large=(x > 900).sum(), least=x.min(), nothing=0)
+    assert ours.sort("k").collect(engine=engine).rows() == theirs.sort("k").collect().rows()
+
+
+def test_no_rows_give_no_groups_or_the_zero():
+    none, count = SALES.clear(), udaf.u_count(pl.col("x"))
+    assert none.group_by("shop").agg(count).rows() == []
+    assert none.select(count).rows() == [(0,)]
+
+
 def test_scalar_functions_take_values_and_columns():
     texts = pl.DataFrame({"text": ["a b", None]})
     assert texts.select(udaf.words(pl.col("text")))["text"].to_list() == [["a", "b"], None]
