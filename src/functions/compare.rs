@@ -5,10 +5,19 @@ use std::cmp::Ordering;
 use crate::{Column, Udaf};
 
 /// SQL's order, in which NaN is the greatest float.
-#[inline]
+#[inline(always)]
 pub(super) fn compare<T: PartialOrd>(left: &T, right: &T) -> Ordering {
     let is_nan = |value: &T| value.partial_cmp(value).is_none();
     left.partial_cmp(right).unwrap_or_else(|| is_nan(left).cmp(&is_nan(right)))
+}
+
+/// Keeps the storage, since sorted input replaces the value at every row.
+#[inline]
+fn replace<T: Clone>(kept: &mut Option<T>, value: Option<&T>) {
+    match (kept, value) {
+        (Some(kept), Some(value)) => kept.clone_from(value),
+        (kept, value) => *kept = value.cloned(),
+    }
 }
 
 macro_rules! extreme {
@@ -29,9 +38,10 @@ macro_rules! extreme {
         impl<T: Column + Clone + PartialOrd> $type<T> {
             /// Adds a value.
             #[reduce]
+            #[inline]
             pub fn add(&mut self, x: &T) {
                 if self.best.as_ref().is_none_or(|best| compare(x, best) == $better) {
-                    self.best = Some(x.clone());
+                    replace(&mut self.best, Some(x));
                 }
             }
 
@@ -76,7 +86,8 @@ macro_rules! extreme {
                     compare(y, key).then_with(|| compare(&x, &self.value.as_ref())) == $better
                 };
                 if self.key.as_ref().is_none_or(is_better) {
-                    *self = Self { value: x.cloned(), key: Some(y.clone()) };
+                    replace(&mut self.value, x);
+                    replace(&mut self.key, Some(y));
                 }
             }
 

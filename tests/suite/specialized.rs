@@ -7,7 +7,9 @@ use udaf::arrow::array::ArrayRef;
 use udaf::arrow::compute::cast;
 use udaf::arrow::datatypes::{DataType, TimeUnit};
 use udaf::collections::HashSet;
-use udaf::functions::{approx_count_distinct, count, count_distinct, first, max, sum};
+use udaf::functions::{
+    approx_count_distinct, collect_set, count, count_distinct, first, max, min, sum,
+};
 use udaf::prelude::*;
 use udaf::{AggregateFunction, Aggregation, Any, AnyAs, Registry, Result};
 use udaf_runtime::__testing::{Path, Tuning};
@@ -189,4 +191,27 @@ fn strings_from_parquet_give_what_they_give_in_memory() -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn strings_of_every_length_compare_and_count_by_their_bytes_in_every_layout() {
+    // They share long beginnings, and end in a byte that is zero, plain or part of a letter.
+    let text = |row: usize| "x".repeat(row * 7 % 31) + ["", "\0", "a", "é", "y"][row % 5];
+    let (keys, rows) = ((0..4000).map(|row| row as i64 % 13), 0..4000);
+    let mut expected = BTreeMap::<i64, BTreeSet<String>>::new();
+    keys.clone().zip(rows.clone()).for_each(|(key, row)| {
+        expected.entry(key).or_default().insert(text(row));
+    });
+    let line = |(key, set): (&i64, &BTreeSet<String>)| {
+        let all: Vec<_> = set.iter().map(String::as_str).collect();
+        format!("{key}|{}|{}|[{}]", all[0], all[all.len() - 1], all.join(", "))
+    };
+    let dictionary = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+    for layout in [DataType::Utf8, DataType::Utf8View, dictionary] {
+        let texts = cast(&column(rows.clone().map(text)), &layout).unwrap();
+        let rows = frame([("k", column(keys.clone())), ("x", texts)]);
+        let calls = [min(), max(), collect_set()].map(|own| own.of(["x"]));
+        let found = results(&rows.group_by(["k"]).agg(calls));
+        assert_eq!(found, expected.iter().map(line).collect::<Vec<_>>(), "{layout}");
+    }
 }

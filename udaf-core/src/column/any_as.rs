@@ -9,11 +9,10 @@ use arrow_array::types::Decimal128Type;
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
-use compact_str::CompactString;
 
 use super::argument::Argument;
+use super::keyed_text::{KeyedText, KeyedTexts};
 use super::primitive::{native_array, native_values};
-use super::strings::Strings;
 use super::{Column, Heap};
 use crate::types::time::check_calendar;
 use crate::types::{Family, TypeVariable, cast_exactly};
@@ -27,12 +26,24 @@ use crate::{Result, passed_by_value};
 /// | `i64` | integers that widen to a long, dates and timestamps |
 /// | `f64` | floats |
 /// | `i128` | decimals |
-/// | `String` | strings; one of up to 24 bytes needs no allocation |
+/// | `String` | strings; one of up to 23 bytes needs no allocation |
 ///
 /// Values compare and hash as `Any`'s do, several times as fast. Give an aggregate that is generic
 /// over them to [`specialized`](crate::AggregateFunction::specialized).
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct AnyAs<T: Storage, const N: u8 = 0>(T::InBuffer);
+
+impl<T: Storage, const N: u8> Clone for AnyAs<T, N> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        self.0.clone_from(&source.0);
+    }
+}
 
 /// How the values of a family of types are held.
 pub trait Storage: Column + Clone + Debug {
@@ -47,6 +58,11 @@ pub trait Storage: Column + Clone + Debug {
     #[inline(always)]
     fn get_into(source: &Self::Source, row: usize, target: &mut Self::InBuffer) {
         *target = Self::get(source, row);
+    }
+
+    #[inline(always)]
+    fn is_on_heap(_: &Self::Source, _row: usize) -> bool {
+        false
     }
 
     fn put(value: &Self::InBuffer, writer: &mut Self::Writer) -> Result<()>;
@@ -142,37 +158,38 @@ impl Storage for i128 {
 }
 
 impl Storage for String {
-    type InBuffer = CompactString;
-    type Source = Strings;
+    type InBuffer = KeyedText;
+    type Source = KeyedTexts;
     const FAMILY: Family = Family::Strings;
 
-    fn source(array: &ArrayRef) -> Result<Strings> {
-        Strings::open(array)
+    fn source(array: &ArrayRef) -> Result<KeyedTexts> {
+        KeyedTexts::open(array)
     }
 
     #[inline(always)]
-    fn get(source: &Strings, row: usize) -> CompactString {
-        source.value(row).into()
+    fn get(source: &KeyedTexts, row: usize) -> KeyedText {
+        let mut text = KeyedText::EMPTY;
+        source.read_into(row, &mut text);
+        text
     }
 
     #[inline(always)]
-    fn get_into(source: &Strings, row: usize, target: &mut CompactString) {
-        match source.value(row) {
-            short if short.len() <= size_of::<CompactString>() => *target = short.into(),
-            long => {
-                target.clear();
-                target.push_str(long);
-            }
-        }
+    fn get_into(source: &KeyedTexts, row: usize, target: &mut KeyedText) {
+        source.read_into(row, target);
+    }
+
+    #[inline(always)]
+    fn is_on_heap(source: &KeyedTexts, row: usize) -> bool {
+        source.is_long(row)
     }
 
     #[inline]
-    fn put(value: &CompactString, (offsets, bytes): &mut Self::Writer) -> Result<()> {
-        offsets.push(value.len()).map(|()| bytes.extend_from_slice(value.as_bytes()))
+    fn put(value: &KeyedText, (offsets, bytes): &mut Self::Writer) -> Result<()> {
+        value.with_bytes(|own| offsets.push(own.len()).map(|()| bytes.extend_from_slice(own)))
     }
 
-    fn heap_bytes(value: &CompactString) -> usize {
-        if value.is_heap_allocated() { value.capacity() } else { 0 }
+    fn heap_bytes(value: &KeyedText) -> usize {
+        value.heap_size()
     }
 }
 
@@ -202,6 +219,11 @@ impl<T: Storage, const N: u8> Column for AnyAs<T, N> {
     fn read_into(reader: &T::Source, row: usize, target: &mut Self) -> Result<()> {
         T::get_into(reader, row, &mut target.0);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn has_second_form(reader: &T::Source, row: usize) -> bool {
+        T::is_on_heap(reader, row)
     }
 
     #[inline]

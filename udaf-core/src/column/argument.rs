@@ -69,7 +69,7 @@ macro_rules! passed_by_value {
             <Self as $crate::Column>::reader(array)
         }
 
-        #[inline]
+        #[inline(always)]
         fn pass<'__s, '__a: '__s>(
             cursor: &'__a Self::Cursor,
             row: ::core::primitive::usize,
@@ -157,7 +157,7 @@ macro_rules! arguments {
                 Ok(($($name::open_first(&arrays[$index..])?,)*))
             }
 
-            #[inline]
+            #[inline(always)]
             fn pass<'s, 'a: 's>(cursors: &'a Self::Cursors, row: usize, scratch: &'s mut Self::Scratch<'a>) -> Result<Self::Passed<'s>> {
                 Ok(($($name::pass(&cursors.$index, row, &mut scratch.$index)?,)*))
             }

@@ -8,6 +8,7 @@ pub(crate) mod constant;
 mod decimal;
 mod digits;
 pub(crate) mod fields;
+mod keyed_text;
 mod list;
 mod map;
 mod numeric;
@@ -111,6 +112,13 @@ pub trait Column: Sized + Send + Sync + for<'a> Argument<Passed<'a> = Self, This
     fn read_into(reader: &Self::Reader, row: usize, target: &mut Self) -> Result<()> {
         *target = Self::read(reader, row)?;
         Ok(())
+    }
+
+    /// Which of two reused values a row is read into, for a type with two forms that share no storage.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn has_second_form(_reader: &Self::Reader, _row: usize) -> bool {
+        false
     }
 
     /// Asserted ahead of a row loop, this lets the compiler drop the loop's bounds checks.

@@ -1,7 +1,7 @@
 //! `Option` and `Box`.
 
 use arrow_array::{Array, ArrayRef};
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{NullBuffer, NullBufferBuilder};
 use arrow_schema::DataType;
 
 use super::argument::Argument;
@@ -24,7 +24,7 @@ impl<A: Argument> Argument for Option<A> {
         Ok((array.logical_nulls(), A::open(unshield(array, A::SEES_NULL)?)?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass<'s, 'a: 's>(
         (nulls, cursor): &'a Self::Cursor,
         row: usize,
@@ -37,9 +37,19 @@ impl<A: Argument> Argument for Option<A> {
     }
 }
 
+/// It allocates at the first null.
+pub struct Validity(NullBufferBuilder);
+
+impl Default for Validity {
+    #[inline]
+    fn default() -> Self {
+        Self(NullBufferBuilder::new(0))
+    }
+}
+
 impl<T: Column> Column for Option<T> {
     type Reader = (Option<NullBuffer>, T::Reader);
-    type Writer = (Vec<bool>, T::Writer);
+    type Writer = (Validity, T::Writer);
     const NULLABLE: bool = true;
     const HEAP: Heap = T::HEAP;
 
@@ -73,22 +83,22 @@ impl<T: Column> Column for Option<T> {
             Self::write_filler(writer);
             return Ok(());
         };
-        writer.0.push(true);
+        writer.0.0.append_non_null();
         T::write(value, &mut writer.1)
     }
 
     fn write_filler((valid, writer): &mut Self::Writer) {
-        valid.push(false);
+        valid.0.append_null();
         T::write_filler(writer);
     }
 
     // Rows that are null further out were written as fillers, which are null here too.
     fn into_array(
-        (valid, writer): Self::Writer,
+        (mut valid, writer): Self::Writer,
         data_type: &DataType,
         _: Option<NullBuffer>,
     ) -> Result<ArrayRef> {
-        shielded_array::<T>(writer, data_type, valid.contains(&false).then(|| valid.into()))
+        shielded_array::<T>(writer, data_type, valid.0.finish())
     }
 
     fn heap_size(value: &Self) -> usize {

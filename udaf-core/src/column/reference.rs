@@ -12,7 +12,7 @@ use crate::Result;
 impl<T: Column> Argument for &'static T {
     type This = Self;
     type Cursor = T::Reader;
-    type Scratch<'a> = Option<T>;
+    type Scratch<'a> = [Option<T>; 2];
     type Passed<'a> = &'a T;
     const SEES_NULL: bool = T::NULLABLE;
     const IS_ROW: bool = T::IS_ROW;
@@ -25,15 +25,15 @@ impl<T: Column> Argument for &'static T {
         T::reader(array)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass<'s, 'a: 's>(
         cursor: &'a T::Reader,
         row: usize,
-        scratch: &'s mut Option<T>,
+        scratch: &'s mut [Option<T>; 2],
     ) -> Result<&'s T> {
-        match scratch {
+        match &mut scratch[usize::from(T::has_second_form(cursor, row))] {
             Some(value) => T::read_into(cursor, row, value).map(|()| &*value),
-            None => Ok(scratch.insert(T::read(cursor, row)?)),
+            empty => Ok(empty.insert(T::read(cursor, row)?)),
         }
     }
 

@@ -4,6 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, StringArray, StringViewArray};
 use arrow_buffer::ScalarBuffer;
+use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::DataType;
 
 use crate::Result;
@@ -48,5 +49,26 @@ impl Strings {
             Self::Views(views) => views.value(row),
             Self::Dictionary(keys, entries) => entries.value(keys[row] as usize),
         }
+    }
+
+    /// The bytes from where a string starts to the end of what holds it, and the string's length.
+    #[inline(always)]
+    pub(super) fn bytes_from(&self, row: usize) -> (&[u8], usize) {
+        let (strings, row) = match self {
+            Self::Plain(strings) => (strings, row),
+            Self::Dictionary(keys, entries) => (entries, keys[row] as usize),
+            Self::Views(strings) => {
+                let view = ByteView::from(strings.views()[row]);
+                let bytes = match view.length <= MAX_INLINE_VIEW_LEN {
+                    true => &strings.views().inner()[row * size_of::<u128>() + size_of::<u32>()..],
+                    false => {
+                        &strings.data_buffers()[view.buffer_index as usize][view.offset as usize..]
+                    }
+                };
+                return (bytes, view.length as usize);
+            }
+        };
+        let (start, end) = (strings.offsets()[row] as usize, strings.offsets()[row + 1] as usize);
+        (&strings.value_data()[start..], end - start)
     }
 }
