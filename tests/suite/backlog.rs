@@ -1,13 +1,16 @@
 //! Rows that wait for their groups give what a plain fold gives.
 
+use std::collections::BTreeSet;
+
 use rand::prelude::*;
 use udaf::Result;
 use udaf::arrow::array::BooleanArray;
 use udaf::arrow::compute::cast;
 use udaf::arrow::datatypes::DataType;
 use udaf::engine::{Backlog, Operand};
-use udaf::functions::collect_list;
+use udaf::functions::{collect_list, collect_set};
 use udaf_core::__runtime::decode;
+use udaf_runtime::__testing::{Path, Tuning};
 
 use crate::support::{column, frame, results};
 
@@ -50,5 +53,24 @@ fn a_query_loses_no_row_that_is_waiting() {
     let query = rows.group_by(["k"]).agg([collect_list().of(["x"])]).threads(1);
     for query in [query.clone(), query.memory_limit(64 << 20)] {
         assert!(results(&query) == expected);
+    }
+}
+
+#[test]
+fn buffers_that_keep_growing_go_to_the_partitions_and_those_that_stop_do_not() {
+    const ROWS: i64 = 700_000;
+    let key = |row: i64| row * row % 1_000_003 % GROUPS as i64;
+    for (different, grows) in [(ROWS, true), (20, false)] {
+        let mut sets = vec![BTreeSet::new(); GROUPS];
+        (0..ROWS).for_each(|row| sets[key(row) as usize].extend([row % different]));
+        let line = |(key, set)| format!("{key}|{:?}", Vec::from_iter(set));
+        let values = column((0..ROWS).map(|row| row % different));
+        let rows = frame([("k", column((0..ROWS).map(key))), ("x", values)]);
+        let (query, tuning) =
+            (rows.group_by(["k"]).agg([collect_set().of(["x"])]), Tuning::default());
+        assert!(
+            results(&query.threads(1).tuned(&tuning)).into_iter().eq((0..).zip(sets).map(line))
+        );
+        assert_eq!(tuning.trace.reached(Path::Scattered), grows);
     }
 }

@@ -13,6 +13,7 @@ use crate::keys::{Expected, check_key_type};
 use crate::trace::Trace;
 
 const DIRECT_SLOTS: usize = 1 << 20;
+/// An executor has little memory outside its heap.
 const BACKLOG_BYTES: usize = 8 << 20;
 const MOST_ROWS_GIVEN: usize = 1 << 12;
 const MOST_HEAP_GIVEN: usize = 4 << 20;

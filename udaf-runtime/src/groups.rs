@@ -194,17 +194,15 @@ impl GroupTable {
             + self.accumulators.iter_mut().map(Accumulator::memory).sum::<usize>()
     }
 
-    /// Whether the last rows jumped among more heap than a cache holds, by a sample of the groups.
-    pub(crate) fn is_scattered(&self) -> bool {
-        const LEAST_GROUPS: usize = 1 << 14;
-        const CACHED_BYTES: usize = 2 << 20;
-        const SAMPLED: usize = 16;
-        let groups = self.group_count();
-        let heap = |own: &Accumulator| own.heap_size(groups / 2..groups / 2 + SAMPLED);
-        let is_far = |near: &&[u32]| near[0].abs_diff(near[1]) as usize > SAMPLED;
-        groups >= LEAST_GROUPS
-            && self.accumulators.iter().map(heap).sum::<usize>() > CACHED_BYTES * SAMPLED / groups
-            && self.ids.windows(2).take(4 * SAMPLED).filter(is_far).count() > 2 * SAMPLED
+    /// Whether rows jump among more heap than a cache holds.
+    pub(crate) fn has_waiting_rows(&self) -> bool {
+        self.backlogs.iter().any(|own| !own.is_empty())
+    }
+
+    /// The heap of the buffers, once no row is waiting. It walks them all.
+    pub(crate) fn heap_size(&mut self) -> Result<usize> {
+        self.flush()?;
+        Ok(self.accumulators.iter().map(|own| own.heap_size(0..own.group_count())).sum())
     }
 
     pub(crate) fn add_rows(&mut self, batch: &Batch) -> Result<()> {

@@ -6,12 +6,14 @@ use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::common::{Result, resources_err};
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use udaf::arrow::array::AsArray;
-use udaf::engine::{Accumulator, Backlog};
+use udaf::engine::{Accumulator, Backlog, Groups};
 
 use crate::accumulator::{Measured, PlannedCall};
 use crate::bridge::{array_in, array_out, convert};
 
-const BACKLOG_BYTES: usize = 8 << 20;
+fn filter_in(filter: Option<&BooleanArray>) -> Result<Option<udaf::arrow::array::ArrayRef>> {
+    filter.map(|own| array_in(&(Arc::new(own.clone()) as ArrayRef))).transpose()
+}
 
 pub(crate) struct Grouped {
     buffers: Accumulator,
@@ -20,7 +22,7 @@ pub(crate) struct Grouped {
 
 impl Grouped {
     pub(crate) fn new(call: &PlannedCall) -> Self {
-        Self { buffers: call.bound.accumulator(), backlog: Backlog::new(BACKLOG_BYTES) }
+        Self { buffers: call.bound.accumulator(), backlog: Backlog::default() }
     }
 
     /// Makes the groups, and gives their ids.
@@ -39,8 +41,7 @@ impl Grouped {
         ids: &[u32],
         filter: Option<&BooleanArray>,
     ) -> Result<()> {
-        let filter =
-            filter.map(|own| array_in(&(Arc::new(own.clone()) as ArrayRef))).transpose()?;
+        let filter = filter_in(filter)?;
         let filter = filter.as_ref().map(AsArray::as_boolean);
         self.backlog.reduce(&mut self.buffers, &call.pick(values)?, ids, filter).map_err(convert)
     }
@@ -100,10 +101,12 @@ impl GroupsAccumulator for Measured<Grouped> {
         values: &[ArrayRef],
         filter: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
-        let (rows, mut each) = (values[0].len(), Grouped::new(&self.call));
-        let ids = each.ids(0..rows, rows)?;
-        each.reduce(&self.call, values, &ids, filter)?;
-        Ok(vec![array_out(each.flushed()?.encode(0..rows))?])
+        let (rows, filter) = (values[0].len(), filter_in(filter)?);
+        let mut each = self.call.bound.zeros(rows).map_err(convert)?;
+        let ids: Vec<u32> = (0..rows as u32).collect();
+        let filter = filter.as_ref().map(AsArray::as_boolean);
+        each.reduce(&self.call.pick(values)?, Groups::Each(&ids), filter).map_err(convert)?;
+        Ok(vec![array_out(each.encode(0..rows))?])
     }
 
     fn size(&self) -> usize {

@@ -1,27 +1,32 @@
-//! Rows that wait, so that they can be reduced in the order of their groups.
+//! Rows that wait, so that they can be reduced a few groups at a time.
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, StringViewArray, UInt32Array, make_array};
+use arrow_data::transform::MutableArrayData;
 use arrow_schema::DataType;
 use arrow_select::concat::concat;
-use arrow_select::take::{take, take_arrays};
+use arrow_select::take::take;
 
 use super::{Accumulator, Groups};
 use crate::Result;
 use crate::column::strings::Strings;
-use crate::types::{cast_exactly, slice_bytes};
+use crate::types::slice_bytes;
 
 /// About what a core's own cache holds beside the rows.
 const CACHED_BYTES: usize = 1 << 20;
 /// A smaller heap is a cache line or two, which the processor fetches ahead by itself.
 const LEAST_HEAP_BYTES: usize = 128;
+/// Unless there are so many that it must fetch the buffers too.
+const MANY_GROUPS: usize = 1 << 16;
 const SAMPLED_GROUPS: usize = 32;
 const FIRST_REVIEW_ROWS: usize = 1 << 15;
-const MOST_ROWS: usize = 1 << 18;
-/// Rows are sorted into this many ranges of groups at most, so that the counts stay in the cache.
-const MOST_RANGES: u32 = 1 << 12;
-const STEP_ROWS: usize = 1 << 13;
+const USUAL_BYTES: usize = 16 << 20;
+/// Rows are sorted this many at a time, while they are in the cache.
+const BLOCK_ROWS: usize = 1 << 16;
+/// They are sorted into about this many ranges of groups.
+const RANGES: usize = 1 << 7;
 
 /// Speeds up an [`Accumulator`] whose buffers, such as sets and maps, have outgrown the CPU cache.
 ///
@@ -29,8 +34,8 @@ const STEP_ROWS: usize = 1 << 13;
 /// back, and then reduces them a few groups at a time. The rows of one group keep their order.
 ///
 /// ```text
-/// as they come   2 0 1 2 0 1 0 2
-/// as reduced     0 0 0 1 1 2 2 2
+/// as they come   70 1 40 71 0 41 1 70
+/// as reduced     1 0 1 | 40 41 | 70 71 70
 /// ```
 ///
 /// Give it every batch of one accumulator, and [`flush`](Self::flush) it before any other use of the
@@ -39,13 +44,25 @@ const STEP_ROWS: usize = 1 << 13;
 #[derive(Debug)]
 pub struct Backlog {
     most_bytes: usize,
+    /// The latest rows, with their groups.
     batches: Vec<Vec<ArrayRef>>,
     groups: Vec<u32>,
+    /// The earlier ones.
+    blocks: Vec<Block>,
+    /// A range has the groups that agree but for this many low bits.
+    range_bits: u32,
     bytes: usize,
     outgrows_cache: bool,
     rows_seen: usize,
     /// Measuring may walk buffers, so it waits until the rows have grown by a part.
     next_review: usize,
+}
+
+/// It holds about 16 MB at most.
+impl Default for Backlog {
+    fn default() -> Self {
+        Self::new(USUAL_BYTES)
+    }
 }
 
 impl Backlog {
@@ -55,6 +72,8 @@ impl Backlog {
             most_bytes,
             batches: Vec::new(),
             groups: Vec::new(),
+            blocks: Vec::new(),
+            range_bits: 0,
             bytes: 0,
             outgrows_cache: false,
             rows_seen: 0,
@@ -64,7 +83,7 @@ impl Backlog {
 
     /// Whether no row is waiting.
     pub fn is_empty(&self) -> bool {
-        self.groups.is_empty()
+        self.groups.is_empty() && self.blocks.is_empty()
     }
 
     /// The bytes of the rows that are waiting.
@@ -80,43 +99,40 @@ impl Backlog {
         groups: &[u32],
         filter: Option<&BooleanArray>,
     ) -> Result<()> {
-        let bytes =
-            || size_of_val(groups) + columns.iter().map(|own| slice_bytes(own)).sum::<usize>();
         let can_wait =
             |column: &ArrayRef| column.len() == groups.len() && is_flat(column.data_type());
-        if !(self.pays(target, groups) && columns.iter().all(can_wait) && bytes() < self.most_bytes)
+        if !(self.pays(target, groups)
+            && columns.iter().all(can_wait)
+            && held_bytes(columns, groups.len()) < self.most_bytes)
         {
             self.flush(target)?;
             return target.reduce(columns, Groups::Each(groups), filter);
         }
-        let rows: UInt32Array = match filter {
-            Some(filter) => {
-                filter.iter().zip(0..).filter_map(|(flag, row)| flag?.then_some(row)).collect()
-            }
-            None => UInt32Array::from_iter_values(0..groups.len() as u32),
-        };
-        let own = |column: &ArrayRef| {
-            let is_copied = filter.is_some() || column.data_type().is_primitive();
-            let kept = if is_copied { take(column, &rows, None)? } else { Arc::clone(column) };
-            // Views would keep whole pages alive.
-            match kept.data_type() {
-                DataType::Utf8View => cast_exactly(&kept, &DataType::Utf8),
-                _ => Ok(kept),
-            }
-        };
-        let batch = columns.iter().map(own).collect::<Result<Vec<_>>>()?;
+        let rows = filter.map(|filter| -> UInt32Array {
+            filter.iter().zip(0..).filter_map(|(flag, row)| flag?.then_some(row)).collect()
+        });
+        let batch =
+            columns.iter().map(|own| kept(own, rows.as_ref())).collect::<Result<Vec<_>>>()?;
         let mut earlier = self.batches.first().into_iter().flatten().zip(&batch);
         if earlier.any(|(earlier, own)| earlier.data_type() != own.data_type()) {
-            self.flush(target)?;
+            self.close_block(target)?;
         }
-        if !rows.is_empty() {
-            self.bytes += size_of::<u32>() * rows.len()
-                + batch.iter().map(|own| slice_bytes(own)).sum::<usize>();
-            self.groups.extend(rows.values().iter().map(|&row| groups[row as usize]));
+        let before = self.groups.len();
+        match rows {
+            Some(rows) => self.groups.extend(rows.values().iter().map(|&row| groups[row as usize])),
+            None => self.groups.extend_from_slice(groups),
+        }
+        if self.groups.len() > before {
+            self.bytes += held_bytes(&batch, self.groups.len() - before);
             self.batches.push(batch);
         }
-        let is_full = self.groups.len() >= MOST_ROWS || self.bytes >= self.most_bytes;
-        if is_full { self.flush(target) } else { Ok(()) }
+        if self.bytes >= self.most_bytes {
+            self.flush(target)
+        } else if self.groups.len() >= BLOCK_ROWS {
+            self.close_block(target)
+        } else {
+            Ok(())
+        }
     }
 
     fn pays(&mut self, target: &Accumulator, groups: &[u32]) -> bool {
@@ -128,24 +144,117 @@ impl Backlog {
         self.outgrows_cache && jump(groups)
     }
 
+    fn close_block(&mut self, target: &mut Accumulator) -> Result<()> {
+        let range_bits = (target.group_count() / RANGES).checked_ilog2().unwrap_or(0);
+        // With many more groups than at first, each range would have too few rows.
+        if self.blocks.is_empty() || range_bits > self.range_bits + 1 {
+            self.reduce_blocks(target)?;
+            self.range_bits = range_bits;
+        }
+        let (batches, groups) =
+            (std::mem::take(&mut self.batches), std::mem::take(&mut self.groups));
+        if !groups.is_empty() {
+            self.blocks.push(Block::new(&batches, &groups, self.range_bits)?);
+        }
+        Ok(())
+    }
+
+    fn reduce_blocks(&mut self, target: &mut Accumulator) -> Result<()> {
+        let blocks = std::mem::take(&mut self.blocks);
+        let ranges = blocks.iter().map(|own| own.ends.len()).max().unwrap_or(0);
+        (0..ranges)
+            .try_for_each(|range| blocks.iter().try_for_each(|own| own.reduce(range, target)))
+    }
+
     /// Reduces the rows that are waiting.
     pub fn flush(&mut self, target: &mut Accumulator) -> Result<()> {
         if self.is_empty() {
             return Ok(());
         }
-        let (batches, groups) =
-            (std::mem::take(&mut self.batches), std::mem::take(&mut self.groups));
         self.bytes = 0;
-        let whole =
-            |at: usize| concat(&batches.iter().map(|own| own[at].as_ref()).collect::<Vec<_>>());
-        let columns = (0..batches[0].len()).map(whole).collect::<Result<Vec<_>, _>>()?;
-        drop(batches);
-        rows_by_group(&groups).chunks(STEP_ROWS).try_for_each(|rows| {
-            let groups: Vec<u32> = rows.iter().map(|&row| groups[row as usize]).collect();
-            let columns = take_arrays(&columns, &UInt32Array::from(rows.to_vec()), None)?;
-            target.reduce(&columns, Groups::Each(&groups), None)
+        self.close_block(target)?;
+        self.reduce_blocks(target)
+    }
+}
+
+/// Rows in the order of their ranges of groups.
+#[derive(Debug)]
+struct Block {
+    columns: Vec<ArrayRef>,
+    groups: Vec<u32>,
+    /// Where the rows of each range end.
+    ends: Vec<u32>,
+}
+
+impl Block {
+    /// A stable counting sort.
+    fn new(batches: &[Vec<ArrayRef>], groups: &[u32], range_bits: u32) -> Result<Self> {
+        let range = |group: u32| (group >> range_bits) as usize;
+        let mut ends = vec![0u32; range(groups.iter().copied().max().unwrap_or(0)) + 1];
+        groups.iter().for_each(|&group| ends[range(group)] += 1);
+        ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+        let mut rows = vec![0; groups.len()];
+        for (&group, row) in groups.iter().zip(0..) {
+            let end = &mut ends[range(group)];
+            rows[*end as usize] = row;
+            *end += 1;
+        }
+        let groups = rows.iter().map(|&row| groups[row as usize]).collect();
+        let rows = UInt32Array::from(rows);
+        let column = |at: usize| -> Result<ArrayRef> {
+            let whole = concat(&batches.iter().map(|own| own[at].as_ref()).collect::<Vec<_>>())?;
+            let sorted = take(&whole, &rows, None)?;
+            // The bytes of long strings must follow their rows too.
+            Ok(sorted.as_string_view_opt().map_or(Arc::clone(&sorted), |own| Arc::new(own.gc())))
+        };
+        Ok(Self {
+            columns: (0..batches[0].len()).map(column).collect::<Result<_>>()?,
+            groups,
+            ends,
         })
     }
+
+    fn reduce(&self, range: usize, target: &mut Accumulator) -> Result<()> {
+        let end =
+            |range: usize| self.ends.get(range).map_or(self.groups.len(), |own| *own as usize);
+        let rows = range.checked_sub(1).map_or(0, end)..end(range);
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let columns = self.columns.iter().map(|own| own.slice(rows.start, rows.len()));
+        target.reduce(&columns.collect::<Vec<_>>(), Groups::Each(&self.groups[rows]), None)
+    }
+}
+
+/// These rows of a column, or else all, in memory that is not lent and holds little else.
+fn kept(column: &ArrayRef, rows: Option<&UInt32Array>) -> Result<ArrayRef> {
+    let column = match rows {
+        Some(rows) => take(column, rows, None)?,
+        None if column.data_type().is_primitive() => {
+            let lent = column.to_data();
+            let mut copy = MutableArrayData::new(vec![&lent], false, lent.len());
+            copy.try_extend(0, 0, lent.len())?;
+            make_array(copy.freeze())
+        }
+        None => Arc::clone(column),
+    };
+    let is_sparse = |views: &&StringViewArray| {
+        let pages = views.data_buffers().iter().map(|own| own.len());
+        pages.sum::<usize>() > 2 * views.total_buffer_bytes_used()
+    };
+    Ok(match column.as_string_view_opt().filter(is_sparse) {
+        Some(views) => Arc::new(views.gc()),
+        None => column,
+    })
+}
+
+/// With each row's group.
+fn held_bytes(columns: &[ArrayRef], rows: usize) -> usize {
+    let bytes = |column: &ArrayRef| match column.as_any_dictionary_opt() {
+        Some(own) => slice_bytes(column).min(slice_bytes(own.keys()) + slice_bytes(own.values())),
+        None => slice_bytes(column),
+    };
+    rows * size_of::<u32>() + columns.iter().map(bytes).sum::<usize>()
 }
 
 /// Whether batches of this type can always be joined, and cheaply.
@@ -160,7 +269,7 @@ fn outgrows_cache(target: &Accumulator) -> bool {
     let heap = |group: usize| target.heap_size(group..group + 1);
     groups >= SAMPLED_GROUPS && {
         let each = sample.map(heap).sum::<usize>() / SAMPLED_GROUPS;
-        each >= LEAST_HEAP_BYTES && each * groups > CACHED_BYTES
+        (each >= LEAST_HEAP_BYTES || groups >= MANY_GROUPS) && each * groups > CACHED_BYTES
     }
 }
 
@@ -170,21 +279,4 @@ fn jump(groups: &[u32]) -> bool {
     const NEAR: u32 = 4;
     let steps = groups.windows(2).take(SAMPLED_ROWS);
     steps.filter(|pair| pair[0].abs_diff(pair[1]) > NEAR).count() > SAMPLED_ROWS / 4
-}
-
-/// A stable counting sort, in which neighbouring groups may count as one.
-fn rows_by_group(groups: &[u32]) -> Vec<u32> {
-    let last = groups.iter().copied().max().unwrap_or(0);
-    let shift = u32::BITS - (last / MOST_RANGES).leading_zeros();
-    let range = |group: u32| (group >> shift) as usize;
-    let mut next = vec![0u32; range(last) + 1];
-    groups.iter().for_each(|&group| next[range(group)] += 1);
-    next.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
-    let mut rows = vec![0; groups.len()];
-    for (&group, row) in groups.iter().zip(0..) {
-        let place = &mut next[range(group)];
-        rows[*place as usize] = row;
-        *place += 1;
-    }
-    rows
 }

@@ -10,6 +10,11 @@ use crate::trace::Path;
 
 /// After a table did not pay, this many times its rows pass through before one is tried again.
 const PASS_THROUGH_FACTOR: usize = 32;
+/// Fewer groups would not spread over the partitions.
+const LEAST_SCATTERED_GROUPS: usize = 1 << 10;
+const MOST_BACKLOGGED_GROUPS: usize = 1 << 15;
+/// Any set grows at first.
+const FIRST_MEASURED_ROWS: usize = 1 << 18;
 
 /// A batch whose leading columns are the keys.
 pub(crate) enum Input {
@@ -27,6 +32,8 @@ pub(super) struct Worker<'a> {
     table: GroupTable,
     /// The rows that the table has taken.
     rows: usize,
+    /// Its rows and its heap, when that was last measured.
+    measured: Option<(usize, usize)>,
     /// The rows still to pass through.
     passing: usize,
     pending: Pending,
@@ -42,6 +49,7 @@ impl<'a> Worker<'a> {
             run,
             table: Self::empty_table(run),
             rows: 0,
+            measured: None,
             passing: 0,
             pending: Pending::default(),
             order: 0,
@@ -144,14 +152,13 @@ impl<'a> Worker<'a> {
         let futile = if is_full {
             groups * 2 > rows
         } else {
-            groups >= tuning.trial_groups && groups * 5 > rows * 4 && !self.table.is_ascending()
+            groups >= tuning.trial_groups && groups * 3 > rows * 2 && !self.table.is_ascending()
         };
         if futile && !self.run.shape.key_types.is_empty() {
             tuning.trace.note(Path::PassThrough);
             self.passing = rows * PASS_THROUGH_FACTOR;
         }
-        // A partition's buffers fit the cache. The size of a heap may vary from run to run.
-        let is_scattered = !self.run.settings.reproducible && self.table.is_scattered();
+        let is_scattered = self.is_scattered()?;
         if is_scattered {
             tuning.trace.note(Path::Scattered);
             self.passing = usize::MAX;
@@ -159,10 +166,29 @@ impl<'a> Worker<'a> {
         if futile || is_full || is_scattered { self.flush(exchange) } else { Ok(()) }
     }
 
+    /// Whether heap buffers are better off in the partitions, where they fit the cache and each has
+    /// one owner. A backlog does as well, unless it has few rows for each group, or the buffers keep
+    /// growing and so would be costly to merge.
+    fn is_scattered(&mut self) -> Result<bool> {
+        let groups = self.table.group_count();
+        if groups < LEAST_SCATTERED_GROUPS || !self.table.has_waiting_rows() {
+            return Ok(false);
+        }
+        if groups >= MOST_BACKLOGGED_GROUPS {
+            return Ok(true);
+        }
+        if self.rows < self.measured.map_or(FIRST_MEASURED_ROWS, |(rows, _)| 2 * rows) {
+            return Ok(false);
+        }
+        let heap = self.table.heap_size()?;
+        let earlier = self.measured.replace((self.rows, heap));
+        Ok(earlier.is_some_and(|(_, earlier)| heap > earlier + earlier / 2))
+    }
+
     /// Hands everything over to the exchange.
     pub(super) fn flush(&mut self, exchange: &Exchange<'_>) -> Result<()> {
         if self.table.group_count() > 0 {
-            self.rows = 0;
+            (self.rows, self.measured) = (0, None);
             self.task_starts.clear();
             exchange.add_groups(
                 self.order,

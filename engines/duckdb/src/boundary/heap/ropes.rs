@@ -47,7 +47,7 @@ impl Ropes {
         let groups = open.group_count();
         Self {
             open,
-            waiting: Waiting::new(),
+            waiting: Waiting::default(),
             has_rows: vec![true; groups],
             pieces: vec![None; groups],
             fault: None,

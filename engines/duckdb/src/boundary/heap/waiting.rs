@@ -7,8 +7,7 @@ use udaf::arrow::array::ArrayRef;
 use udaf::engine::{Accumulator, Backlog, Groups};
 use udaf::{Error, Result};
 
-const MOST_BYTES: usize = 8 << 20;
-
+#[derive(Default)]
 pub(super) struct Waiting {
     backlog: Backlog,
     /// Whether each group has rows that are waiting, or were lost. It is empty if none has.
@@ -18,10 +17,6 @@ pub(super) struct Waiting {
 }
 
 impl Waiting {
-    pub(super) fn new() -> Self {
-        Self { backlog: Backlog::new(MOST_BYTES), groups: Vec::new(), fault: None }
-    }
-
     pub(super) fn has_any(&self, groups: &[u32]) -> bool {
         !self.groups.is_empty()
             && groups.iter().any(|&own| self.groups.get(own as usize) == Some(&true))
