@@ -27,3 +27,25 @@ fn a_call_with_clauses_stays_within_the_size_of_its_function() -> Result<()> {
     assert!(beyond.iter().all(|word| *word == UNTOUCHED), "{beyond:x?}");
     Ok(())
 }
+
+#[test]
+fn a_state_that_is_merged_into_and_then_from_gives_all_its_rows() -> Result<()> {
+    let call = functions::sum().bind(&[Operand::column("x", DataType::Int64)])?;
+    let words = ForeignState::bytes_for(&call) / 8;
+    let mut memory = vec![0u64; 4 * words];
+    let first = memory.as_mut_ptr();
+    let [a, b, c, empty] =
+        [0, 1, 2, 3].map(|at| ForeignState::at(first.wrapping_add(at * words).cast()));
+    let all = [a, b, c, empty];
+    // SAFETY: each state has room for this call, and is initialized.
+    let results = unsafe {
+        all.iter().for_each(|state| state.initialize());
+        ForeignState::reduce(&call, &[column([1i64, 10, 100])], &[a, b, c])?;
+        ForeignState::merge(&[b, empty, c], &[a, b, empty])?;
+        let results = ForeignState::finish(&all, || call.result_of_nothing())?;
+        ForeignState::destroy(&all);
+        results
+    };
+    assert_eq!(&results, &column([1i64, 11, 111, 11]));
+    Ok(())
+}

@@ -4,7 +4,7 @@ use super::{BoundAggregate, named};
 use crate::author::aggregate::Methods;
 use crate::panic::catch_panic;
 use crate::value::collation::Collation;
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// What an accumulator was doing, for messages.
 #[derive(Clone, Copy)]
@@ -42,16 +42,21 @@ impl Step {
 }
 
 impl BoundAggregate {
+    #[inline]
     pub(crate) fn guard<T>(&self, step: Step, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        catch_panic(|| Collation::during(self.collation, work)).map_err(|error| {
-            match error.kind() {
-                ErrorKind::Function | ErrorKind::Panic => error.within_function(format_args!(
-                    "aggregate `{}` failed in {}",
-                    self.name,
-                    step.describe(&self.methods)
-                )),
-                _ => named(&self.name, error),
-            }
-        })
+        catch_panic(|| Collation::during(self.collation, work))
+            .map_err(|error| self.failed(step, error))
+    }
+
+    #[cold]
+    fn failed(&self, step: Step, error: Error) -> Error {
+        match error.kind() {
+            ErrorKind::Function | ErrorKind::Panic => error.within_function(format_args!(
+                "aggregate `{}` failed in {}",
+                self.name,
+                step.describe(&self.methods)
+            )),
+            _ => named(&self.name, error),
+        }
     }
 }

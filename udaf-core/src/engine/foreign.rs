@@ -20,7 +20,8 @@ use crate::bound::BoundAggregate;
 use crate::bound::accumulator::Accumulator;
 use crate::bound::guard::Step;
 use crate::bound::reduce::Batching;
-use crate::kernel::destinations::Destinations;
+use crate::kernel::destinations::{Destinations, all_same};
+use crate::kernel::operations::Pair;
 use crate::kernel::shape::{Placement, WORD_BYTES};
 use crate::kernel::slot::Slot;
 use crate::{AggregateFunction, Result};
@@ -43,6 +44,11 @@ impl ForeignState {
     pub fn bytes(function: &AggregateFunction) -> usize {
         OWNER_BYTES
             + function.all_overloads().map(|overload| overload.slot_bytes).max().unwrap_or(0)
+    }
+
+    /// The size of a state that meets no other call than this one.
+    pub fn bytes_for(call: &BoundAggregate) -> usize {
+        OWNER_BYTES + call.kernel.shape.slot_bytes()
     }
 
     /// The state at this address. A slice of such addresses may be read as one of states.
@@ -89,21 +95,21 @@ impl ForeignState {
         }
     }
 
-    /// Fills an empty state. The header is written last, so a failure leaves it empty.
+    /// Fills an empty state. The header is written last, so an error or a panic leaves it empty.
     ///
     /// # Safety
     /// `call` came from `Arc::as_ptr`, and something else keeps it alive until `uncounted` is dropped.
     /// `source` holds a buffer of that call.
+    #[inline]
     unsafe fn adopt(
         self,
         call: *const BoundAggregate,
         source: Option<Slot>,
         uncounted: &mut UncountedStates,
     ) -> Result<()> {
-        let step = if source.is_some() { Step::Clone } else { Step::Zero };
         // SAFETY: the state is empty, and `source` holds a buffer of this call.
         unsafe {
-            (*call).guard(step, || self.slot().fill(&(*call).kernel, source))?;
+            self.slot().fill(&(*call).kernel, source)?;
             self.header().write(call);
         }
         if uncounted.call != call {
@@ -117,7 +123,7 @@ impl ForeignState {
     ///
     /// # Safety
     /// The state is initialized, and the caller holds the call until `uncounted` is dropped.
-    #[cold]
+    #[inline]
     unsafe fn claim(
         self,
         call: &Arc<BoundAggregate>,
@@ -143,19 +149,19 @@ impl ForeignState {
         // SAFETY: the states are initialized, and this thread has them to itself. Once claimed, each
         // holds this call's type of buffer.
         unsafe {
+            // `Self` is a transparent pointer.
+            let pointers = std::slice::from_raw_parts(states.as_ptr().cast(), states.len());
             // A group whose rows are all skipped gets its zero too.
-            for state in states {
-                if state.header().read() != owner {
-                    state.claim(call, &mut uncounted)?;
-                }
-            }
+            let distinct = if all_same(pointers) { &states[..1] } else { states };
+            call.guard(Step::Zero, || {
+                let mut strangers = distinct.iter().filter(|own| own.header().read() != owner);
+                strangers.try_for_each(|state| state.claim(call, &mut uncounted))
+            })?;
             let boxes: Vec<_>;
             let destinations = if placement == Placement::Boxed {
                 boxes = states.iter().map(|own| own.slot().address(placement)).collect();
                 Destinations::listed(&call.kernel, &boxes, 0)
             } else {
-                // `Self` is a transparent pointer.
-                let pointers = std::slice::from_raw_parts(states.as_ptr().cast(), states.len());
                 Destinations::listed(&call.kernel, pointers, OWNER_BYTES)
             };
             call.reduce(columns, None, destinations, Batching::ForLongRuns)
@@ -164,21 +170,32 @@ impl ForeignState {
 
     /// Merges each source into its target. Sources are only read, and may be shared between threads.
     pub unsafe fn merge(targets: &[Self], sources: &[Self]) -> Result<()> {
-        let mut uncounted = UncountedStates::NONE;
+        let (mut uncounted, mut waiting) = (UncountedStates::NONE, WaitingMerges::default());
         // SAFETY: all are initialized, and slots are touched only by a call that is like their
-        // owner. A source keeps its call alive.
-        targets.iter().zip(sources).try_for_each(|(target, source)| unsafe {
-            match (target.owner(), source.owner()) {
-                (_, None) => Ok(()),
-                (None, _) => {
-                    target.adopt(source.header().read(), Some(source.slot()), &mut uncounted)
-                }
-                (Some(own), Some(other)) => {
-                    own.check_same(other)?;
-                    own.guard(Step::Merge, || target.slot().merge(&own.kernel, source.slot()))
+        // owner. A source keeps its call alive. Merges keep their order, and run before their
+        // target is cloned.
+        unsafe {
+            for (target, source) in targets.iter().zip(sources) {
+                match (target.owner(), source.owner()) {
+                    (_, None) => {}
+                    (None, Some(call)) => {
+                        waiting.run()?;
+                        call.guard(Step::Clone, || {
+                            target.adopt(
+                                source.header().read(),
+                                Some(source.slot()),
+                                &mut uncounted,
+                            )
+                        })?;
+                    }
+                    (Some(own), Some(other)) => {
+                        own.check_same(other)?;
+                        waiting.push(own, target.slot(), source.slot())?;
+                    }
                 }
             }
-        })
+            waiting.run()
+        }
     }
 
     /// One result for each of at least one state, which are only read.
@@ -275,10 +292,10 @@ impl ForeignState {
     unsafe fn merge_group(self, buffers: &Accumulator, group: usize) -> Result<()> {
         let (call, mut uncounted) = (buffers.bound(), UncountedStates::NONE);
         // SAFETY: the state is initialized, and holds this call's type of buffer once it is claimed.
-        call.guard(Step::Merge, || unsafe {
-            self.claim(call, &mut uncounted)?;
-            self.slot().merge_from(&buffers.buffers, group)
-        })
+        unsafe {
+            call.guard(Step::Zero, || self.claim(call, &mut uncounted))?;
+            call.guard(Step::Merge, || self.slot().merge_from(&buffers.buffers, group))
+        }
     }
 
     /// The buffer as a state value, for another process to merge; none if no row has reached it.
@@ -307,7 +324,9 @@ impl ForeignState {
             for state in states {
                 let owner = state.header().replace(std::ptr::null());
                 let Some(own) = owner.as_ref() else { continue };
-                state.slot().empty(&own.kernel);
+                if own.has_heap() {
+                    state.slot().empty(&own.kernel);
+                }
                 if owner != call {
                     release(std::mem::replace(&mut call, owner), std::mem::take(&mut freed));
                 }
@@ -315,6 +334,40 @@ impl ForeignState {
             }
             release(call, freed);
         }
+    }
+}
+
+/// Merges of one call, which its kernel runs together.
+#[derive(Default)]
+struct WaitingMerges<'a> {
+    call: Option<&'a BoundAggregate>,
+    pairs: Vec<Pair>,
+}
+
+impl<'a> WaitingMerges<'a> {
+    /// # Safety
+    /// Until they are run, both slots hold buffers of this call, and the target is in use nowhere else.
+    #[inline]
+    unsafe fn push(&mut self, call: &'a BoundAggregate, target: Slot, source: Slot) -> Result<()> {
+        if !self.call.is_some_and(|own| std::ptr::eq(own, call)) {
+            self.run()?;
+            self.call = Some(call);
+        }
+        let placement = call.kernel.shape.placement();
+        // SAFETY: by the contract above.
+        self.pairs.push(unsafe {
+            Pair { target: target.address(placement), source: source.address(placement) }
+        });
+        Ok(())
+    }
+
+    #[inline]
+    fn run(&mut self) -> Result<()> {
+        let Some(call) = self.call.filter(|_| !self.pairs.is_empty()) else { return Ok(()) };
+        // SAFETY: by the contract of `push`.
+        let merged = call.guard(Step::Merge, || unsafe { Slot::merge(&call.kernel, &self.pairs) });
+        self.pairs.clear();
+        merged
     }
 }
 

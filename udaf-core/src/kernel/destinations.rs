@@ -4,6 +4,8 @@
     reason = "buffers are held by address, so that less is compiled for each type"
 )]
 
+use std::mem::MaybeUninit;
+
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 
@@ -12,6 +14,19 @@ use super::groups::{Groups, Rows, SHORTEST_RUN};
 use super::operations::{ErasedKernel, Pair};
 use super::targets::{Address, Places};
 use crate::Result;
+
+/// More buffers than this are seldom in a core's own cache.
+const MOST_CACHED_BYTES: usize = 2 << 20;
+/// The buffers of more rows would leave the cache again before they are used.
+const MOST_ROWS_FETCHED: usize = 1 << 13;
+
+/// Whether these are many, and all of one buffer.
+pub(crate) fn all_same(pointers: &[*mut u8]) -> bool {
+    let same = |block: &[*mut u8]| {
+        block.iter().fold(0, |differs, own| differs | (own.addr() ^ pointers[0].addr())) == 0
+    };
+    pointers.len() >= SHORTEST_RUN && pointers.chunks(SHORTEST_RUN).all(same)
+}
 
 /// Its buffers are of its kernel's type, and are in use nowhere else for `'a`.
 pub(crate) struct Destinations<'a> {
@@ -32,12 +47,11 @@ impl<'a> Destinations<'a> {
         pointers: &'a [*mut u8],
         offset: usize,
     ) -> Self {
-        let rows = pointers.len();
-        let places = match rows >= SHORTEST_RUN && pointers[1..] == pointers[..rows - 1] {
+        let places = match all_same(pointers) {
             true => Places::Adjacent {
                 first: pointers[0].wrapping_add(offset),
                 count: 1,
-                groups: Groups::Single(rows),
+                groups: Groups::Single(pointers.len()),
             },
             false => Places::Listed { pointers, offset },
         };
@@ -78,8 +92,26 @@ impl<'a> Destinations<'a> {
         arguments: &[ArrayRef],
         selection: Option<&BooleanBuffer>,
     ) -> Result<()> {
+        if selection.is_none() {
+            self.fetch_ahead();
+        }
         // SAFETY: the buffers are ours alone.
         unsafe { self.kernel.operations.reduce(arguments, self.places, selection) }
+    }
+
+    /// A loop this short has many cache misses under way at once. One around a `reduce` has few.
+    fn fetch_ahead(&self) {
+        let size = self.kernel.shape.layout.size();
+        if let Places::Adjacent { first, count, groups: Groups::Each(ids) } = self.places
+            && count * size > MOST_CACHED_BYTES
+            && ids.len() <= MOST_ROWS_FETCHED
+        {
+            for &id in ids {
+                let buffer = first.wrapping_add((id as usize).min(count - 1) * size);
+                // SAFETY: it is the first byte of one of the buffers, which may be padding.
+                unsafe { buffer.cast::<MaybeUninit<u8>>().read_volatile() };
+            }
+        }
     }
 
     /// Merges each buffer of `sources` into that of its row.

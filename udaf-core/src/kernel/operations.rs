@@ -81,9 +81,9 @@ impl Iterator for Addresses<'_> {
 
 /// A buffer, and another that is merged into it.
 #[derive(Clone, Copy)]
-pub(super) struct Pair {
-    pub(super) target: Address,
-    pub(super) source: Address,
+pub(crate) struct Pair {
+    pub(crate) target: Address,
+    pub(crate) source: Address,
 }
 
 /// The methods of [`Kernel`], which has their contracts, on addresses.

@@ -48,6 +48,7 @@ impl Slot {
     ///
     /// # Safety
     /// The slot is empty. `source` holds a buffer of this kernel, which nothing changes meanwhile.
+    #[inline]
     pub(crate) unsafe fn fill(self, kernel: &ErasedKernel, source: Option<Self>) -> Result<()> {
         let (layout, placement) = (kernel.shape.layout, kernel.shape.placement());
         let boxed = (placement == Placement::Boxed).then(|| match layout.size() {
@@ -85,15 +86,13 @@ impl Slot {
         unsafe { kernel.drop_buffers(std::iter::once(address)) };
     }
 
+    /// Merges the pairs in order.
+    ///
     /// # Safety
-    /// Both hold buffers of this kernel. This one is in use nowhere else, and nothing changes `source`.
-    pub(crate) unsafe fn merge(self, kernel: &ErasedKernel, source: Self) -> Result<()> {
-        let placement = kernel.shape.placement();
+    /// All are buffers of this kernel. The targets are in use nowhere else, and nothing else changes a source.
+    pub(crate) unsafe fn merge(kernel: &ErasedKernel, mut pairs: &[Pair]) -> Result<()> {
         // SAFETY: by the contract above.
-        unsafe {
-            let pair = Pair { target: self.address(placement), source: source.address(placement) };
-            kernel.operations.merge(&mut &[pair][..], false)
-        }
+        unsafe { kernel.operations.merge(&mut pairs, false) }
     }
 
     /// Merges in one buffer of an arena.
