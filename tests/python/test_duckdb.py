@@ -89,6 +89,15 @@ def test_rows_that_wait_for_their_groups_count_and_fail_only_their_own_query(duc
         )
 
 
+@pytest.mark.parametrize("ending", ["", "z", "é", "\0"])
+def test_strings_of_every_length_agree_with_the_built_ins(duck, ending):
+    text = "CASE WHEN i % 11 > 0 THEN repeat(chr(97 + (i % 3)::INT), i % 29) || ? END"
+    duck.execute(f"CREATE TABLE t AS SELECT i % 50 k, {text} s FROM range(9000) r(i)", [ending])
+    ours = "SELECT k, u_min(s), u_max(s), u_count_distinct(s) FROM t GROUP BY k ORDER BY k"
+    theirs = "SELECT k, min(s), max(s), count(DISTINCT s) FROM t GROUP BY k ORDER BY k"
+    assert duck.sql(ours).fetchall() == duck.sql(theirs).fetchall()
+
+
 def test_every_column_type_comes_back(duck):
     row = """{
         flag: i % 2 = 0,

@@ -5,11 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use udaf::arrow::array::{ArrayRef, new_null_array};
 use udaf::arrow::datatypes::DataType;
-use udaf::engine::{BoundAggregate, CallCache, Collation, Operand, error};
+use udaf::engine::{
+    BoundAggregate, CallCache, Collation, ForeignState, Operand, catch_panic, error,
+};
 use udaf::{AggregateFunction, Error, Result};
 
 use crate::overloads::DeclaredOverload;
-use crate::parameter::{operands, stand_ins};
+use crate::parameter::{Parameter, operands, stand_ins};
 
 /// One overload, with the calls that have been made of it.
 pub(crate) struct Binding {
@@ -49,6 +51,18 @@ impl Binding {
             is_known.then(|| function.bind(&stand_ins(&overload.parameters))).transpose()
         });
         call.as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    /// The room for a buffer that lies in DuckDB's memory. Smaller states make its tables faster.
+    pub(crate) fn state_bytes(&self) -> usize {
+        let may_vary = self.overload.is_open()
+            || self.overload.parameters.iter().any(Parameter::may_have_strings);
+        let only_call = catch_panic(|| self.for_no_rows()).ok().flatten().filter(|_| !may_vary);
+        match only_call {
+            Some(call) if call.has_heap() => 0,
+            Some(call) => ForeignState::bytes_for(call),
+            None => ForeignState::bytes(self.calls.function()),
+        }
     }
 
     /// An array of one row.

@@ -1,5 +1,7 @@
 //! An aggregate's callbacks. DuckDB owns the memory of each group, and passes pointers to it.
 
+use std::sync::OnceLock;
+
 use libduckdb_sys as ffi;
 use udaf::arrow::array::ArrayRef;
 use udaf::engine::{Collation, ForeignState, error};
@@ -21,6 +23,14 @@ struct Registered {
     heap: Heap,
     /// That of plain strings.
     collation: Option<Collation>,
+    state_bytes: OnceLock<usize>,
+}
+
+impl Registered {
+    /// The room for a buffer or a handle.
+    fn state_bytes(&self) -> usize {
+        *self.state_bytes.get_or_init(|| self.binding.state_bytes().max(Handle::BYTES))
+    }
 }
 
 /// A function that is refused gives an error for every call.
@@ -83,7 +93,8 @@ pub(super) unsafe fn register(
             let binding = Binding::new(function.clone(), overload, is_refused);
             let kept = keep(Registered {
                 binding,
-                heap: Heap::new(ForeignState::bytes(function)),
+                heap: Heap::default(),
+                state_bytes: OnceLock::new(),
                 collation,
             });
             ffi::duckdb_aggregate_function_set_extra_info(one.0, kept, Some(release::<Registered>));
@@ -142,7 +153,7 @@ unsafe fn are_handles(pointers: *mut ffi::duckdb_aggregate_state, count: usize) 
 /// `info` is that of the callback that is running, of an overload from `register`.
 unsafe extern "C" fn size(info: ffi::duckdb_function_info) -> u64 {
     // SAFETY: `info` is this callback's.
-    unsafe { registered(info).heap.state_bytes() as u64 }
+    unsafe { registered(info).state_bytes() as u64 }
 }
 
 /// # Safety
@@ -168,7 +179,7 @@ unsafe extern "C" fn update(
     // a buffer owns what it holds, an author's method borrows for the length of its call, and an error is text.
     unsafe {
         run(info, || {
-            let Registered { binding, heap, collation } = registered(info);
+            let own @ Registered { binding, heap, collation, .. } = registered(info);
             let parameters = &binding.overload.parameters;
             let borrowed = BorrowedColumns::of(parameters.len() - binding.overload.constants);
             let (columns, rows @ 1..) = read::columns(input, parameters, Some(&borrowed))? else {
@@ -179,7 +190,10 @@ unsafe extern "C" fn update(
             let arguments = &columns[..call.argument_count()];
             let reduced = match call.has_heap() {
                 true => heap.reduce(&call, arguments, states(targets, rows)),
-                false => ForeignState::reduce(&call, arguments, states(targets, rows)),
+                false => {
+                    assert!(ForeignState::bytes_for(&call) <= own.state_bytes());
+                    ForeignState::reduce(&call, arguments, states(targets, rows))
+                }
             };
             reduced.map_err(|error| blame_infinity(error, &columns))
         });

@@ -126,7 +126,7 @@ unsafe extern "C" fn run(
     input: ffi::duckdb_vector,
     output: ffi::duckdb_vector,
 ) -> bool {
-    // SAFETY: both vectors are flat, and have this many rows.
+    // SAFETY: both vectors are flat, and have this many rows. Nothing keeps the lent column.
     unsafe {
         let work = || {
             // The alias would hide it from the function.
@@ -139,7 +139,10 @@ unsafe extern "C" fn run(
             let list = || Some(DataType::new_list(written_as(inside(&target).first()?)?, true));
             let target = written_as(&target).or_else(list);
             let target = target.ok_or_else(|| error!(Plan, "a cast has a nested target"))?;
-            write(output, 0, &convert(&read::column(input, rows as usize, None)?, &target)?, None)
+            let borrowed = read::BorrowedColumns::of(1);
+            let is_lent = target.is_primitive();
+            let column = read::column(input, rows as usize, is_lent.then_some(&borrowed))?;
+            write(output, 0, &convert(&column, &target)?, None)
         };
         guard(work, |message| ffi::duckdb_cast_function_set_error(info, message))
     }

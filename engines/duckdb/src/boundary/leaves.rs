@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use libduckdb_sys as ffi;
 use udaf::Result;
-use udaf::arrow::array::{ArrayRef, BinaryArray, BooleanArray, Decimal128Array, StringArray};
-use udaf::arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use udaf::arrow::array::{ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array};
+use udaf::arrow::buffer::{Buffer, NullBuffer};
 use udaf::engine::error;
 use udaf::engine::types::DECIMAL_DIGITS;
 
@@ -13,8 +13,17 @@ use super::types::owned;
 
 /// A string of up to this many bytes lies in its `duckdb_string_t`.
 const INLINE_BYTES: usize = 12;
+/// For each such length, the bits of the length and of the bytes.
+static USED_BITS: [u128; INLINE_BYTES + 1] = {
+    let (mut masks, mut length) = ([0; INLINE_BYTES + 1], 0);
+    while length <= INLINE_BYTES {
+        masks[length] = u128::MAX >> (8 * (INLINE_BYTES - length));
+        length += 1;
+    }
+    masks
+};
 
-/// These rows of a vector, if it has such a type. A row that is `None` gets a filler.
+/// These rows of a vector, if it has such a type. A row that is `None` gets a filler. Strings are views.
 ///
 /// # Safety
 /// The vector is flat, and each row is within it and is not null.
@@ -23,7 +32,7 @@ pub(super) unsafe fn read(
     rows: impl ExactSizeIterator<Item = Option<usize>>,
     nulls: Option<NullBuffer>,
 ) -> Result<Option<ArrayRef>> {
-    // SAFETY: each row is within the vector, and is read as its own type.
+    // SAFETY: each row is within the vector, and is read as its own type. ASCII is valid UTF-8.
     unsafe {
         let logical = owned(ffi::duckdb_vector_get_column_type(vector));
         let data = ffi::duckdb_vector_get_data(vector);
@@ -32,14 +41,11 @@ pub(super) unsafe fn read(
                 let flags = rows.map(|row| row.is_some_and(|row| *data.cast::<u8>().add(row) != 0));
                 Arc::new(BooleanArray::new(flags.collect(), nulls))
             }
-            ffi::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR => {
-                let (offsets, bytes) = strings(data.cast(), rows)?;
-                Arc::new(StringArray::try_new(offsets, bytes, nulls)?)
-            }
-            ffi::DUCKDB_TYPE_DUCKDB_TYPE_BLOB => {
-                let (offsets, bytes) = strings(data.cast(), rows)?;
-                Arc::new(BinaryArray::try_new(offsets, bytes, nulls)?)
-            }
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR => match strings(data.cast(), rows, nulls)? {
+                (bytes, true) => Arc::new(bytes.to_string_view_unchecked()),
+                (bytes, false) => Arc::new(bytes.to_string_view()?),
+            },
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_BLOB => Arc::new(strings(data.cast(), rows, nulls)?.0),
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_DECIMAL => {
                 let units = match ffi::duckdb_decimal_internal_type(logical.0) {
                     ffi::DUCKDB_TYPE_DUCKDB_TYPE_SMALLINT => units::<i16>(data.cast(), rows),
@@ -69,36 +75,49 @@ unsafe fn units<T: Into<i128>>(
         .collect()
 }
 
+/// The strings, and whether they are all ASCII.
+///
+/// A `duckdb_string_t` is Arrow's view, but that a long one has a pointer in place of an offset:
+/// <https://duckdb.org/docs/stable/clients/c/vector#strings>
+///
 /// # Safety
 /// Each row is a valid string among the values.
 unsafe fn strings(
     values: *const ffi::duckdb_string_t,
     rows: impl ExactSizeIterator<Item = Option<usize>>,
-) -> Result<(OffsetBuffer<i32>, Buffer)> {
-    let (mut ends, mut bytes) =
-        (Vec::with_capacity(rows.len() + 1), Vec::<u8>::with_capacity(rows.len() * INLINE_BYTES));
-    ends.push(0);
-    for row in rows {
-        if let Some(row) = row {
-            // SAFETY: by the contract above. DuckDB fills the rest of a short string with zeros.
-            unsafe {
-                let (own, start) = (&*values.add(row), bytes.len());
-                match string(own) {
-                    // A copy of a fixed size needs no call.
-                    short if short.len() <= INLINE_BYTES => {
-                        bytes.extend_from_slice(
-                            &*(&raw const own.value.inlined.inlined).cast::<[u8; INLINE_BYTES]>(),
-                        );
-                        bytes.truncate(start + short.len());
-                    }
-                    long => bytes.extend_from_slice(long),
-                }
-            }
-        }
-        let end = i32::try_from(bytes.len());
-        ends.push(end.map_err(|_| error!(Memory, "the strings of one chunk of rows pass 2 GB"))?);
+    nulls: Option<NullBuffer>,
+) -> Result<(BinaryViewArray, bool)> {
+    const HIGH_BITS: u128 = (u128::MAX / 0xff * 0x80) << u32::BITS;
+    // SAFETY: by the contract above.
+    let view = |row: usize| unsafe { values.add(row).cast::<u128>().read_unaligned() };
+    let mut views: Vec<u128> = rows.map(|row| row.map_or(0, view)).collect();
+    // Short and long strings are told apart with no branch, since that could not be predicted.
+    let (mut long, mut count, mut size, mut short_bits) = (vec![0; views.len()], 0, 0, 0);
+    for (row, view) in views.iter_mut().enumerate() {
+        let length = *view as u32 as usize;
+        let is_long = length > INLINE_BYTES;
+        *view &= USED_BITS[length.min(INLINE_BYTES)];
+        short_bits |= *view & u128::from(is_long).wrapping_sub(1);
+        long[count] = row;
+        count += usize::from(is_long);
+        size += length * usize::from(is_long);
     }
-    Ok((OffsetBuffer::new(ends.into()), bytes.into()))
+    if size > i32::MAX as usize {
+        return Err(error!(Memory, "the strings of one chunk of rows pass 2 GB"));
+    }
+    let mut bytes = Vec::with_capacity(size);
+    for &row in &long[..count] {
+        // SAFETY: the view is still the string as DuckDB has it.
+        let own = unsafe { std::mem::transmute::<u128, ffi::duckdb_string_t>(views[row]) };
+        views[row] = u128::from(views[row] as u64) | (bytes.len() as u128) << 96;
+        // SAFETY: by the contract above.
+        bytes.extend_from_slice(unsafe { string(&own) });
+    }
+    let is_ascii = short_bits & HIGH_BITS == 0 && bytes.is_ascii();
+    // SAFETY: a short view ends in zeros, and a long one has its prefix and lies within the bytes.
+    let strings =
+        unsafe { BinaryViewArray::new_unchecked(views.into(), [Buffer::from(bytes)], nulls) };
+    Ok((strings, is_ascii))
 }
 
 /// # Safety

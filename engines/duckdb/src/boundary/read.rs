@@ -12,11 +12,12 @@ use udaf::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, Scala
 use udaf::arrow::datatypes::{DataType, Field, Fields};
 use udaf::engine::error;
 use udaf::engine::types::{
-    DURATION, INT128, INTERVAL, children, enum_type, holds, is_unread, map_type, tuple_field_name,
+    DECIMAL_DIGITS, DURATION, INT128, INTERVAL, cast_exactly, children, enum_type, holds,
+    is_unread, map_type, tuple_field_name,
 };
 
 use super::leaves::{self, string};
-use super::types::{leaf_type, owned};
+use super::types::{leaf_type, owned, written_as};
 use crate::parameter::Parameter;
 use crate::uuids::{self, UUID};
 
@@ -129,9 +130,8 @@ pub(super) unsafe fn column(
 ) -> Result<ArrayRef> {
     // SAFETY: the vector has this many rows, and is unchanged for as long as its columns are borrowed.
     unsafe {
-        let Some((width, leaf)) = leaf_type(type_id(vector))
-            .filter(|leaf| ![INT128, DURATION].contains(leaf))
-            .and_then(|leaf| Some((leaf.primitive_width()?, leaf)))
+        let Some((width, leaf)) =
+            same_layout(vector).and_then(|own| Some((own.primitive_width()?, own)))
         else {
             let leaf = match nulls(vector, rows).filter(|own| own.null_count() > 0) {
                 Some(nulls) => {
@@ -140,8 +140,11 @@ pub(super) unsafe fn column(
                 }
                 None => leaves::read(vector, (0..rows).map(Some), None)?,
             };
-            return leaf
-                .map_or_else(|| gather(vector, &(0..rows).map(Some).collect::<Vec<_>>()), Ok);
+            return match leaf {
+                Some(leaf) if borrowed.is_some() && leaf.data_type().is_string() => Ok(leaf),
+                Some(leaf) => without_views(leaf),
+                None => gather(vector, &(0..rows).map(Some).collect::<Vec<_>>()),
+            };
         };
         let values = std::slice::from_raw_parts(
             ffi::duckdb_vector_get_data(vector).cast::<u8>(),
@@ -157,6 +160,30 @@ pub(super) unsafe fn column(
             None => Buffer::from_slice_ref(values),
         };
         primitives(&leaf, values, rows, nulls(vector, rows))
+    }
+}
+
+/// The Arrow type whose values lie as this vector's do, if there is one.
+///
+/// # Safety
+/// The vector is alive.
+unsafe fn same_layout(vector: ffi::duckdb_vector) -> Option<DataType> {
+    /// DuckDB holds a decimal of more digits than these in 128 bits.
+    const MOST_NARROW_DIGITS: u8 = 18;
+    // SAFETY: the vector is alive.
+    match unsafe { written_as(&owned(ffi::duckdb_vector_get_column_type(vector))) }? {
+        DataType::Decimal128(digits, scale) => {
+            (digits > MOST_NARROW_DIGITS).then_some(DataType::Decimal128(DECIMAL_DIGITS, scale))
+        }
+        other => Some(other).filter(|own| ![INT128, DURATION].contains(own)),
+    }
+}
+
+fn without_views(leaf: ArrayRef) -> Result<ArrayRef> {
+    match leaf.data_type() {
+        DataType::Utf8View => cast_exactly(&leaf, &DataType::Utf8),
+        DataType::BinaryView => cast_exactly(&leaf, &DataType::Binary),
+        _ => Ok(leaf),
     }
 }
 
@@ -193,7 +220,7 @@ unsafe fn gather(vector: ffi::duckdb_vector, rows: &[Option<usize>]) -> Result<A
         let rows: Vec<Option<usize>> = rows.iter().map(|row| row.filter(is_valid)).collect();
         let nulls = Some(rows.iter().map(Option::is_some).collect::<NullBuffer>());
         if let Some(leaf) = leaves::read(vector, rows.iter().copied(), nulls.clone())? {
-            return Ok(leaf);
+            return without_views(leaf);
         }
         let cells = |width: usize| {
             rows.iter().map(move |row| {

@@ -14,6 +14,7 @@ mod ropes;
 mod waiting;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use udaf::Result;
 use udaf::arrow::array::{Array, ArrayRef, UInt32Array};
@@ -31,6 +32,8 @@ use self::arena::{Place, Visit, indexes};
 pub(super) struct Handle(*mut [usize; 2]);
 
 impl Handle {
+    pub(super) const BYTES: usize = size_of::<[usize; 2]>();
+
     /// None if the state is empty.
     ///
     /// # Safety
@@ -76,24 +79,17 @@ unsafe fn in_one_arena(states: &[Handle]) -> Option<(usize, Vec<u32>)> {
 
 /// The buffers of one overload, which are freed with it.
 pub(super) struct Heap {
-    buffer_bytes: usize,
+    id: usize,
+}
+
+impl Default for Heap {
+    fn default() -> Self {
+        static LAST_ID: AtomicUsize = AtomicUsize::new(0);
+        Self { id: LAST_ID.fetch_add(1, Relaxed) }
+    }
 }
 
 impl Heap {
-    pub(super) fn new(buffer_bytes: usize) -> Self {
-        Self { buffer_bytes }
-    }
-
-    /// The room for a buffer or a handle.
-    pub(super) fn state_bytes(&self) -> usize {
-        self.buffer_bytes.max(size_of::<[usize; 2]>())
-    }
-
-    /// It does not move once it has buffers.
-    fn id(&self) -> usize {
-        std::ptr::from_ref(self).addr()
-    }
-
     /// The place of each state. One that is empty is given a group of this call.
     ///
     /// # Safety
@@ -108,7 +104,7 @@ impl Heap {
         unsafe {
             let is_empty = |own: &&Handle| own.is_handle().is_none();
             if states.iter().any(|own| is_empty(&own)) {
-                visit.add(self.id(), call, |add| {
+                visit.add(self.id, call, |add| {
                     states.iter().filter(is_empty).for_each(|own| own.set(add()));
                 })?;
             }
@@ -250,7 +246,7 @@ impl Heap {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        arena::discard(|own| own.owner == self.id());
+        arena::discard(|own| own.owner == self.id);
     }
 }
 
