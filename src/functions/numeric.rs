@@ -15,18 +15,28 @@ pub(super) struct NumericSum {
     special: Option<f64>,
 }
 
-/// The library's parser allocates several times, which a number of up to 38 digits is spared.
-fn parse(text: &str) -> Option<BigDecimal> {
+/// The digits and the places of a number of up to 38 digits.
+fn short(text: &str) -> Option<(i128, i64)> {
     let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-    let units = places.try_into().ok().and_then(|scale| parse_decimal(text, DECIMAL_DIGITS, scale));
-    units.map(|units| BigDecimal::new(units.into(), places as i64)).or_else(|| text.parse().ok())
+    Some((parse_decimal(text, DECIMAL_DIGITS, places.try_into().ok()?)?, places as i64))
 }
 
 #[udaf::aggregate(name = "sum")]
 impl NumericSum {
     #[reduce]
     fn add(&mut self, x: &Numeric) -> Result<(), String> {
-        let other = match (parse(&x.0), &x.0) {
+        // The library's parser and its addition each allocate, which the usual number is spared.
+        let sum = match short(&x.0) {
+            Some((units, places)) if places == self.sum.fractional_digit_count() => {
+                let (digits, _) = std::mem::take(&mut self.sum).into_bigint_and_scale();
+                self.sum = BigDecimal::new(digits + units, places);
+                self.places = self.places.max(Some(places));
+                return Ok(());
+            }
+            Some((units, places)) => Some(BigDecimal::new(units.into(), places)),
+            None => x.0.parse().ok(),
+        };
+        let other = match (sum, &x.0) {
             (Some(sum), _) => {
                 Self { places: Some(sum.fractional_digit_count()), sum, special: None }
             }

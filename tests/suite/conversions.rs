@@ -72,3 +72,18 @@ fn a_slice_of_numbers_is_lent_from_its_column() -> Result<()> {
     assert_eq!(decode::<usize>(&call.evaluate(&[Arc::clone(&lists)], 2)?)?, expected);
     Ok(())
 }
+
+#[test]
+fn a_column_of_short_decimals_becomes_the_floats_that_arrow_gives() -> Result<()> {
+    let same = ScalarFunction::new("same", |x: f64| x);
+    // A batch is converted in one way or another, by its largest number.
+    for limit in [(1 << 51) - 1, 1 << 51, (1 << 51) + 1, 1 << 64] {
+        let units = numbers().filter(|own| own.abs() < limit).chain([limit, -limit]);
+        let decimals = Decimal128Array::from_iter_values(units).with_precision_and_scale(30, 3)?;
+        let decimals: ArrayRef = Arc::new(decimals);
+        let call = same.bind(&[Operand::column("x", decimals.data_type().clone())])?;
+        let found = call.evaluate(std::slice::from_ref(&decimals), decimals.len())?;
+        assert_eq!(&found, &cast(&decimals, &DataType::Float64)?);
+    }
+    Ok(())
+}

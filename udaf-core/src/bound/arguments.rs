@@ -1,9 +1,10 @@
 //! Converts the columns of a call to what its kernel reads.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 use arrow_select::take::take_arrays;
 
 use super::{BoundAggregate, Passing};
@@ -43,28 +44,35 @@ impl BoundAggregate {
     }
 
     /// Like `prepare`. A value that the filter leaves out need not fit its argument.
-    pub(crate) fn prepare_kept(
+    pub(crate) fn prepare_kept<'a>(
         &self,
-        columns: &[ArrayRef],
+        columns: &'a [ArrayRef],
         rows: usize,
         filter: Option<&BooleanArray>,
-    ) -> Result<Vec<ArrayRef>> {
+    ) -> Result<Cow<'a, [ArrayRef]>> {
         self.prepare(columns, rows).or_else(|error| {
             let kept = filter.ok_or(error)?.iter().zip(0..);
             let kept: UInt32Array = kept.map(|(flag, row)| flag?.then_some(row)).collect();
-            self.prepare(&take_arrays(columns, &kept, None)?, rows)
+            Ok(self.prepare(&take_arrays(columns, &kept, None)?, rows)?.into_owned().into())
         })
     }
 
     /// Converts a batch's columns to what the kernel reads.
-    pub(crate) fn prepare(&self, columns: &[ArrayRef], rows: usize) -> Result<Vec<ArrayRef>> {
+    pub(crate) fn prepare<'a>(
+        &self,
+        columns: &'a [ArrayRef],
+        rows: usize,
+    ) -> Result<Cow<'a, [ArrayRef]>> {
         if columns.len() != self.argument_count()
             || columns.iter().any(|column| column.len() != rows)
         {
             return Err(error!(Plan, "expected {} columns of {rows} rows", self.argument_count()));
         }
         let pairs = columns.iter().zip(&self.kernel_input);
+        let is_read =
+            |(column, field): (&ArrayRef, &FieldRef)| column.data_type() == field.data_type();
         match &self.passing {
+            Passing::Directly if pairs.clone().all(is_read) => Ok(columns.into()),
             Passing::Directly => {
                 pairs.map(|(column, field)| self.convert(column, field.data_type())).collect()
             }
@@ -76,7 +84,7 @@ impl BoundAggregate {
                     field.clone().with_data_type(column.data_type().clone())
                 });
                 let row = struct_array(&fields.collect(), columns.to_vec(), None, rows)?;
-                Ok(vec![conform(&row, self.kernel_input[0].data_type())?])
+                Ok(vec![conform(&row, self.kernel_input[0].data_type())?].into())
             }
         }
     }

@@ -61,11 +61,12 @@ macro_rules! ticking {
                 Ok((i64::reader(&arrow_cast::cast(array, &DataType::Int64)?)?, *unit))
             }
 
-            #[inline]
+            #[inline(always)]
             fn read((ticks, unit): &Self::Reader, row: usize) -> Result<Self> {
                 $from_ticks(ticks[row], *unit)
             }
 
+            #[inline]
             fn write(value: &Self, writer: &mut Vec<i64>) -> Result<()> {
                 writer.push($to_ticks(*value, TimeUnit::Microsecond)?);
                 Ok(())

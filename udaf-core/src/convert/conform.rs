@@ -24,6 +24,9 @@ pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let refuse = || error!(Plan, "expected {}, found {}", type_name(to), type_name(from));
     match (from, to) {
         _ if from == to || is_unread(to) => Ok(Arc::clone(array)),
+        // The usual widening, ahead of the search for rarer ones.
+        (DataType::Int32, DataType::Int64)
+        | (DataType::Int32 | DataType::Int64, DataType::Float64) => cast_exactly(array, to),
         (DataType::Dictionary(_, values), _) => conform(&cast_exactly(array, values)?, to),
         (DataType::RunEndEncoded(_, values), _) => {
             conform(&cast_exactly(array, values.data_type())?, to)

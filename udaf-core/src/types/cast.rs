@@ -7,12 +7,12 @@ use arrow_array::types::{
     Date32Type, Decimal128Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type,
     IntervalMonthDayNanoType,
 };
-use arrow_array::{ArrayRef, Int64Array};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use chrono::TimeDelta;
 
-use super::decimal::units_to_float;
+use super::decimal::divided;
 use super::duration::{of_interval, of_text, ticks_from_duration};
 use crate::Result;
 
@@ -54,7 +54,8 @@ fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
         (DataType::Decimal128(_, scale), DataType::Float64) => {
             let (decimals, one) =
                 (array.as_primitive::<Decimal128Type>(), 10f64.powi((*scale).into()));
-            Arc::new(decimals.unary::<_, Float64Type>(|units| units_to_float(units) / one))
+            let floats = divided(decimals.values(), one);
+            Arc::new(Float64Array::new(floats.into(), decimals.nulls().cloned()))
         }
         _ => return None,
     })

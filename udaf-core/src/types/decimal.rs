@@ -20,6 +20,20 @@ pub(crate) fn units_to_float(units: i128) -> f64 {
     i64::try_from(units).map_or_else(|_| wide(units), |narrow| narrow as f64)
 }
 
+/// Each as a float, divided by `one`.
+pub(super) fn divided(units: &[i128], one: f64) -> Vec<f64> {
+    // Added to the bits of this float, an integer of 52 bits is added to its value. Unlike a
+    // conversion, that can be vectorised on every processor.
+    const BASE: f64 = (3u64 << 51) as f64;
+    let (mut floats, mut excess) = (vec![0.0; units.len()], 0);
+    for (float, &units) in floats.iter_mut().zip(units) {
+        let (low, high) = (units as u64, (units >> 64) as u64);
+        excess |= high.wrapping_add(low >> 63) | low.wrapping_add(1 << 51) >> 52;
+        *float = (f64::from_bits(BASE.to_bits().wrapping_add(low)) - BASE) / one;
+    }
+    if excess == 0 { floats } else { units.iter().map(|&own| units_to_float(own) / one).collect() }
+}
+
 /// The units of a decimal in plain notation, if it fits without rounding.
 pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
@@ -29,11 +43,18 @@ pub fn parse_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     if unsigned.is_empty() && fraction.is_empty() {
         return None;
     }
-    let mut digits =
-        unsigned.chars().chain(significant.chars()).chain(std::iter::repeat_n('0', padding));
-    let units = digits.try_fold(0i128, |units, digit| {
-        units.checked_mul(10)?.checked_add(digit.to_digit(10)?.into())
-    })?;
+    // So many digits fit 64 bits, in which they are read several times as fast.
+    const DIGITS_AT_ONCE: usize = 18;
+    let append = |units: i128, digits: &[u8]| {
+        let digit =
+            |own: u64, &byte: &u8| byte.is_ascii_digit().then(|| 10 * own + u64::from(byte - b'0'));
+        let shifted = units.checked_mul(10u64.pow(digits.len() as u32).into())?;
+        shifted.checked_add(digits.iter().try_fold(0, digit)?.into())
+    };
+    let zeros = &[b'0'; i8::MAX as usize][..padding];
+    let units = [unsigned.as_bytes(), significant.as_bytes(), zeros]
+        .into_iter()
+        .try_fold(0, |units, digits| digits.chunks(DIGITS_AT_ONCE).try_fold(units, append))?;
     checked_units(if whole.starts_with('-') { -units } else { units }, precision).ok()
 }
 

@@ -7,7 +7,7 @@ use arrow_array::Int64Array;
 use arrow_schema::{DataType, TimeUnit};
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
-use crate::{Result, error};
+use crate::{Error, Result, error};
 
 pub(crate) const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
 const SECONDS_PER_DAY: i64 = 86_400;
@@ -17,7 +17,7 @@ const USUAL_DAYS: Range<i32> = -7_305..47_482;
 static USUAL_DATES: LazyLock<Vec<NaiveDate>> =
     LazyLock::new(|| USUAL_DAYS.filter_map(NaiveDate::from_epoch_days).collect());
 
-#[inline]
+#[inline(always)]
 fn date(days: i64) -> Option<NaiveDate> {
     #[cold]
     fn unusual(days: i64) -> Option<NaiveDate> {
@@ -37,7 +37,12 @@ pub(crate) fn ticks_per_second(unit: TimeUnit) -> i64 {
     }
 }
 
-#[inline]
+#[cold]
+fn out_of_range(kind: &str, number: i64) -> Error {
+    error!(Data, "the {kind} {number} is out of range")
+}
+
+#[inline(always)]
 pub(crate) fn instant_from_ticks(ticks: i64, unit: TimeUnit) -> Result<DateTime<Utc>> {
     #[inline(always)]
     fn split<const RATE: i64>(ticks: i64) -> (i64, i64) {
@@ -54,7 +59,7 @@ pub(crate) fn instant_from_ticks(ticks: i64, unit: TimeUnit) -> Result<DateTime<
         (seconds.div_euclid(SECONDS_PER_DAY), seconds.rem_euclid(SECONDS_PER_DAY));
     let time = NaiveTime::from_num_seconds_from_midnight_opt(seconds as u32, nanoseconds as u32);
     let instant = date(days).zip(time).map(|(date, time)| date.and_time(time).and_utc());
-    instant.ok_or_else(|| error!(Data, "the timestamp {ticks} is out of range"))
+    instant.ok_or_else(|| out_of_range("timestamp", ticks))
 }
 
 #[inline]
@@ -75,7 +80,7 @@ pub(crate) fn ticks_from_instant(instant: DateTime<Utc>, unit: TimeUnit) -> Resu
 
 #[inline]
 pub(crate) fn date_from_days(days: i32) -> Result<NaiveDate> {
-    date(days.into()).ok_or_else(|| error!(Data, "the date {days} is out of range"))
+    date(days.into()).ok_or_else(|| out_of_range("date", days.into()))
 }
 
 /// Refuses the numbers that are no date or instant, if they stand for such a type.

@@ -18,6 +18,9 @@ pub fn to_text(value: Value, data_type: &DataType) -> Result<String> {
     Ok(match value {
         Value::String(text) => text,
         Value::Binary(bytes) => bytes.iter().map(|byte| format!("{byte:02X}")).collect(),
+        // These are spelt as `format_cell` spells them, without an array or a format string.
+        Value::Date(date) => date.to_string(),
+        Value::Timestamp(time) => time.to_string(),
         Value::Instant(time) => time.format("%F %T%.f%:z").to_string(),
         nested if data_type.is_nested() && *data_type != *NUMERIC => to_json(nested, data_type)?,
         other => format_cell(&build(data_type, &[&other])?, 0),
