@@ -12,7 +12,7 @@ const SHORTEST_USEFUL_RUN: usize = 6;
 pub(super) fn starts(columns: &[KeyColumn], rows: usize) -> Option<Vec<u32>> {
     let step = (rows / SAMPLES).max(1) | 1;
     let changes = |&row: &usize| columns.iter().any(|column| column.changes_at(row));
-    if rows < SAMPLES || (1..rows).step_by(step).filter(changes).nth(SAMPLES / 4).is_some() {
+    if rows < SAMPLES || (1..rows).step_by(step).filter(changes).nth(SAMPLES / 8).is_some() {
         return None;
     }
     let mut starts = vec![0];

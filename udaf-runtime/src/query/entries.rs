@@ -12,7 +12,7 @@ use udaf_core::Result;
 const UNUSED: i32 = -1;
 
 pub(super) struct UsedEntries {
-    /// In the order in which rows first use them. A null is one of them.
+    /// A null is one of them.
     pub(super) entries: ArrayRef,
     /// The entry of each row.
     keys: Int32Array,
@@ -26,6 +26,9 @@ impl UsedEntries {
         let Some(dictionary) = dictionary.filter(|own| repeats(own.values().len())) else {
             return Ok(None);
         };
+        if let Some(own) = column.as_dictionary_opt::<Int32Type>().filter(|own| uses_all(own)) {
+            return Ok(Some(Self { entries: Arc::clone(own.values()), keys: own.keys().clone() }));
+        }
         let (null, mut keys) = (dictionary.values().len(), dictionary.normalized_keys());
         if let Some(nulls) = column.nulls() {
             (!nulls.inner()).set_indices().for_each(|row| keys[row] = null);
@@ -51,4 +54,14 @@ impl UsedEntries {
             _ => take(&results, &self.keys, None)?,
         })
     }
+}
+
+/// Whether there is no null and each entry is used, which the first rows often show.
+fn uses_all(column: &DictionaryArray<Int32Type>) -> bool {
+    let (mut is_used, mut unused) = (vec![false; column.values().len()], column.values().len());
+    column.null_count() == 0
+        && column.keys().values().iter().any(|&key| {
+            unused -= usize::from(!std::mem::replace(&mut is_used[key as usize], true));
+            unused == 0
+        })
 }

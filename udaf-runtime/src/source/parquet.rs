@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use arrow_schema::{DataType, Fields, Schema};
 use parquet::arrow::ProjectionMask;
@@ -19,7 +19,7 @@ use super::{Task, Tasks, decimal_bytes, int96};
 use crate::batch::{Batch, Need};
 use crate::place::{InFile, parquet_error};
 
-pub(super) const BATCH_ROWS: usize = 1 << 14;
+pub(super) const BATCH_ROWS: usize = 1 << 13;
 
 fn row_count(row_group: &RowGroupMetaData) -> usize {
     row_group.num_rows().try_into().unwrap_or(0)
@@ -78,8 +78,17 @@ fn retyped(footer: &ArrowReaderMetadata, fields: Fields) -> Result<ArrowReaderMe
     ArrowReaderMetadata::try_new(Arc::clone(footer.metadata()), options).map_err(parquet_error)
 }
 
+/// glibc gives a row group's pages back to the system, and faults them in again for the next, until
+/// the process has once freed a larger block. That took a fifth of a scan. The block is never touched.
+/// See M_MMAP_THRESHOLD in <https://man7.org/linux/man-pages/man3/mallopt.3.html>.
+fn keep_freed_pages() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20))));
+}
+
 impl<'a> BinaryScan<'a> {
     pub(super) fn parquet_tasks(self, cuts: Cuts) -> Result<Tasks<'a>> {
+        keep_freed_pages();
         let (footer, fine) = catch_panic(|| footers(self.path))?;
         self.check_unchanged(fine.as_ref().unwrap_or(&footer).schema())?;
         let differs = |fine: &ArrowReaderMetadata| {
