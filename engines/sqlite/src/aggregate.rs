@@ -21,8 +21,8 @@ use crate::{convert, flags};
 /// The overloads that take one number of operands. They may differ in how many are constants.
 struct Aggregate {
     layouts: Vec<Arc<DeclaredOperands>>,
-    /// A group that has ended, for the next one to use. SQLite calls a connection's functions one at a time.
-    spare: Cell<Option<Box<Group>>>,
+    /// Groups that have ended, for later ones to use. SQLite calls a connection's functions one at a time.
+    spares: Cell<[Option<Box<Group>>; 2]>,
 }
 
 /// The arguments as a caller may give them. A row is its fields, or one JSON object.
@@ -66,7 +66,7 @@ fn by_operands(function: &AggregateFunction) -> impl Iterator<Item = (i32, Aggre
             operands as i32,
             Aggregate {
                 layouts: by_arguments.into_iter().map(layout).collect(),
-                spare: Cell::new(None),
+                spares: Cell::default(),
             },
         )
     })
@@ -111,7 +111,10 @@ type State = AssertUnwindSafe<Option<Box<Group>>>;
 
 impl Aggregate {
     fn group(&self, first: &Context<'_>) -> Result<Box<Group>> {
-        if let Some(spare) = self.spare.take().filter(|own| own.suits(first)) {
+        let mut spares = self.spares.take();
+        let spare = spares.iter_mut().find_map(|own| own.take_if(|own| own.suits(first)));
+        self.spares.set(spares);
+        if let Some(spare) = spare {
             return Ok(spare);
         }
         let attempts = self.layouts.iter().map(|layout| Group::new(layout, first));
@@ -121,7 +124,9 @@ impl Aggregate {
     fn end(&self, mut group: Box<Group>) {
         // Among several layouts, a row's values choose.
         if self.layouts.len() == 1 && group.clear() {
-            self.spare.set(Some(group));
+            // A group that starts with a NULL is bound otherwise than the rest, so two are kept.
+            let [latest, earlier] = self.spares.take();
+            self.spares.set([Some(group), latest.or(earlier)]);
         }
     }
 
