@@ -29,6 +29,9 @@ const MOST_NAME_BYTES: usize = 63 - "__final".len();
 /// and never spills those. So it must take on few at first if they grow.
 const FIXED_BYTES: usize = 128;
 const GROWING_BYTES: usize = 64 << 10;
+/// What passing one group between processes costs on each side, in the planner's operators. It keeps
+/// a query of small groups out of the parallel workers.
+const PARTIAL_RESULT_COST: u32 = 100;
 
 /// The script as a C string, which is never freed. It is null after an error, which has been printed.
 pub fn exported(extension: &str, make: fn() -> Result<Registry>) -> *const c_char {
@@ -64,14 +67,15 @@ impl<'a> Script<'a> {
             routines: Vec::new(),
             warnings: BTreeMap::new(),
         };
+        let (plain, costly) = ("IMMUTABLE", format!("IMMUTABLE COST {PARTIAL_RESULT_COST}"));
         let stages = [
-            ("combine", "internal, internal", "internal", ""),
-            ("serialize", "internal", "bytea", "STRICT "),
-            ("deserialize", "bytea, internal", "internal", "STRICT "),
+            ("combine", "internal, internal", "internal", "", &*costly),
+            ("serialize", "internal", "bytea", "STRICT ", &*costly),
+            ("deserialize", "bytea, internal", "internal", "STRICT ", plain),
         ];
-        for (job, parameters, result, strict) in stages {
+        for (job, parameters, result, strict, options) in stages {
             let name = identifier(&format!("{extension}{SEPARATOR}{job}"));
-            script.function(&name, parameters, result, job, &format!("{strict}IMMUTABLE"));
+            script.function(&name, parameters, result, job, &format!("{strict}{options}"));
         }
         for function in registry.aggregates_with_companions() {
             let is_asked_for = registry.aggregates().any(|own| own.name() == function.name());
