@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use udaf::Result;
-use udaf::arrow::array::{ArrayRef, NullArray, make_array, new_empty_array};
+use udaf::arrow::array::{ArrayRef, LargeListArray, NullArray, make_array, new_empty_array};
 use udaf::arrow::compute::concat;
-use udaf::arrow::datatypes::Field;
+use udaf::arrow::datatypes::{DataType, Field, Fields};
 use udaf::engine::catch_panic;
 
 use super::PluginCall;
@@ -69,6 +69,16 @@ impl Series {
         let import = |chunk: FFI_ArrowArray| match field.data_type() {
             // Polars gives it a buffer, which Arrow refuses.
             own if own.is_null() => Ok(Arc::new(NullArray::new(chunk.len())) as ArrayRef),
+            DataType::LargeList(element) if element.data_type().is_null() => {
+                let stand_in = DataType::new_large_list(DataType::Struct(Fields::empty()), true);
+                // SAFETY: its elements have one buffer and no children, as such a struct has.
+                let lists =
+                    LargeListArray::from(unsafe { from_ffi_and_data_type(chunk, stand_in) }?);
+                let (_, offsets, values, nulls) = lists.into_parts();
+                let values = Arc::new(NullArray::new(values.len()));
+                Ok(Arc::new(LargeListArray::try_new(Arc::clone(element), offsets, values, nulls)?)
+                    as ArrayRef)
+            }
             // SAFETY: a chunk has the type of its series.
             own => unsafe { from_ffi_and_data_type(chunk, own.clone()) }.map(make_array),
         };

@@ -1,6 +1,7 @@
-//! The module as a Polars plugin. Polars calls it once for each group, so the last call stays bound.
+//! The module as a Polars plugin. Polars may call it many times, so the last call stays bound.
 
 mod boundary;
+mod groups;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -8,14 +9,16 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_ipc::reader::StreamReader;
 use serde::Deserialize;
-use udaf::arrow::array::{ArrayRef, UInt32Array};
+use udaf::arrow::array::{ArrayRef, AsArray, UInt32Array};
 use udaf::arrow::compute::take;
 use udaf::arrow::datatypes::{DataType, Field};
 use udaf::engine::types::{
     DECIMAL_DIGITS, INT128, OrderedColumn, convert_losslessly, map_children,
 };
-use udaf::engine::{BoundAggregate, BoundScalar, Operand, Single, error};
+use udaf::engine::{BoundAggregate, BoundScalar, Operand, error};
 use udaf::{Registry, Result};
+
+use self::groups::Argument;
 
 /// The keywords that `expressions.py` gives the plugin. Polars pickles them.
 #[derive(Deserialize)]
@@ -23,7 +26,9 @@ struct Keywords {
     name: String,
     /// An Arrow stream of one row.
     constants: serde_bytes::ByteBuf,
-    are_scalars: Vec<bool>,
+    /// For each input, whether it has a list for each group.
+    are_lists: Vec<bool>,
+    threads: usize,
 }
 
 static REGISTRY: OnceLock<Registry> = OnceLock::new();
@@ -42,8 +47,8 @@ struct PluginCall {
     inputs: Vec<Field>,
     /// For each input, what makes enums of its ordered categories.
     ordered: Vec<Option<OrderedColumn>>,
-    /// For each input, whether it is one value that stands for every row.
-    are_scalars: Vec<bool>,
+    are_lists: Vec<bool>,
+    threads: usize,
     function: Function,
     output: Field,
 }
@@ -64,10 +69,17 @@ impl PluginCall {
         let registry = REGISTRY
             .get()
             .ok_or_else(|| error!(Plan, "import the module of these functions first"))?;
-        let (name, constants, are_scalars) =
+        let (Keywords { name, are_lists, threads, .. }, constants) =
             parse(keywords).ok_or_else(|| error!(Plan, "the expression is of another release"))?;
-        let ordered: Vec<_> = inputs.iter().map(OrderedColumn::of).collect();
-        let columns = inputs.iter().zip(&ordered).map(|(own, ordered)| {
+        let argument = |(input, &is_list): (&Field, &bool)| match input.data_type() {
+            DataType::LargeList(element) if is_list => {
+                element.as_ref().clone().with_name(input.name())
+            }
+            _ => input.clone(),
+        };
+        let arguments: Vec<Field> = inputs.iter().zip(&are_lists).map(argument).collect();
+        let ordered: Vec<_> = arguments.iter().map(OrderedColumn::of).collect();
+        let columns = arguments.iter().zip(&ordered).map(|(own, ordered)| {
             Operand::column(
                 own.name(),
                 ordered.as_ref().map_or_else(|| own.data_type().clone(), OrderedColumn::data_type),
@@ -98,7 +110,8 @@ impl PluginCall {
             keywords: keywords.to_vec(),
             inputs,
             ordered,
-            are_scalars,
+            are_lists,
+            threads,
             function,
             output,
         });
@@ -106,47 +119,43 @@ impl PluginCall {
         Ok(call)
     }
 
-    fn run(&self, mut columns: Vec<ArrayRef>) -> Result<ArrayRef> {
-        // In a scalar function, Polars has already matched the lengths.
-        let is_scalar =
-            |at: usize| self.are_scalars.get(at).copied().unwrap_or(columns[at].len() == 1);
-        let lengths: Vec<_> =
-            (0..columns.len()).filter(|&at| !is_scalar(at)).map(|at| columns[at].len()).collect();
-        let rows = lengths.first().copied().unwrap_or(1);
-        if let (Some(other), Function::Aggregate(call)) =
-            (lengths.iter().find(|own| **own != rows), &self.function)
-        {
-            return Err(call.blame(error!(
-                Data,
-                "its arguments have {rows} and {other} rows; filter them alike"
-            )));
-        }
-        for (column, ordered) in columns.iter_mut().zip(&self.ordered) {
-            if column.len() == 1 && rows != 1 {
-                *column = take(column, &UInt32Array::from_value(0, rows), None)?;
-            }
-            if let Some(ordered) = ordered {
-                *column = ordered.convert(column)?;
-            }
-        }
+    fn run(&self, columns: Vec<ArrayRef>) -> Result<ArrayRef> {
+        let argument =
+            |((column, &is_list), ordered): ((ArrayRef, &bool), &Option<OrderedColumn>)| {
+                let lists = column.as_list_opt::<i64>().filter(|_| is_list);
+                let values = lists.map_or(&column, |own| own.values());
+                let values =
+                    ordered.as_ref().map_or(Ok(Arc::clone(values)), |own| own.convert(values))?;
+                Ok(Argument { values, offsets: lists.map(|own| own.offsets().clone()) })
+            };
+        let arguments = columns.into_iter().zip(&self.are_lists).zip(&self.ordered).map(argument);
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let result = match &self.function {
-            Function::Scalar(call) => call.evaluate(&columns, rows)?,
             Function::Aggregate(call) => {
-                let mut buffer = Single::new(call)?;
-                buffer.reduce(&columns[..call.argument_count().min(columns.len())], rows)?;
-                buffer.finish()?
+                groups::results(call, arguments, self.threads).map_err(|error| call.blame(error))?
+            }
+            Function::Scalar(call) => {
+                let rows =
+                    arguments.iter().map(|own| own.values.len()).find(|own| *own != 1).unwrap_or(1);
+                let column = |Argument { values, .. }| match values.len() != 1 || rows == 1 {
+                    true => Ok(values),
+                    false => take(&values, &UInt32Array::from_value(0, rows), None),
+                };
+                call.evaluate(
+                    &arguments.into_iter().map(column).collect::<Result<Vec<_>, _>>()?,
+                    rows,
+                )?
             }
         };
         convert_losslessly(&result, self.output.data_type())
     }
 }
 
-fn parse(keywords: &[u8]) -> Option<(String, Vec<Operand>, Vec<bool>)> {
-    let Keywords { name, constants, are_scalars } =
-        serde_pickle::from_slice(keywords, Default::default()).ok()?;
-    let constants = StreamReader::try_new(&constants[..], None).ok()?.next()?.ok()?;
-    let constants = constants.columns().iter().cloned().map(Operand::constant).collect();
-    Some((name, constants, are_scalars))
+/// With the constants.
+fn parse(keywords: &[u8]) -> Option<(Keywords, Vec<Operand>)> {
+    let keywords: Keywords = serde_pickle::from_slice(keywords, Default::default()).ok()?;
+    let constants = StreamReader::try_new(&keywords.constants[..], None).ok()?.next()?.ok()?;
+    Some((keywords, constants.columns().iter().cloned().map(Operand::constant).collect()))
 }
 
 /// Polars has no decimal of over 38 digits.
