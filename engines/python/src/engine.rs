@@ -135,15 +135,10 @@ impl Engine {
             Err(_) => Frame::from_reader(import(data)?),
         };
         let query = frame.group_by(keys.iter().map(String::as_str)).agg(calls);
-        let threads = threads.map_or_else(|| query.thread_count(), Ok).map_err(raise)?;
-        let query = query.threads(threads);
+        let query = threads.into_iter().fold(query, |query, threads| query.threads(threads));
         let query = memory_limit.into_iter().fold(query, |query, bytes| query.memory_limit(bytes));
-        let used = query.thread_count().map_err(raise)?;
-        if used < threads {
-            let text = format!(
-                "there is room for only {used} of {threads} threads; each needs 1 MB of `memory_limit`, and 1024 is the most"
-            );
-            data.py().import("warnings")?.call_method1("warn", (text,))?;
+        if let Some(note) = query.note_on_threads().map_err(raise)? {
+            data.py().import("warnings")?.call_method1("warn", (note,))?;
         }
         Ok(Query(query))
     }

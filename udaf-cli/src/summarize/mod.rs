@@ -116,10 +116,9 @@ impl Run<'_> {
         let style = ProgressStyle::with_template("{wide_bar} {percent}% {msg}")
             .expect("the template is valid");
         let bar = ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear);
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = options.threads.unwrap_or_else(cores);
         let configure = |query: Aggregation| {
-            let query = query.threads(threads);
+            let query =
+                options.threads.iter().fold(query, |query, &threads| query.threads(threads));
             options
                 .memory
                 .iter()
@@ -132,11 +131,8 @@ impl Run<'_> {
                 bar.set_message(format!("{} rows", progress.rows));
             },
         );
-        let used = query.thread_count()?;
-        if used < threads {
-            eprintln!(
-                "note: there is room for only {used} of {threads} threads; each needs 1M of --memory, and 1024 is the most"
-            );
+        if let Some(note) = query.note_on_threads()? {
+            eprintln!("note: {note}");
         }
 
         if let Some(path) = &options.update {

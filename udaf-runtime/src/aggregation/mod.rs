@@ -140,6 +140,19 @@ impl Aggregation {
         self.settings.aggregating_threads()
     }
 
+    /// What to tell a user who gets fewer threads than they would expect.
+    #[doc(hidden)]
+    pub fn note_on_threads(&self) -> Result<Option<String>> {
+        let used = self.thread_count()?;
+        let asked = self.settings.threads.map_or_else(|| self.settings.thread_count(), Ok)?;
+        Ok((used < asked).then(|| {
+            format!(
+                "there is room for only {used} of {asked} threads; each needs 1 MB of the memory limit, \
+                 and 1024 is the most"
+            )
+        }))
+    }
+
     fn with_settings(&self, change: impl FnOnce(&mut Settings)) -> Self {
         let mut aggregation = self.clone();
         change(&mut aggregation.settings);
