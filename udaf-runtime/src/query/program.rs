@@ -44,16 +44,20 @@ fn operands(rule: &Rule) -> &[usize] {
     }
 }
 
-/// For each slot, whether it is one of these or leads to one.
-fn leading_to<'a>(slots: &[RowValue], wanted: impl Iterator<Item = &'a usize>) -> Vec<bool> {
+/// For each slot, whether it is one of these or leads to one. The walk stops at those that are given.
+fn leading_to<'a>(
+    slots: &[RowValue],
+    wanted: impl Iterator<Item = &'a usize>,
+    mut is_given: impl FnMut(usize) -> Result<bool>,
+) -> Result<Vec<bool>> {
     let mut leads = vec![false; slots.len()];
     wanted.for_each(|&slot| leads[slot] = true);
     for (index, slot) in slots.iter().enumerate().rev() {
-        if leads[index] {
+        if leads[index] && !is_given(index)? {
             operands(&slot.rule).iter().for_each(|&operand| leads[operand] = true);
         }
     }
-    leads
+    Ok(leads)
 }
 
 impl Program {
@@ -71,24 +75,19 @@ impl Program {
         filters: Vec<usize>,
         locate: impl Fn(&RowValue) -> Result<Option<usize>>,
     ) -> Result<Self> {
-        let mut needed = vec![false; scope.slots.len()];
-        outputs.iter().chain(&filters).for_each(|&slot| needed[slot] = true);
         let mut located = Vec::new();
-        // A slot depends only on earlier ones.
-        for (index, slot) in scope.slots.iter().enumerate().rev() {
-            if !needed[index] {
-                continue;
-            }
-            match locate(slot)? {
-                Some(column) => located.push((index, column)),
-                None => operands(&slot.rule).iter().for_each(|&operand| needed[operand] = true),
-            }
-        }
+        leading_to(&scope.slots, outputs.iter().chain(&filters), |slot| {
+            let column = locate(&scope.slots[slot])?;
+            located.extend(column.map(|column| (slot, column)));
+            Ok(column.is_some())
+        })?;
         let needs = vec![Need::Plain; located.len()];
         let (given, columns) = located.into_iter().rev().unzip();
-        let read_after =
-            |at: usize| leading_to(&scope.slots, outputs.iter().chain(&filters[at + 1..]));
-        let filters = (0..filters.len()).map(|at| (filters[at], read_after(at))).collect();
+        let with_later_reads = |at: usize| {
+            let later = outputs.iter().chain(&filters[at + 1..]);
+            Ok((filters[at], leading_to(&scope.slots, later, |_| Ok(false))?))
+        };
+        let filters = (0..filters.len()).map(with_later_reads).collect::<Result<_>>()?;
         Ok(Self { slots: scope.slots.clone(), given, columns, needs, filters, outputs })
     }
 
