@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use udaf_core::Result;
 
 use super::sort::{self, Key};
 use super::top;
-use crate::batch::Batch;
+use crate::batch::{Batch, plain_type};
 use crate::parallel::lock;
 
-/// Sorting fewer bytes than this cannot overflow Arrow's offsets, which is the only way that it fails.
+/// Sorting fewer bytes than this cannot overflow Arrow's offsets. Nothing else fails on plain types.
 const MOST_DEFERRED_BYTES: usize = 1 << 30;
 /// Keeping the best rows pays if they are no more than this share of all.
 const TOP_SHARE: usize = 16;
@@ -58,7 +58,10 @@ impl Rows {
         let unsorted = Unsorted { batches, order: [order, &earlier].concat(), threads };
         sort::KeyEncoder::new(&unsorted.batches[0], &unsorted.order)?;
         let bytes = unsorted.batches.iter().map(|batch| Batch::from(batch).bytes());
-        if bytes.sum::<usize>() > MOST_DEFERRED_BYTES {
+        let is_plain = |own: &ArrayRef| plain_type(own.data_type()) == *own.data_type();
+        if bytes.sum::<usize>() > MOST_DEFERRED_BYTES
+            || !unsorted.batches[0].columns().iter().all(is_plain)
+        {
             return unsorted.sort().map(Self::new);
         }
         Ok(Arc::new(Self {
