@@ -1,40 +1,19 @@
-//! Aggregates of decimals, dates, times and strings.
+//! Sums of each kind of number, and the extremes of dates, times and strings.
 
 use udaf::Decimal;
 use udaf::chrono::{NaiveDate, NaiveDateTime};
 use udaf::prelude::*;
 
-#[derive(Udaf, Clone, Default)]
-pub(crate) struct Total(Decimal<2>);
-
-#[udaf::aggregate]
-impl Total {
-    #[reduce]
-    fn add(&mut self, amount: Decimal<2>) {
-        self.0 += amount;
-    }
-
-    #[merge]
-    fn combine(&mut self, other: &Self) {
-        self.0 += other.0;
-    }
-
-    #[finish]
-    fn result(&self) -> Decimal<2> {
-        self.0
-    }
-}
-
-/// The sum of an expression of some floats.
+/// The sum of an expression.
 macro_rules! sum {
-    ($name:ident of $($column:ident),* => $term:expr) => {
+    ($name:ident: $type:ty => |$($column:ident),*| $term:expr) => {
         #[derive(Udaf, Clone, Default)]
-        pub(crate) struct $name(f64);
+        pub(crate) struct $name($type);
 
         #[udaf::aggregate]
         impl $name {
             #[reduce]
-            fn add(&mut self, $($column: f64),*) {
+            fn add(&mut self, $($column: $type),*) {
                 self.0 += $term;
             }
 
@@ -44,15 +23,17 @@ macro_rules! sum {
             }
 
             #[finish]
-            fn result(&self) -> f64 {
+            fn result(&self) -> $type {
                 self.0
             }
         }
     };
 }
-sum!(FloatSum of x => x);
-sum!(Revenue of price, discount => price * (1.0 - discount));
-sum!(Charge of price, discount, tax => price * (1.0 - discount) * (1.0 + tax));
+sum!(Total: Decimal<2> => |amount| amount);
+sum!(IntegerSum: i64 => |x| x);
+sum!(FloatSum: f64 => |x| x);
+sum!(Revenue: f64 => |price, discount| price * (1.0 - discount));
+sum!(Charge: f64 => |price, discount, tax| price * (1.0 - discount) * (1.0 + tax));
 
 macro_rules! latest {
     ($name:ident of $type:ty) => {

@@ -26,29 +26,6 @@ impl Rows {
 }
 
 #[derive(Udaf, Clone, Default)]
-pub(crate) struct IntegerSum {
-    sum: i64,
-}
-
-#[udaf::aggregate]
-impl IntegerSum {
-    #[reduce]
-    fn add(&mut self, x: i64) {
-        self.sum += x;
-    }
-
-    #[merge]
-    fn combine(&mut self, other: &Self) {
-        self.sum += other.sum;
-    }
-
-    #[finish]
-    fn result(&self) -> i64 {
-        self.sum
-    }
-}
-
-#[derive(Udaf, Clone, Default)]
 pub(crate) struct IntegerMean {
     sum: i64,
     count: i64,

@@ -131,7 +131,7 @@ class Postgres(Engine):
                 f"{name} {own}" for name, own in zip(rows.columns, rows.types, strict=True)
             )
             self.execute(f"CREATE TABLE {table} ({columns.replace('DOUBLE', 'float8')})")
-            pyarrow.csv.write_csv(pyarrow.parquet.read_table(file), text)
+            pyarrow.csv.write_csv(rows.to_arrow_table(), text)
             with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv, HEADER)") as copy:
                 copy.write(memoryview(text.getvalue()).cast("B"))
         self.execute("VACUUM ANALYZE")
