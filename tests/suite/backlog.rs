@@ -49,7 +49,8 @@ fn a_query_loses_no_row_that_is_waiting() {
     let mut lists = vec![Vec::new(); GROUPS];
     (0..300_000).for_each(|row| lists[key(row) as usize].push(row));
     let expected: Vec<_> = (0..).zip(lists).map(|(key, list)| format!("{key}|{list:?}")).collect();
-    let rows = frame([("k", column((0..300_000).map(key))), ("x", column(0..300_000i64))]);
+    let texts = column((0..300_000).map(|row| row.to_string()));
+    let rows = frame([("k", column((0..300_000).map(key))), ("x", texts)]);
     let query = rows.group_by(["k"]).agg([collect_list().of(["x"])]).threads(1);
     for query in [query.clone(), query.memory_limit(64 << 20)] {
         assert!(results(&query) == expected);

@@ -147,10 +147,10 @@ pub(super) fn tree_bytes<T>(length: usize) -> usize {
 
 /// The members of `Column` that do not depend on how a sequence holds its elements.
 macro_rules! sequence_layout {
-    (sort: $sort:literal, binary: $binary:expr, |$value:ident| $own_bytes:expr) => {
+    (sort: $sort:literal, binary: $binary:expr, heap: $heap:ident, |$value:ident| $own_bytes:expr) => {
         type Reader = Elements<T::Reader>;
         type Writer = (Offsets, T::Writer);
-        const HEAP: Heap = T::HEAP.collected();
+        const HEAP: Heap = T::HEAP.collected().and(Heap::$heap);
 
         fn data_type() -> DataType {
             if $binary { DataType::Binary } else { DataType::List(Arc::new(T::field("item"))) }
@@ -183,7 +183,7 @@ impl<T: Column> Argument for Vec<T> {
 }
 
 impl<T: Column> Column for Vec<T> {
-    sequence_layout!(sort: false, binary: T::BYTE, |value| value.capacity() * size_of::<T>());
+    sequence_layout!(sort: false, binary: T::BYTE, heap: Flat, |value| value.capacity() * size_of::<T>());
 
     fn read(reader: &Self::Reader, row: usize) -> Result<Self> {
         let mut values = Self::new();
@@ -201,13 +201,13 @@ impl<T: Column> Column for Vec<T> {
 }
 
 macro_rules! collection {
-    ([$($generics:tt)*] $type:ty, sort: $sort:literal, |$value:ident| $own_bytes:expr) => {
+    ([$($generics:tt)*] $type:ty, sort: $sort:literal, heap: $heap:ident, |$value:ident| $own_bytes:expr) => {
         impl<$($generics)*> Argument for $type {
             passed_by_value!();
         }
 
         impl<$($generics)*> Column for $type {
-            sequence_layout!(sort: $sort, binary: false, |$value| $own_bytes);
+            sequence_layout!(sort: $sort, binary: false, heap: $heap, |$value| $own_bytes);
 
             fn read(elements: &Self::Reader, row: usize) -> Result<Self> {
                 elements.range(row)?.map(|element| T::read(&elements.reader, element)).collect()
@@ -220,12 +220,12 @@ macro_rules! collection {
         }
     };
 }
-collection!([T: Column] VecDeque<T>, sort: false, |value| value.capacity() * size_of::<T>());
-collection!([T: Column + Ord] BinaryHeap<T>, sort: true, |value| value.capacity() * size_of::<T>());
-collection!([T: Column + Ord] BTreeSet<T>, sort: false, |value| tree_bytes::<T>(value.len()));
+collection!([T: Column] VecDeque<T>, sort: false, heap: Flat, |value| value.capacity() * size_of::<T>());
+collection!([T: Column + Ord] BinaryHeap<T>, sort: true, heap: Flat, |value| value.capacity() * size_of::<T>());
+collection!([T: Column + Ord] BTreeSet<T>, sort: false, heap: Searched, |value| tree_bytes::<T>(value.len()));
 collection!(
     [T: Column + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashSet<T, S>,
-    sort: true,
+    sort: true, heap: Searched,
     |value| hash_table_bytes::<T>(value.capacity())
 );
 

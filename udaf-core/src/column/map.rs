@@ -53,7 +53,7 @@ macro_rules! map {
         impl<$($generics)*> Column for $type {
             type Reader = (K::Reader, Elements<V::Reader>);
             type Writer = (Offsets, K::Writer, V::Writer);
-            const HEAP: Heap = K::HEAP.and(V::HEAP).collected();
+            const HEAP: Heap = K::HEAP.and(V::HEAP).collected().and(Heap::Searched);
 
             fn data_type() -> DataType {
                 map_type(Field::new("key", shield_type(K::data_type(), K::NULLABLE), false), V::field("value"))

@@ -169,13 +169,15 @@ pub trait Column: Sized + Send + Sync + for<'a> Argument<Passed<'a> = Self, This
     }
 }
 
-/// What it costs to measure a value's heap.
+/// What a value's heap is like, and so what it costs to measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Heap {
     /// The type owns none.
     None,
-    /// Constant time.
+    /// One block, as a string or a vector of numbers has. Constant time.
     Flat,
+    /// A set or a map of plain values, which a row has to search. Constant time too.
+    Searched,
     /// Time in proportion to the contents.
     Deep,
 }

@@ -11,6 +11,7 @@ use arrow_select::take::take;
 
 use super::{Accumulator, Groups};
 use crate::Result;
+use crate::column::Heap;
 use crate::column::strings::Strings;
 use crate::types::slice_bytes;
 
@@ -269,7 +270,9 @@ fn outgrows_cache(target: &Accumulator) -> bool {
     let heap = |group: usize| target.heap_size(group..group + 1);
     groups >= SAMPLED_GROUPS && {
         let each = sample.map(heap).sum::<usize>() / SAMPLED_GROUPS;
-        (each >= LEAST_HEAP_BYTES || groups >= MANY_GROUPS) && each * groups > CACHED_BYTES
+        // A row touches only the end of a vector, however long that is.
+        let is_large = each >= LEAST_HEAP_BYTES && target.bound().kernel.shape.heap != Heap::Flat;
+        (is_large || groups >= MANY_GROUPS) && each * groups > CACHED_BYTES
     }
 }
 
