@@ -5,7 +5,7 @@ use arrow_schema::Fields;
 
 use super::{BoundAggregate, Conversion};
 use crate::types::check_readable;
-use crate::{Result, Value};
+use crate::{Result, Value, value};
 
 impl BoundAggregate {
     /// Whether a state value says that it is of this very call.
@@ -21,7 +21,8 @@ impl BoundAggregate {
     fn converted(&self, state: &[u8]) -> Option<Value> {
         let Conversion { origins, overload, variables, buffer } = self.conversion.as_ref()?;
         let origin = origins.origin_of(state)?;
-        origin.convert(origin.packer.read(state).ok()?, overload, variables, buffer)
+        let theirs = value::read(&origin.packer.unpack(&[state]).ok()?, 0).ok()?;
+        origin.convert(theirs, overload, variables, buffer)
     }
 
     /// The encoded buffers inside state values.
@@ -29,9 +30,15 @@ impl BoundAggregate {
         &self,
         states: impl Iterator<Item = &'a [u8]>,
     ) -> Result<ArrayRef> {
-        let read =
-            |state| self.packer.read(state).or_else(|error| self.converted(state).ok_or(error));
-        self.packer.encoded(&states.map(read).collect::<Result<Vec<_>>>()?)
+        let states: Vec<&[u8]> = states.collect();
+        if states.iter().all(|own| self.takes_state(own)) {
+            return self.packer.unpack(&states);
+        }
+        let read = |state| match self.packer.unpack(&[state]) {
+            Ok(own) => value::read(&own, 0),
+            Err(error) => self.converted(state).ok_or(error),
+        };
+        self.packer.encoded(&states.into_iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 
     /// Whether the buffers of another call are like this one's, constants and types included.

@@ -5,7 +5,7 @@ use arrow_schema::FieldRef;
 use twox_hash::XxHash64;
 
 use super::body::{Encoding, describe};
-use crate::{Result, value};
+use crate::Result;
 
 /// What a fingerprint is made from.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Identity {
         let mut bytes = self.start.clone().into_bytes();
         for Constant { field, value, .. } in constants {
             bytes.extend(describe(field.data_type()).bytes());
-            Encoding::of(field).write(&value::read(value, 0)?, &mut bytes)?;
+            Encoding::of(field).write(value, 0..1, &mut bytes)?;
         }
         Ok(XxHash64::oneshot(0, &bytes))
     }

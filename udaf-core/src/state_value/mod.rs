@@ -10,6 +10,8 @@ mod body;
 mod earlier_formats;
 mod identity;
 pub(crate) mod origins;
+mod read;
+mod write;
 
 use arrow_array::{Array, ArrayRef, BinaryArray};
 use arrow_schema::{DataType, Field, FieldRef};
@@ -17,11 +19,12 @@ use twox_hash::XxHash64;
 
 use self::body::{Encoding, describe};
 use self::identity::{Constant, Identity};
+use self::read::{Flaw, Reader};
 use crate::names::quote;
 use crate::types::arrays::Offsets;
 use crate::types::{has_default, map_children};
 use crate::value::{self, format_cell};
-use crate::{Result, Signature, Value, error};
+use crate::{Error, Result, Signature, Value, error};
 
 const NEWEST_FORMAT: u8 = 2;
 const CHECKSUM_BYTES: usize = 4;
@@ -110,21 +113,41 @@ impl Packer {
             bytes.extend(self.fingerprints[usize::from(self.format) - 1].to_le_bytes());
             bytes.push(self.label.len() as u8);
             bytes.extend(self.label.bytes());
-            self.encoding.write(&value::read(buffers, row)?, &mut bytes)?;
+            self.encoding.write(buffers, row..row + 1, &mut bytes)?;
             bytes.extend(checksum(&bytes[start..]));
             offsets.push(bytes.len() - start)?;
         }
         Ok(BinaryArray::try_new(offsets.finish(), bytes.into(), None)?)
     }
 
-    /// The buffers that `read` gave, as a struct column.
+    /// Buffers that were converted, as a struct column.
     pub(crate) fn encoded(&self, buffers: &[Value]) -> Result<ArrayRef> {
         value::build(&self.lenient_type, &buffers.iter().collect::<Vec<_>>())
     }
 
-    /// The buffer inside a state value of this call.
-    pub(crate) fn read(&self, state: &[u8]) -> Result<Value> {
-        let damaged = || error!(State, "the state value is damaged, or is not a state value");
+    /// The buffers inside state values of this call, as a struct column.
+    pub(crate) fn unpack(&self, states: &[&[u8]]) -> Result<ArrayRef> {
+        let mut reader = Reader::new(&self.encoding, &self.lenient_type, states.len());
+        for state in states {
+            let mut body = self.body(state)?;
+            match reader.push(&mut body) {
+                Ok(()) if body.is_empty() => {}
+                Ok(()) | Err(Flaw::Damaged) => return Err(damaged()),
+                Err(Flaw::UnknownField) => {
+                    return Err(error!(
+                        State,
+                        "the state value has a `#[udaf(default)]` field that this build of {} \
+                         lacks; open it with the newer build that made it",
+                        quote(&self.label)
+                    ));
+                }
+            }
+        }
+        reader.finish(&self.lenient_type)
+    }
+
+    /// The buffer's bytes, if the state value is whole and of this call.
+    fn body<'a>(&self, state: &'a [u8]) -> Result<&'a [u8]> {
         let (contents, stored) = state.split_last_chunk::<CHECKSUM_BYTES>().ok_or_else(damaged)?;
         let (&[format, .., label_length], rest) =
             contents.split_first_chunk::<10>().ok_or_else(damaged)?;
@@ -137,7 +160,7 @@ impl Packer {
                 "the state value has format {format}, which needs a newer release"
             ));
         }
-        let (label, mut body) = rest.split_at_checked(label_length.into()).ok_or_else(damaged)?;
+        let (label, body) = rest.split_at_checked(label_length.into()).ok_or_else(damaged)?;
         if !self.has_made(state) {
             let (theirs, ours) = (quote(&String::from_utf8_lossy(label)), quote(&self.label));
             return Err(match theirs == ours {
@@ -149,18 +172,12 @@ impl Packer {
                 false => error!(State, "the state value was made by {theirs}, not by {ours}"),
             });
         }
-        let mut has_unknown_field = false;
-        let buffer = self.encoding.read(&mut body, &mut has_unknown_field);
-        if has_unknown_field {
-            return Err(error!(
-                State,
-                "the state value has a `#[udaf(default)]` field that this build of {} lacks; open it \
-         with the newer build that made it",
-                quote(&self.label)
-            ));
-        }
-        buffer.filter(|_| body.is_empty()).ok_or_else(damaged)
+        Ok(body)
     }
+}
+
+fn damaged() -> Error {
+    error!(State, "the state value is damaged, or is not a state value")
 }
 
 /// The format, the fingerprint and the label, which all the values of one call share.
