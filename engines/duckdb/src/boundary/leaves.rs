@@ -78,7 +78,7 @@ unsafe fn units<T: Into<i128>>(
 /// The strings, and whether they are all ASCII.
 ///
 /// A `duckdb_string_t` is Arrow's view, but that a long one has a pointer in place of an offset:
-/// <https://duckdb.org/docs/stable/clients/c/vector#strings>
+/// <https://duckdb.org/docs/lts/clients/c/vector>
 ///
 /// # Safety
 /// Each row is a valid string among the values.
