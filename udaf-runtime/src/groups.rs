@@ -137,17 +137,10 @@ impl GroupSet {
 
 /// The rows of each part, in order.
 pub(crate) fn rows_by_part(parts: &[u32], part_count: usize) -> Vec<UInt32Array> {
-    let mut ends = vec![0; part_count];
-    parts.iter().for_each(|&part| ends[part as usize] += 1);
-    ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
-    let starts = ends.clone();
-    let mut rows = vec![0; parts.len()];
-    for (row, &part) in (0..).zip(parts) {
-        rows[ends[part as usize]] = row;
-        ends[part as usize] += 1;
-    }
-    let rows = UInt32Array::from(rows);
-    starts.into_iter().zip(ends).map(|(start, end)| rows.slice(start, end - start)).collect()
+    let parts = parts.iter().map(|&part| part as usize);
+    let (rows, ends) = udaf_core::__runtime::rows_by_part(parts, part_count);
+    let (rows, starts) = (UInt32Array::from(rows), [0].iter().chain(&ends));
+    starts.zip(&ends).map(|(start, end)| rows.slice(*start as _, (end - start) as _)).collect()
 }
 
 pub(crate) struct GroupTable {

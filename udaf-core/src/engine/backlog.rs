@@ -13,6 +13,7 @@ use super::{Accumulator, Groups};
 use crate::Result;
 use crate::column::Heap;
 use crate::column::strings::Strings;
+use crate::kernel::groups::rows_by_part;
 use crate::types::slice_bytes;
 
 /// About what a core's own cache holds beside the rows.
@@ -50,6 +51,8 @@ pub struct Backlog {
     groups: Vec<u32>,
     /// The earlier ones.
     blocks: Vec<Block>,
+    /// The part of `bytes` that is in those.
+    block_bytes: usize,
     /// A range has the groups that agree but for this many low bits.
     range_bits: u32,
     bytes: usize,
@@ -74,6 +77,7 @@ impl Backlog {
             batches: Vec::new(),
             groups: Vec::new(),
             blocks: Vec::new(),
+            block_bytes: 0,
             range_bits: 0,
             bytes: 0,
             outgrows_cache: false,
@@ -157,11 +161,13 @@ impl Backlog {
         if !groups.is_empty() {
             self.blocks.push(Block::new(&batches, &groups, self.range_bits)?);
         }
+        self.block_bytes = self.bytes;
         Ok(())
     }
 
     fn reduce_blocks(&mut self, target: &mut Accumulator) -> Result<()> {
         let blocks = std::mem::take(&mut self.blocks);
+        self.bytes -= std::mem::take(&mut self.block_bytes);
         let ranges = blocks.iter().map(|own| own.ends.len()).max().unwrap_or(0);
         (0..ranges)
             .try_for_each(|range| blocks.iter().try_for_each(|own| own.reduce(range, target)))
@@ -172,7 +178,6 @@ impl Backlog {
         if self.is_empty() {
             return Ok(());
         }
-        self.bytes = 0;
         self.close_block(target)?;
         self.reduce_blocks(target)
     }
@@ -188,18 +193,10 @@ struct Block {
 }
 
 impl Block {
-    /// A stable counting sort.
     fn new(batches: &[Vec<ArrayRef>], groups: &[u32], range_bits: u32) -> Result<Self> {
-        let range = |group: u32| (group >> range_bits) as usize;
-        let mut ends = vec![0u32; range(groups.iter().copied().max().unwrap_or(0)) + 1];
-        groups.iter().for_each(|&group| ends[range(group)] += 1);
-        ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
-        let mut rows = vec![0; groups.len()];
-        for (&group, row) in groups.iter().zip(0..) {
-            let end = &mut ends[range(group)];
-            rows[*end as usize] = row;
-            *end += 1;
-        }
+        let range = |group: &u32| (group >> range_bits) as usize;
+        let ranges = groups.iter().max().map_or(0, range) + 1;
+        let (rows, ends) = rows_by_part(groups.iter().map(range), ranges);
         let groups = rows.iter().map(|&row| groups[row as usize]).collect();
         let rows = UInt32Array::from(rows);
         let column = |at: usize| -> Result<ArrayRef> {

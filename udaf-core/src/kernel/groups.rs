@@ -118,3 +118,18 @@ impl Iterator for SelectedRows<'_> {
         }
     }
 }
+
+/// A stable counting sort: the rows in the order of their parts, and where those of each part end.
+pub fn rows_by_part(
+    parts: impl ExactSizeIterator<Item = usize> + Clone,
+    part_count: usize,
+) -> (Vec<u32>, Vec<u32>) {
+    let (mut rows, mut ends) = (vec![0; parts.len()], vec![0; part_count]);
+    parts.clone().for_each(|part| ends[part] += 1);
+    ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+    for (part, row) in parts.zip(0..) {
+        rows[ends[part] as usize] = row;
+        ends[part] += 1;
+    }
+    (rows, ends)
+}
