@@ -250,6 +250,19 @@ impl Accumulator {
         self.merge(&encoded?, targets)
     }
 
+    /// Some buffers as bytes, for a later stage of the same query. They are state values with no
+    /// header and no checksum, so nothing would notice one of another call: never store them.
+    pub fn bare_values(&self, groups: Range<usize>) -> Result<BinaryArray> {
+        self.bound.guard(Step::Encode, || self.bound.packer.pack_bare(&self.encode(groups)?))
+    }
+
+    /// Merges each [bare value](Self::bare_values) into its target. One past the last adds that group.
+    pub fn merge_bare_values(&mut self, values: &BinaryArray, targets: &[u32]) -> Result<()> {
+        let values: Vec<&[u8]> = values.iter().map(Option::unwrap_or_default).collect();
+        let encoded = self.bound.guard(Step::Encode, || self.bound.packer.unpack_bare(&values));
+        self.merge(&encoded?, targets)
+    }
+
     fn absorb_each(&mut self, others: Self, targets: &[u32]) -> Result<()> {
         if others.group_count() != targets.len() {
             let error =

@@ -105,19 +105,21 @@ impl Packer {
 
     /// One state value for each encoded buffer.
     pub(crate) fn pack(&self, buffers: &ArrayRef) -> Result<BinaryArray> {
-        let mut offsets = Offsets::default();
-        let mut bytes = Vec::new();
-        for row in 0..buffers.len() {
+        each_row(buffers, |row, bytes| {
             let start = bytes.len();
             bytes.push(self.format);
             bytes.extend(self.fingerprints[usize::from(self.format) - 1].to_le_bytes());
             bytes.push(self.label.len() as u8);
             bytes.extend(self.label.bytes());
-            self.encoding.write(buffers, row..row + 1, &mut bytes)?;
+            self.encoding.write(&**buffers, row..row + 1, bytes)?;
             bytes.extend(checksum(&bytes[start..]));
-            offsets.push(bytes.len() - start)?;
-        }
-        Ok(BinaryArray::try_new(offsets.finish(), bytes.into(), None)?)
+            Ok(())
+        })
+    }
+
+    /// The same, with no header and no checksum.
+    pub(crate) fn pack_bare(&self, buffers: &ArrayRef) -> Result<BinaryArray> {
+        each_row(buffers, |row, bytes| self.encoding.write(&**buffers, row..row + 1, bytes))
     }
 
     /// Buffers that were converted, as a struct column.
@@ -127,9 +129,12 @@ impl Packer {
 
     /// The buffers inside state values of this call, as a struct column.
     pub(crate) fn unpack(&self, states: &[&[u8]]) -> Result<ArrayRef> {
-        let mut reader = Reader::new(&self.encoding, &self.lenient_type, states.len());
-        for state in states {
-            let mut body = self.body(state)?;
+        self.unpack_bare(&states.iter().map(|own| self.body(own)).collect::<Result<Vec<_>>>()?)
+    }
+
+    pub(crate) fn unpack_bare(&self, bodies: &[&[u8]]) -> Result<ArrayRef> {
+        let mut reader = Reader::new(&self.encoding, &self.lenient_type, bodies.len());
+        for mut body in bodies.iter().copied() {
             match reader.push(&mut body) {
                 Ok(()) if body.is_empty() => {}
                 Ok(()) | Err(Flaw::Damaged) => return Err(damaged()),
@@ -174,6 +179,19 @@ impl Packer {
         }
         Ok(body)
     }
+}
+
+fn each_row(
+    buffers: &ArrayRef,
+    write: impl Fn(usize, &mut Vec<u8>) -> Result<()>,
+) -> Result<BinaryArray> {
+    let (mut offsets, mut bytes) = (Offsets::default(), Vec::new());
+    for row in 0..buffers.len() {
+        let start = bytes.len();
+        write(row, &mut bytes)?;
+        offsets.push(bytes.len() - start)?;
+    }
+    Ok(BinaryArray::try_new(offsets.finish(), bytes.into(), None)?)
 }
 
 fn damaged() -> Error {

@@ -40,12 +40,12 @@ impl Encoding {
                 let columns = array.as_struct().columns();
                 each!(|row| {
                     for own in required {
-                        own.encoding.write(&columns[own.position], row..row + 1, bytes)?;
+                        own.encoding.write(&*columns[own.position], row..row + 1, bytes)?;
                     }
                     write_count(tagged.len() as u128, bytes);
                     for own in tagged {
                         bytes.extend(own.tag);
-                        own.encoding.write(&columns[own.position], row..row + 1, bytes)?;
+                        own.encoding.write(&*columns[own.position], row..row + 1, bytes)?;
                     }
                 })
             }
@@ -53,14 +53,14 @@ impl Encoding {
                 let lists = array.as_list::<i32>();
                 each!(|row| {
                     write_count(lists.value_length(row) as u128, bytes);
-                    element.write(lists.values(), span(lists.value_offsets(), row), bytes)?;
+                    element.write(&**lists.values(), span(lists.value_offsets(), row), bytes)?;
                 })
             }
             (Kind::List(element), &DataType::FixedSizeList(_, size)) => {
                 let (values, size) = (array.as_fixed_size_list().values(), size as usize);
                 each!(|row| {
                     write_count(size as u128, bytes);
-                    element.write(values, row * size..(row + 1) * size, bytes)?;
+                    element.write(&**values, row * size..(row + 1) * size, bytes)?;
                 })
             }
             (Kind::Map(entry), DataType::Map(..)) => {
@@ -68,8 +68,8 @@ impl Encoding {
                 each!(|row| {
                     write_count(maps.value_length(row) as u128, bytes);
                     for at in span(maps.value_offsets(), row) {
-                        entry.0.write(maps.keys(), at..at + 1, bytes)?;
-                        entry.1.write(maps.values(), at..at + 1, bytes)?;
+                        entry.0.write(&**maps.keys(), at..at + 1, bytes)?;
+                        entry.1.write(&**maps.values(), at..at + 1, bytes)?;
                     }
                 })
             }
