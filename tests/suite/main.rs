@@ -42,4 +42,5 @@ mod state;
 mod state_files;
 mod support;
 mod surroundings;
+mod sweep;
 mod writing;

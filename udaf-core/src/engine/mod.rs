@@ -6,6 +6,7 @@ mod foreign;
 mod gather;
 mod rows;
 mod single;
+mod sweep;
 mod window;
 
 pub use self::backlog::Backlog;
@@ -13,6 +14,7 @@ pub use self::foreign::ForeignState;
 pub use self::gather::{Cell, RowBuffer};
 pub use self::rows::RowAccumulator;
 pub use self::single::Single;
+pub use self::sweep::Sweep;
 pub use self::window::Window;
 #[doc(inline)]
 pub use crate::__error as error;

@@ -9,6 +9,7 @@
 //! When the front runs out, the back takes its place. A row costs a constant number of merges.
 //! Merges of buffers that grow would fill memory, so the front makes them a block at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -24,7 +25,8 @@ use crate::{Result, error};
 /// Without `#[retract]`, it keeps a buffer for each row, and a row costs a constant number of merges.
 #[derive(Debug)]
 pub struct Window {
-    /// All rows, if the aggregate retracts; else those of `back`.
+    leaving: Leaving,
+    /// All rows, unless they are stacked; then those of `back`.
     total: Accumulator,
     /// One buffer for each row.
     back: Accumulator,
@@ -36,8 +38,14 @@ pub struct Window {
     checkpoints: Accumulator,
     /// For each row left in the current block, it and all later ones. The oldest is last.
     suffixes: Accumulator,
-    /// Where the two halves are merged for a result.
-    whole: Accumulator,
+}
+
+/// How rows leave a window.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Leaving {
+    Never,
+    Retracted,
+    Stacked,
 }
 
 /// The number of the last group, if there is one.
@@ -48,7 +56,15 @@ fn top(stack: &Accumulator) -> Option<usize> {
 impl Window {
     /// An empty window.
     pub fn new(call: &Arc<BoundAggregate>) -> Result<Self> {
+        Self::with(
+            call,
+            if call.signature().retracts { Leaving::Retracted } else { Leaving::Stacked },
+        )
+    }
+
+    pub(super) fn with(call: &Arc<BoundAggregate>, leaving: Leaving) -> Result<Self> {
         Ok(Self {
+            leaving,
             total: call.zeros(1)?,
             back: call.accumulator(),
             front: call.accumulator(),
@@ -56,18 +72,29 @@ impl Window {
             block_rows: 1,
             checkpoints: call.accumulator(),
             suffixes: call.accumulator(),
-            whole: call.accumulator(),
         })
     }
 
-    fn retracts(&self) -> bool {
-        self.total.bound().signature().retracts
+    /// Takes out all the rows.
+    pub(super) fn clear(&mut self) -> Result<()> {
+        let Self { total, back, front, checkpoints, suffixes, .. } = self;
+        [total, back, front, checkpoints, suffixes].into_iter().for_each(|own| own.truncate(0));
+        self.total.grow(1)
+    }
+
+    /// Adds rows that have each been reduced into a buffer of their own.
+    pub(super) fn push_buffers(&mut self, singles: &Accumulator, rows: Range<usize>) -> Result<()> {
+        rows.clone().try_for_each(|row| self.total.merge_shared(0, singles, row))?;
+        match self.leaving {
+            Leaving::Stacked => self.back.push_clones(singles, rows),
+            _ => Ok(()),
+        }
     }
 
     /// Adds rows.
     pub fn push(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
         self.total.reduce(columns, Groups::Single(rows), None)?;
-        if self.retracts() {
+        if self.leaving != Leaving::Stacked {
             return Ok(());
         }
         let start = self.back.group_count();
@@ -81,7 +108,7 @@ impl Window {
 
     /// Removes the oldest rows, which these must be.
     pub fn pop(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
-        if self.retracts() {
+        if self.leaving == Leaving::Retracted {
             return self.total.retract(columns, rows);
         }
         for _ in 0..rows {
@@ -136,12 +163,21 @@ impl Window {
 
     /// The result of the rows in the window, as an array of one row.
     pub fn result(&mut self) -> Result<ArrayRef> {
-        let Some(oldest) = top(&self.suffixes) else { return self.total.finish(0..1) };
-        self.whole.push_clones(&self.suffixes, oldest..oldest + 1)?;
-        let result =
-            self.whole.merge_shared(0, &self.total, 0).and_then(|()| self.whole.finish(0..1));
-        self.whole.truncate(0);
-        result
+        if top(&self.suffixes).is_none() {
+            return self.total.finish(0..1);
+        }
+        let mut whole = self.total.bound().accumulator();
+        self.push_whole(&mut whole)?;
+        whole.finish(0..1)
+    }
+
+    /// Adds a group to `target`, with the buffer of the rows in the window.
+    pub(super) fn push_whole(&self, target: &mut Accumulator) -> Result<()> {
+        let Some(oldest) = top(&self.suffixes) else {
+            return target.push_clones(&self.total, 0..1);
+        };
+        target.push_clones(&self.suffixes, oldest..oldest + 1)?;
+        target.merge_shared(target.group_count() - 1, &self.total, 0)
     }
 
     /// About the bytes held.
