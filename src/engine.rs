@@ -7,11 +7,11 @@
 //! | plan a call | [`AggregateFunction::bind`] with [`Operand`]s, or a [`CallCache`] if the engine has no planning step |
 //! | keep many groups, by number | [`Accumulator`], and a [`Backlog`] to speed up sets and maps |
 //! | keep one group | [`Single`] |
-//! | keep a sliding frame | [`Window`] |
+//! | keep a sliding frame | [`Window`], or [`Sweep`] for the results of many frames at once |
 //! | take one row at a time | [`RowAccumulator`], or [`RowBuffer`] to make the batches yourself |
 //! | keep a group in the engine's own memory | [`ForeignState`] |
-//! | replace the engine's partial stage | `Grouping`, with the feature `grouping` |
-//! | pass buffers between processes | [`Accumulator::encode`] as a struct column, or [`Accumulator::state_values`] as bytes |
+//! | replace the stages of the engine's aggregation | `Grouping`, with the feature `grouping` |
+//! | pass buffers between processes | [`Accumulator::encode`] as a struct column, or [`Accumulator::bare_values`] as bytes; [`Accumulator::state_values`] if they are stored |
 //! | run a scalar function | [`ScalarFunction::bind`](crate::ScalarFunction::bind) |
 //! | convert types and values | [`types`], [`value`] |
 //! | speak another version of Arrow | [`c`] |
@@ -42,4 +42,4 @@
 pub use udaf_core::engine::*;
 #[cfg(feature = "grouping")]
 #[doc(inline)]
-pub use udaf_runtime::Grouping;
+pub use udaf_runtime::{GroupedCall, Grouping, TakenAs};

@@ -118,6 +118,29 @@ impl Latest {
     }
 }
 
+/// The number of rows. It too counts how often any is reduced.
+#[derive(Udaf, Clone, Default)]
+struct Counted(i64);
+
+#[udaf::aggregate]
+impl Counted {
+    #[reduce]
+    fn add(&mut self, _x: i64) {
+        FOLDED_ROWS.fetch_add(1, Relaxed);
+        self.0 += 1;
+    }
+
+    #[merge]
+    fn combine(&mut self, other: &Self) {
+        self.0 += other.0;
+    }
+
+    #[finish]
+    fn count(&self) -> i64 {
+        self.0
+    }
+}
+
 /// An aggregate that counts its rows, whose result shows which overload was chosen.
 macro_rules! counter {
     ($name:ident($($arguments:tt)*) -> $result:ty) => {
@@ -247,7 +270,8 @@ fn registry() -> udaf::Result<Registry> {
         .ok()
         .map(|name| AggregateFunction::new::<Tally>().renamed(&name));
     let own = extra.into_iter().try_fold(own, Registry::with_aggregate)?;
-    let own = own.with::<UdafMedian>()?.with::<Latest>()?.with_aggregate(average)?;
+    let own =
+        own.with::<UdafMedian>()?.with::<Latest>()?.with::<Counted>()?.with_aggregate(average)?;
     let own = own.with_as::<Before>("total_before")?.with_as::<After>("total_after")?;
     let own =
         brittle.aggregates().cloned().chain([mixed]).try_fold(own, Registry::with_aggregate)?;

@@ -1,5 +1,6 @@
 //! Groups with their buffers: in a table that can take more, or as a set that is passed on.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -26,6 +27,8 @@ pub(crate) struct ShapeCall {
     pub(crate) bound: Arc<BoundAggregate>,
     pub(crate) columns: Vec<usize>,
     pub(crate) filter: Option<usize>,
+    /// Whether its only column holds bare values.
+    pub(crate) merges: bool,
 }
 
 impl ShapeCall {
@@ -76,7 +79,7 @@ impl Shape {
         };
         let over_distinct = |call: &ShapeCall| {
             let bound = Arc::clone(call.bound.over_distinct().filter(|_| reads_all(call))?);
-            Some(ShapeCall { bound, columns: call.columns.clone(), filter: None })
+            Some(ShapeCall { bound, columns: call.columns.clone(), filter: None, merges: false })
         };
         let calls: Arc<[_]> = self.calls.iter().map(over_distinct).collect::<Option<_>>()?;
         let second = Self { key_types: Arc::clone(&self.key_types), calls };
@@ -208,6 +211,16 @@ impl GroupTable {
         };
         let (mut backlogs, mut conversions) = (self.backlogs.iter_mut(), Vec::new());
         for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {
+            let backlog = backlogs.next();
+            if call.merges {
+                let values = cast_exactly(&batch.columns[call.columns[0]], &DataType::Binary)?;
+                let targets = match groups {
+                    Groups::Each(ids) => Cow::Borrowed(ids),
+                    _ => Cow::Owned(vec![0; batch.rows]),
+                };
+                accumulator.merge_bare_values(values.as_binary(), &targets)?;
+                continue;
+            }
             let columns = call.arguments(batch, &mut conversions);
             let filter = call
                 .filter
@@ -215,7 +228,7 @@ impl GroupTable {
                 .transpose()?;
             accumulator.grow(self.grouper.group_count())?;
             let filter = filter.as_ref().map(AsArray::as_boolean);
-            match (backlogs.next(), groups) {
+            match (backlog, groups) {
                 (Some(backlog), Groups::Each(ids)) => {
                     backlog.reduce(accumulator, &columns, ids, filter)?
                 }
@@ -223,6 +236,13 @@ impl GroupTable {
             }
         }
         Ok(())
+    }
+
+    /// The group of each of the rows that were last added.
+    pub(crate) fn latest_groups(&mut self, rows: usize) -> &[u32] {
+        // Without keys it has only zeros, and maybe too few.
+        self.ids.resize(rows, 0);
+        &self.ids
     }
 
     pub(crate) fn add_groups(&mut self, groups: GroupSet) -> Result<()> {

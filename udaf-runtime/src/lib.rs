@@ -46,7 +46,7 @@ mod types;
 #[cfg(feature = "frames")]
 mod write;
 
-pub use self::grouping::Grouping;
+pub use self::grouping::{GroupedCall, Grouping, TakenAs};
 #[cfg(feature = "frames")]
 pub use self::{
     aggregation::{Aggregation, Grouped},

@@ -1,10 +1,8 @@
 import java.nio.charset.StandardCharsets.UTF_8
 import java.time.ZoneOffset
 
-import scala.collection.immutable.ArraySeq
 import scala.util.Try
 
-import org.apache.spark.sql.AnalysisException
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.util.{DateTimeUtils, toPrettySQL}
@@ -14,18 +12,19 @@ import org.json4s._
 import org.json4s.JsonDSL._
 import org.json4s.jackson.JsonMethods.{compact, parse}
 
-/** A call that cannot be planned. PySpark fails on an exception that has none of Spark's conditions. */
-private class PlanException(reason: String)
-    extends AnalysisException("USER_RAISED_EXCEPTION", Map("errorMessage" -> reason))
-
-/** One function of the registry. No more than its last `constants` operands are constants. */
+/**
+ * One function of the registry. No more than its last `constants` operands are constants.
+ *
+ * @param operands their names, for each way to call it
+ */
 private case class Entry(
-    name: String, usage: String, scalar: Boolean, volatile: Boolean, constants: Int)
+    name: String, usage: String, scalar: Boolean, volatile: Boolean, constants: Int, operands: Seq[Seq[String]])
 
 private object Entry {
   lazy val all: Seq[Entry] = Call.ask(Native.List, Array.emptyByteArray).children.map { own =>
     def field[T](name: String): T = (own \ name).values.asInstanceOf[T]
-    Entry(field("name"), field("usage"), field("scalar"), field("volatile"), field[BigInt]("constants").toInt)
+    val constants = field[BigInt]("constants").toInt
+    Entry(field("name"), field("usage"), field("scalar"), field("volatile"), constants, field("operands"))
   }
 }
 
@@ -38,13 +37,12 @@ private object Entry {
  */
 private case class Call(
     entry: Entry,
-    operands: Seq[(String, Option[ArraySeq[Byte]])],
-    description: ArraySeq.ofByte,
+    operands: Seq[(String, Option[Seq[Byte]])],
+    description: Array[Byte],
     dataType: DataType,
     nullable: Boolean,
     arguments: Int,
     unordered: Option[String],
-    isSorted: Boolean,
     zone: String,
     order: Seq[String]) {
 
@@ -59,7 +57,7 @@ private case class Call(
 
   /** The result of a buffer's frames, or of a scalar function's row. */
   def result(data: Array[Byte], length: Int): Any = {
-    val (bytes, row) = (Native(Native.Result, description.unsafeArray, data, length), new UnsafeRow(1))
+    val (bytes, row) = (Native(Native.Result, description, data, length), new UnsafeRow(1))
     row.pointTo(bytes, bytes.length)
     row.get(0, dataType)
   }
@@ -78,7 +76,7 @@ private object Call {
   }
 
   private def bind(
-      entry: Entry, operands: Seq[(String, Option[ArraySeq[Byte]])], order: Seq[SortOrder], zone: String): Call = {
+      entry: Entry, operands: Seq[(String, Option[Seq[Byte]])], order: Seq[SortOrder], zone: String): Call = {
     val keys = order.map { key =>
       ("key" -> describe(key.child)) ~ ("descending" -> (key.direction == Descending)) ~
         ("nulls_first" -> (key.nullOrdering == NullsFirst))
@@ -91,12 +89,11 @@ private object Call {
     Call(
       entry,
       operands,
-      new ArraySeq.ofByte(frames.toArray),
+      frames.toArray,
       DataType.fromJson(compact(answer \ "type")),
       answer \ "nullable" == JBool.True,
       (answer \ "arguments").values.asInstanceOf[BigInt].toInt,
       Some(answer \ "unordered").collect { case JString(refusal) => refusal },
-      answer \ "sorted" == JBool.True,
       zone,
       order.map(key => s" ${key.direction.sql} ${key.nullOrdering.sql}"))
   }
@@ -109,11 +106,11 @@ private object Call {
     }
 
   /** Some foldable expressions, such as `current_date()`, have no value until they are optimised. */
-  private def constant(operand: Expression): Option[ArraySeq[Byte]] = {
+  private def constant(operand: Expression): Option[Seq[Byte]] = {
     val replaced = operand.transformDown { case own: RuntimeReplaceable => own.replacement }
     Some(replaced).filter(_.foldable).flatMap(own => Try(own.eval()).toOption).map { value =>
       val row = InterpretedUnsafeProjection.createProjection(Seq(Literal(value, operand.dataType)))
-      ArraySeq.unsafeWrapArray(row(InternalRow.empty).getBytes)
+      row(InternalRow.empty).getBytes.toSeq
     }
   }
 
@@ -123,7 +120,7 @@ private object Call {
 
   /** The first one inside a type that is not the order of bytes. */
   def collation(dataType: DataType): Option[String] = dataType match {
-    case text: StringType if text.collationId != 0 => Some(text.typeName.split(' ').last)
+    case text: StringType => text.typeName.split(" collate ").drop(1).find(_ != "UTF8_BINARY")
     case ArrayType(element, _) => collation(element)
     case MapType(key, value, _) => collation(key).orElse(collation(value))
     case StructType(fields) => fields.flatMap(field => collation(field.dataType)).headOption

@@ -59,6 +59,8 @@ private class Frames {
 
 private object Frames {
   final val State = 1
+  final val Columns = 2
+  final val Bounds = 3
   private final val MostBytes = Int.MaxValue - 16L
 
   /** The bytes of a frame with contents of this size. */
@@ -67,4 +69,32 @@ private object Frames {
   /** The size of the contents of the frame that starts here. */
   def sizeAt(bytes: Array[Byte], start: Int): Int =
     Platform.getInt(bytes, BYTE_ARRAY_OFFSET.toLong + start)
+
+  /** Points a row at the frame that starts here, and gives the start of the next. */
+  def point(row: UnsafeRow, bytes: Array[Byte], start: Int): Int = {
+    val size = sizeAt(bytes, start)
+    row.pointTo(bytes, BYTE_ARRAY_OFFSET + 8L + start, size)
+    start + span(size).toInt
+  }
+
+  /** The rows of one message after another, up to an empty one. Each row is good until the next. */
+  def rows(width: Int)(message: () => Array[Byte]): Iterator[UnsafeRow] = new Iterator[UnsafeRow] {
+    private val row = new UnsafeRow(width)
+    private var bytes = message()
+    private var position = 0
+
+    override def hasNext: Boolean = {
+      if (position > 0 && position == bytes.length) {
+        bytes = message()
+        position = 0
+      }
+      position < bytes.length
+    }
+
+    override def next(): UnsafeRow = {
+      if (!hasNext) throw new NoSuchElementException
+      position = point(row, bytes, position)
+      row
+    }
+  }
 }

@@ -17,8 +17,6 @@ private final class Log extends Frames {
   /** The bytes of the state value that the last fold gave. */
   var folded: Int = 0
   var wasEvaluated: Boolean = false
-  /** In a running frame of a sorted aggregate, the same with most of its rows folded. */
-  var abridged: Option[Frames] = None
 
   def isOneState: Boolean = count == 1 && bytes(4) == Frames.State
 }
@@ -33,9 +31,10 @@ private case class NativeAggregate(
     call: Call,
     children: Seq[Expression],
     constants: Seq[String],
+    memoryLimit: Option[Long] = None,
     mutableAggBufferOffset: Int = 0,
     inputAggBufferOffset: Int = 0)
-    extends TypedImperativeAggregate[Log] with SupportsOrderingWithinGroup {
+    extends TypedImperativeAggregate[Log] with TakesOrder {
 
   /** The expression of each field of a row. */
   def fields: Seq[Expression] = children.init
@@ -63,18 +62,13 @@ private case class NativeAggregate(
   override def createAggregationBuffer(): Log = new Log
 
   override def update(log: Log, input: InternalRow): Log = {
-    if (children.last.eval(input) != null) {
-      val row = project(input)
-      log.add(row)
-      log.abridged.foreach(_.add(row))
-    }
+    if (children.last.eval(input) != null) log.add(project(input))
     foldIfLong(log)
   }
 
   override def merge(log: Log, other: Log): Log = {
     requireOrder()
     log.addAll(other)
-    log.abridged = None
     foldIfLong(log)
   }
 
@@ -85,7 +79,7 @@ private case class NativeAggregate(
   }
 
   private def fold(log: Log): Array[Byte] = {
-    val state = Native(Native.Compact, call.description.unsafeArray, log)
+    val state = Native(Native.Compact, call.description, log)
     log.clear()
     log.add(state, Frames.State)
     log.folded = state.length
@@ -94,26 +88,9 @@ private case class NativeAggregate(
 
   override def eval(log: Log): Any = {
     // A running frame is evaluated at each row.
-    val isRunning = log.wasEvaluated
+    if (log.wasEvaluated && log.count > NativeAggregate.PendingInFrame) fold(log)
     log.wasEvaluated = true
-    if (isRunning && call.isSorted) {
-      try return abridgedResult(log)
-      catch {
-        // A row has come out of order, so all are sorted again. Any other error comes again too.
-        case _: RuntimeException => log.abridged = None
-      }
-    } else if (isRunning && log.count > NativeAggregate.PendingInFrame) fold(log)
     call.result(log.bytes, log.length)
-  }
-
-  private def abridgedResult(log: Log): Any = {
-    val frames = log.abridged.filter(_.count <= NativeAggregate.PendingInFrame).getOrElse {
-      val fewer = new Frames
-      fewer.add(Native(Native.Abridge, call.description.unsafeArray, log.abridged.getOrElse(log)), Frames.State)
-      fewer
-    }
-    log.abridged = Some(frames)
-    call.result(frames.bytes, frames.length)
   }
 
   /** A state value, so a checkpoint opens after the buffer has gained a field. */
@@ -129,8 +106,6 @@ private case class NativeAggregate(
   def requireOrder(): Unit = if (needsOrder) throw new PlanException(call.unordered.get)
 
   override def orderingFilled: Boolean = call.order.nonEmpty
-  override def isOrderingMandatory: Boolean = false
-  override def isDistinctSupported: Boolean = true
 
   override def withOrderingWithinGroup(order: Seq[SortOrder]): AggregateFunction =
     if (call.unordered.isDefined) copy(call.sortedBy(order), fields ++ order.map(_.child) :+ children.last)

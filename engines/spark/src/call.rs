@@ -42,13 +42,13 @@ struct SortKey {
     nulls_first: bool,
 }
 
-pub(crate) enum Function {
+enum Function {
     Aggregate(Arc<BoundAggregate>),
     Scalar(BoundScalar),
 }
 
 pub(crate) struct SparkCall {
-    pub(crate) function: Function,
+    function: Function,
     /// The fields of its rows: the arguments, then any sort keys.
     types: Vec<DataType>,
     arguments: usize,
@@ -162,26 +162,49 @@ impl SparkCall {
             Function::Scalar(_) => (None, true),
         };
         let output = to_spark(&self.output)?;
-        let is_sorted = match &self.function {
-            Function::Aggregate(bound) => bound.signature().sorted_by.is_some(),
-            Function::Scalar(_) => false,
-        };
         Ok(
-            json!({"type": output, "nullable": nullable, "arguments": self.arguments, "unordered": unordered, "sorted": is_sorted}),
+            json!({"type": output, "nullable": nullable, "arguments": self.arguments, "unordered": unordered}),
         )
     }
 
+    pub(crate) fn types(&self) -> &[DataType] {
+        &self.types
+    }
+
+    pub(crate) fn aggregate(&self) -> Result<Arc<BoundAggregate>> {
+        match &self.function {
+            Function::Aggregate(bound) => Ok(Arc::clone(bound)),
+            Function::Scalar(bound) => Err(error!(Plan, "`{}` is not an aggregate", bound.name())),
+        }
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        match &self.function {
+            Function::Aggregate(bound) => bound.blame(error),
+            Function::Scalar(bound) => error.within(format_args!("function `{}`", bound.name())),
+        }
+    }
+
+    /// Results in the type that Spark was told.
+    pub(crate) fn lower(&self, results: &ArrayRef) -> Result<ArrayRef> {
+        convert_losslessly(results, &self.output)
+            .map_err(|_| self.blame(error!(Data, "its result does not fit Spark's nearest type")))
+    }
+
+    fn read(&self, rows: &[&[u8]]) -> Result<Vec<ArrayRef>> {
+        read::rows(&self.types, rows).map_err(|error| self.blame(error))
+    }
+
     /// The buffer of some frames, each of which is a row or a state value.
-    pub(crate) fn fold(&self, bound: &Arc<BoundAggregate>, log: &[u8]) -> Result<Single> {
-        let (mut buffer, parts) = (Single::new(bound)?, frames(log).collect::<Vec<_>>());
+    pub(crate) fn fold(&self, log: &[u8]) -> Result<Single> {
+        let (mut buffer, parts) =
+            (Single::new(&self.aggregate()?)?, frames(log).collect::<Vec<_>>());
         for run in parts.chunk_by(|left, right| left.0 == right.0) {
             let contents: Vec<&[u8]> = run.iter().map(|(_, part)| &log[part.clone()]).collect();
             if run[0].0 == STATE {
                 buffer.merge_state_values(&contents)?;
             } else {
-                let columns =
-                    read::rows(&self.types, &contents).map_err(|error| bound.blame(error))?;
-                buffer.reduce(&columns, contents.len())?;
+                buffer.reduce(&self.read(&contents)?, contents.len())?;
             }
         }
         Ok(buffer)
@@ -189,23 +212,12 @@ impl SparkCall {
 
     /// The result of a buffer's frames, or of a scalar function's row, as a row of one field.
     pub(crate) fn result(&self, input: &[u8]) -> Result<Vec<u8>> {
-        let lower = |result: ArrayRef| {
-            convert_losslessly(&result, &self.output)
-                .map_err(|_| error!(Data, "its result does not fit Spark's nearest type"))
-        };
         let result = match &self.function {
-            Function::Aggregate(bound) => {
-                lower(self.fold(bound, input)?.finish()?).map_err(|error| bound.blame(error))?
-            }
-            Function::Scalar(bound) => {
-                let within =
-                    |error: Error| error.within(format_args!("function `{}`", bound.name()));
-                let columns = read::rows(&self.types, &[input]).map_err(within)?;
-                lower(bound.evaluate(&columns, 1)?).map_err(within)?
-            }
+            Function::Aggregate(_) => self.fold(input)?.finish()?,
+            Function::Scalar(bound) => bound.evaluate(&self.read(&[input])?, 1)?,
         };
         let mut row = Vec::new();
-        write::row(&[result], 0, &mut row);
+        write::row(&[self.lower(&result)?], 0, &mut row);
         Ok(row)
     }
 }

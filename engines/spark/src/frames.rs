@@ -9,8 +9,12 @@ use std::ops::Range;
 use udaf::Result;
 use udaf::engine::error;
 
-/// The kind of a frame that holds a state value. Any other holds a row, or a part of a column.
+/// The kind of a frame that holds a row, or a part of a column.
+pub(crate) const ROW: u8 = 0;
 pub(crate) const STATE: u8 = 1;
+/// It starts a batch of columns.
+pub(crate) const COLUMNS: u8 = 2;
+pub(crate) const BOUNDS: u8 = 3;
 const HEADER_BYTES: usize = 8;
 
 /// Each frame's kind, and where its contents are.

@@ -7,10 +7,12 @@ mod boundary;
 mod call;
 mod columns;
 mod frames;
+mod groups;
 mod library;
+mod operator;
 mod read;
-mod stage;
 mod types;
+mod window;
 mod write;
 
 /// Defines the entry point of a jar's library, from the crate's name and a `udaf::Result<Registry>`.

@@ -58,16 +58,21 @@ impl<'a> Place<'a> {
 
 /// One array for each field.
 pub(crate) fn rows(types: &[DataType], rows: &[&[u8]]) -> Result<Vec<ArrayRef>> {
-    let places = |index| rows.iter().map(move |row| field(row, types.len(), index));
-    types
-        .iter()
-        .enumerate()
-        .map(|(index, own)| column(own, &places(index).collect::<Vec<_>>()))
-        .collect()
+    types.iter().enumerate().map(|(index, own)| field(own, rows, types.len(), index)).collect()
+}
+
+/// One field of rows that have `count`.
+pub(crate) fn field(
+    own: &DataType,
+    rows: &[&[u8]],
+    count: usize,
+    index: usize,
+) -> Result<ArrayRef> {
+    column(own, &rows.iter().map(|row| place(row, count, index)).collect::<Vec<_>>())
 }
 
 #[inline]
-fn field(row: &[u8], count: usize, index: usize) -> Option<Place<'_>> {
+fn place(row: &[u8], count: usize, index: usize) -> Option<Place<'_>> {
     Place::new(row, 0, index, null_bytes(count) + 8 * index)
 }
 
@@ -115,7 +120,7 @@ fn column(data_type: &DataType, places: &[Option<Place<'_>>]) -> Result<ArrayRef
         DataType::Utf8 => return text(pointed().collect()),
         DataType::Struct(fields) => {
             let member = |(index, own): (usize, &Arc<Field>)| {
-                let places = pointed().map(|row| field(row?, fields.len(), index));
+                let places = pointed().map(|row| place(row?, fields.len(), index));
                 column(own.data_type(), &places.collect::<Vec<_>>())
             };
             let members = fields.iter().enumerate().map(member).collect::<Result<_>>()?;

@@ -36,7 +36,7 @@ enum Engine {
     Postgres,
     /// A wheel, which also serves DuckDB, SQLite and Spark if the crate has their features.
     Python,
-    /// A jar.
+    /// A jar, for the Spark in SPARK_HOME, or else for the PySpark that is installed.
     Spark,
     /// A loadable extension.
     Sqlite,
@@ -59,7 +59,8 @@ impl Build {
                 (wheel, advice)
             }
             Engine::Spark => {
-                let (jar, name) = spark::Toolchain::find()?.build(&cargo, &["spark"])?;
+                let (jar, name) =
+                    spark::build(&cargo, &["spark"], Some(&spark::Toolchain::find()?))?;
                 let advice = format!(
                     "spark-sql --jars {} --conf spark.sql.extensions={name}.Extensions",
                     jar.display()

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::cargo::Cargo;
-use super::spark::Toolchain;
+use super::spark::{self, Toolchain};
 use crate::{Result, tools};
 
 pub(super) fn build(cargo: &Cargo) -> Result<PathBuf> {
@@ -15,18 +15,17 @@ pub(super) fn build(cargo: &Cargo) -> Result<PathBuf> {
     }
     let (package, target) = Cargo::package()?;
     let has = |feature: &&str| package.features.contains_key(*feature);
-    let spark = has(&"spark").then(Toolchain::find).transpose();
-    let spark = spark
-        .inspect_err(|cause| eprintln!("warning: the wheel will have no jar for Spark: {cause}"));
-    let spark = spark.ok().flatten().filter(|_| has(&"python"));
+    let has_jar = has(&"spark") && has(&"python");
 
     // A JVM cannot load a library that needs Python. Both builds get the same dependencies, though.
-    let others =
-        ["spark"].into_iter().filter(|_| spark.is_some()).chain(["duckdb", "sqlite"]).filter(has);
+    let others = ["spark", "duckdb", "sqlite"].into_iter().filter(has);
     let with = |features: &[&'static str]| [features, &others.clone().collect::<Vec<_>>()].concat();
-    let jar =
-        spark.as_ref().map(|spark| spark.build(cargo, &with(&["spark", "udaf-python/default"])));
-    let jar = jar.transpose()?.map(|(jar, _)| jar);
+    // Classes for the Spark that is here only save its users their first compilation.
+    let jar = || {
+        let toolchain = Toolchain::find().ok();
+        spark::build(cargo, &with(&["spark", "udaf-python/default"]), toolchain.as_ref())
+    };
+    let jar = has_jar.then(jar).transpose()?.map(|(jar, _)| jar);
     let library = cargo.build(&with(&["python"]))?;
 
     let folder = target.join("wheels");

@@ -51,11 +51,6 @@ impl Single {
         Ok(self.0.state_values(0..1)?.value(0).to_vec())
     }
 
-    /// The [abridged](Accumulator::abridged) buffer, or else this one.
-    pub fn abridged(self) -> Result<Self> {
-        Ok(self.0.abridged(0..1)?.map_or(self, Self))
-    }
-
     /// The result. The buffer stays usable.
     pub fn finish(&mut self) -> Result<ArrayRef> {
         self.0.finish(0..1)

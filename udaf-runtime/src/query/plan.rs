@@ -205,6 +205,7 @@ fn shape_call(call: &PlannedCall, outputs: &mut Vec<usize>) -> ShapeCall {
         })
     };
     ShapeCall {
+        merges: false,
         bound: Arc::clone(&call.bound),
         columns: call.slots.iter().map(|&slot| place(slot)).collect(),
         filter: call.filter.map(place),
