@@ -6,6 +6,7 @@ import itertools
 import json
 import math
 import os
+import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -192,13 +193,34 @@ def check(case, run):
         assert len(rows) == len(case["expect"]), case["name"]
 
 
+def has_spark(version):
+    import pyspark
+
+    return tuple(map(int, pyspark.__version__.split(".")[:2])) >= version
+
+
+needs_spark_4 = pytest.mark.skipif("not cases.has_spark((4, 0))", reason="Spark 3 lacks its syntax")
+
+
+def for_spark(table):
+    """Spark 3 takes no Arrow table."""
+    return table if has_spark((4, 0)) else list(map(tuple, rows_of(table)))
+
+
+def collected(frame):
+    if has_spark((4, 0)):
+        return frame.toArrow()
+    batches = frame._collect_as_arrow()
+    return pa.Table.from_batches(batches) if batches else []
+
+
 def in_spark(spark, case):
     """A DataFrame with the case's partitions."""
     from pyspark.sql.pandas.types import from_arrow_schema
 
     parts = partitions(case)
     schema = from_arrow_schema(parts[0].schema, prefer_timestamp_ntz=True)
-    parts = [spark.createDataFrame(part, schema).coalesce(1) for part in parts]
+    parts = [spark.createDataFrame(for_spark(part), schema).coalesce(1) for part in parts]
     # Spark would otherwise make one partition of a union of single ones, and merge no buffers.
     spark.conf.set("spark.sql.unionOutputPartitioning", "false")
     return functools.reduce(lambda left, right: left.union(right), parts)
@@ -220,4 +242,9 @@ def metric(frame, name):
 
 
 def is_fast(frame):
-    return "NativePartialAggregate" in frame._jdf.queryExecution().executedPlan().toString()
+    """Whether operators of ours have all our calls, and there are some."""
+    plan = frame._jdf.queryExecution().executedPlan().toString()
+    # With several DISTINCT calls, a second aggregation takes the `first` of each of our results.
+    ours = r"(\b|partial_)(?<!first\()u_\w+\("
+    is_plain = re.search(rf"((Hash|Sort)Aggregate\(.*functions=|\bWindow \[)[^=\n]*{ours}", plan)
+    return not is_plain and bool(re.search(r"Native(\w+Aggregate|Window)", plan))

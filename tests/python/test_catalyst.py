@@ -1,7 +1,9 @@
 """The functions inside Spark's JVM. `scripts/test` runs some of these again on a local cluster."""
 
 import datetime
+import re
 from decimal import Decimal
+from functools import partial
 
 import cases
 import conformance as udaf
@@ -21,6 +23,20 @@ def session(spark):
     spark.conf.unset("spark.udaf.fastPath")
 
 
+def skip_if_too_new(sql):
+    if not cases.has_spark((4, 0)) and ("COLLATE" in sql or "WITHIN GROUP" in sql):
+        pytest.skip("Spark 3 lacks its syntax")
+
+
+def in_dialect(sql):
+    """Spark 3 gets an order as Python's `order_by` gives it."""
+    ordered = r"(\w+\([^()]*\)) WITHIN GROUP \(ORDER BY (\w+)\)(?: FILTER \(WHERE ([^()]*)\))?"
+    clauses = "udaf_conformance_clauses({}, false, NULL, {}, {}, false)".format
+    if cases.has_spark((4, 0)):
+        return sql
+    return re.sub(ordered, lambda own: clauses(own[1], own[3] or "true", own[2]), sql)
+
+
 def rows(frame):
     return sorted((list(row) for row in frame.collect()), key=repr)
 
@@ -29,22 +45,31 @@ def rows(frame):
 @cases.each([case for case in cases.CASES if "spark" not in case.get("unlike", {})])
 def test_conformance(session, case, fast):
     session.conf.set("spark.udaf.fastPath", fast)
-    cases.in_spark(session, case).createOrReplaceTempView("t")
+    table = cases.in_spark(session, case)
+    table.createOrReplaceTempView("t")
 
     def run():
-        frame = session.sql(cases.sql(case, is_spark=True))
-        is_plain = not any({"over", "distinct"} & set(call) for call in case["calls"])
-        assert not (any(case["partitions"]) and is_plain) or cases.is_fast(frame) == fast
-        return frame.toArrow()
+        has_order = any("order_by" in call for call in case["calls"])
+        if has_order and not cases.has_spark((4, 0)):
+            frame = cases.aggregate(case, table)
+        else:
+            frame = session.sql(cases.sql(case, is_spark=True))
+        assert not any(case["partitions"]) or cases.is_fast(frame) == fast
+        return cases.collected(frame)
 
     cases.check(case, run)
 
 
 def test_generated_cases_agree_with_a_plain_fold(session):
+    def run(case, fast):
+        frame = session.sql(in_dialect(cases.sql(case)))
+        assert not any(case["partitions"]) or cases.is_fast(frame) == fast
+        return cases.collected(frame)
+
     for seed, case in cases.generated(25, "time, inner order, distinct windows, filtered windows"):
         session.conf.set("spark.udaf.fastPath", seed % 4 > 0)
         cases.in_spark(session, case).createOrReplaceTempView("t")
-        cases.check(case, lambda: session.sql(cases.sql(case)).toArrow())  # noqa: B023
+        cases.check(case, partial(run, case, seed % 4 > 0))
 
 
 def test_the_iris_program(spark, capsys, monkeypatch):
@@ -96,6 +121,7 @@ def test_the_untyped_program(session):
     ],
 )
 def test_each_form_agrees_with_the_built_ins(session, query):
+    skip_if_too_new(query)
     columns = (
         "id",
         "id % 7 AS k",
@@ -124,13 +150,36 @@ def test_columns_stand_beside_built_ins_and_in_observe(session):
     assert observation.get == {"middle": 3.0}
 
 
+def test_a_name_stands_for_its_column(session):
+    sales = session.createDataFrame(
+        [(1, 1.0, 3, True), (1, 3.0, 2, False), (1, 3.0, 1, True)],
+        "k int, x double, t int, b boolean",
+    )
+    found = sales.groupBy("k").agg(
+        udaf.u_max("x"),
+        (udaf.u_sum("x").distinct() + 1).alias("more"),
+        F.round(udaf.u_avg("x"), 1).alias("rounded"),
+        udaf.u_first("x").order_by("t", descending=True).alias("latest"),
+        udaf.u_count().filter("b").alias("kept"),
+    )
+    expected = {"k": 1, "u_max(x)": 3.0, "more": 5.0, "rounded": 2.3, "latest": 1.0, "kept": 2}
+    assert found.first().asDict() == expected
+    assert rows(sales.select(udaf.u_sum("x").over(Window.orderBy("t")))) == [[3.0], [6.0], [7.0]]
+    assert udaf.u_max("x") == udaf.u_max("x") != udaf.u_min("x")
+
+
+def test_constants_may_be_named(session):
+    calls = "u_top_k(id, k => 2), u_percentile(id, P => 0.25)"
+    assert rows(session.sql(f"SELECT {calls} FROM range(5)")) == [[[4, 3], 1.0]]
+
+
 def test_batches_of_every_plain_type_are_read_as_columns(session, tmp_path):
     values = [
-        "id % 2 = 0", "(id % 99)::byte", "(id % 999)::short", "(id % 50)::int", "id % 70",
-        "(id % 9 / 4)::float", "id % 9 / 4", "repeat('é', id % 12)", "(id % 5)::string::binary",
-        "date_add('1969-12-25', (id % 9)::int)", "timestamp_micros(id % 9)",
-        "timestamp_micros(id % 9)::timestamp_ntz", "(id % 9 / 4 - 1)::decimal(9, 2)",
-        "(id % 9 / 4 - 1)::decimal(18, 2)",
+        "id % 2 = 0", "tinyint(id % 99)", "smallint(id % 999)", "int(id % 50)", "id % 70",
+        "float(id % 9 / 4)", "id % 9 / 4", "repeat('é', id % 12)", "binary(string(id % 5))",
+        "date_add('1969-12-25', int(id % 9))", "timestamp_micros(id % 9)",
+        "CAST(timestamp_micros(id % 9) AS timestamp_ntz)", "CAST(id % 9 / 4 - 1 AS decimal(9, 2))",
+        "CAST(id % 9 / 4 - 1 AS decimal(18, 2))",
     ]  # fmt: skip
     columns = [
         f"if(id > 5000 AND id % 11 = 0, NULL, {own}) AS c{at}" for at, own in enumerate(values)
@@ -150,8 +199,8 @@ def test_batches_of_every_plain_type_are_read_as_columns(session, tmp_path):
 def test_nested_values_come_back(session):
     value = """named_struct(
         'numbers', array(id, NULL), 'flags', array(true, NULL, false),
-        'nothing', array()::array<string>,
-        'wide', array(-129, 128, 0, 99999999999999999999999999999.5)::array<decimal(38, 1)>,
+        'nothing', CAST(array() AS array<string>),
+        'wide', CAST(array(-129, 128, 0, 99999999999999999999999999999.5) AS array<decimal(38, 1)>),
         'counts', map('a', array(named_struct('day', DATE '1969-12-31', 'text', 'é')), 'b', NULL)
     )"""
     table = session.range(3).selectExpr(f"if(id = 1, NULL, {value}) AS v")
@@ -172,13 +221,16 @@ def test_nested_values_come_back(session):
         ("u_first(id) WITHIN GROUP (ORDER BY s COLLATE UNICODE)", "has the collation UNICODE"),
         ("u_max(make_interval(id))", "cannot be read"),
         ("u_listagg(DISTINCT s) WITHIN GROUP (ORDER BY id)", "ordered by its arguments alone"),
+        ("u_top_k(id, bins => 2)", "cannot take operands named `bins`"),
+        ("u_top_k(k => 2, k => 2)", "cannot take operands named `k`, `k`"),
         ("words(id)", "function `words`"),
         ("u_first(id)", "needs an ORDER BY"),
         ("u_first(id) OVER (PARTITION BY s)", "needs an ORDER BY"),
     ],
 )
 def test_what_is_wrong_is_refused_before_it_runs(session, call, words):
-    table = session.range(3).selectExpr("id", "raise_error('it ran')::string AS s")
+    skip_if_too_new(call)
+    table = session.range(3).selectExpr("id", "string(raise_error('it ran')) AS s")
     with pytest.raises(AnalysisException) as refusal:
         table.selectExpr(call).collect()
     assert words in str(refusal.value)
@@ -222,7 +274,7 @@ def test_a_stream_restarts_from_its_checkpoint_after_the_buffer_has_grown(sessio
 def test_groups_leave_early_when_spark_refuses_memory(session):
     table = session.range(0, 1000, 1, 1).selectExpr("id % 500 AS k", "id")
     longest = table.groupBy("k").agg(
-        F.expr("length(u_max(repeat('x', 1000000 + id::int))) - k AS n")
+        F.expr("length(u_max(repeat('x', 1000000 + int(id)))) - k AS n")
     )
     assert {row.n for row in longest.collect()} == {1_000_500}
     assert cases.metric(longest, "numEarlyEmits") > 0
@@ -236,7 +288,7 @@ def test_queries_leave_no_native_memory(session):
         assert session.sql("SELECT picky(id) OVER (ORDER BY id) FROM t LIMIT 1").collect()
         with pytest.raises(Exception, match="unlucky"):
             session.sql(
-                "SELECT picky(9032 - id) FROM (FROM t SELECT /*+ COALESCE(1) */ id)"
+                "SELECT picky(9032 - id) FROM (SELECT /*+ COALESCE(1) */ id FROM t)"
             ).collect()
         return session.sql("SELECT live_bytes() FROM range(1)").first()[0]
 

@@ -28,7 +28,7 @@ def rows(session, sql):
 
 @pytest.mark.parametrize("value", ["id", "NULL"])
 def test_a_nested_key_has_the_bytes_of_sparks_own(session, value):
-    wide = f"if(id = 1, {value}, id)::decimal(38, 2)"
+    wide = f"CAST(if(id = 1, {value}, id) AS decimal(38, 2))"
     key = f"named_struct('d', {wide}, 'all', array(named_struct('d', {wide})))"
     session.range(3).selectExpr("id", f"{key} AS k").createOrReplaceTempView("t")
     sums = "SELECT k, u_sum(id) AS total, u_max(k) AS same FROM t GROUP BY k"
@@ -45,6 +45,7 @@ def test_a_cell_of_a_pivot_sees_only_its_own_rows(session):
     ]
 
 
+@cases.needs_spark_4
 def test_a_descending_order_is_not_ignored(session):
     call = "u_percentile_disc(id, 0.25) WITHIN GROUP (ORDER BY id DESC)"
     with pytest.raises(AnalysisException, match="WITHIN GROUP"):
@@ -73,6 +74,7 @@ def test_a_volatile_result_leaves_filters_on_keys_to_the_scan(session, tmp_path)
     assert "PartitionFilters: [isnotnull(k" in plan, plan
 
 
+@pytest.mark.skipif(not cases.has_spark((4, 0)), reason="Spark 3 refuses that of its own `sum` too")
 def test_observe_takes_a_random_argument(session):
     observation = Observation()
     session.range(100).observe(observation, F.expr("u_sum(rand())").alias("total")).collect()
@@ -144,6 +146,16 @@ def test_the_checkpoint_of_a_release_goes_on(session, tmp_path):
     assert sorted(row[1] for row in results) == sorted(sum(range(k, 70, 3)) for k in range(3))
 
 
+def output_of(program, folder):
+    """It has a JVM of its own."""
+    environment = {key: own for key, own in os.environ.items() if "PYSPARK_GATEWAY" not in key}
+    outcome = subprocess.run(
+        [sys.executable, "-c", program], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert outcome.returncode == 0, outcome.stderr[-3000:]
+    return outcome.stdout.split()
+
+
 def test_a_second_session_on_a_cluster_gets_the_jar(java, tmp_path):
     program = """
 import conformance
@@ -155,8 +167,25 @@ for _ in range(2):
     print(spark.sql("SELECT u_sum(id) FROM range(5)").first()[0])
     spark.stop()
 """  # noqa: E501
-    environment = {key: own for key, own in os.environ.items() if "PYSPARK_GATEWAY" not in key}
-    outcome = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True
-    )
-    assert outcome.stdout.split()[-2:] == [b"10", b"10"], outcome.stderr[-3000:]
+    assert output_of(program, tmp_path)[-2:] == ["10", "10"]
+
+
+def test_a_function_of_the_extension_stands_in_a_permanent_view(session, tmp_path):
+    """Also, a call that was made before any session is a whole Column."""
+    from conformance._udaf.jar import jar_for
+
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.jars": str(jar_for(session)),
+        "spark.sql.extensions": "conformance.Extensions",
+    }
+    program = f"""
+from pyspark.sql import SparkSession
+import conformance
+early = conformance.u_sum("id")
+spark = SparkSession.builder.master("local[1]").config(map={settings}).getOrCreate()
+spark.sql("CREATE VIEW middle AS SELECT u_median(id) a, same_value(7) b FROM range(5)")
+print(*spark.newSession().table("middle").first(), *spark.range(5).agg(early + 1).first())
+"""
+    assert output_of(program, tmp_path)[-3:] == ["2.0", "7", "11"]

@@ -49,17 +49,33 @@ def test_the_employee_program_in_scala(submit):
     assert outcome.stdout.count("|Michael|  3000|") == 2
 
 
-def test_another_version_of_spark_is_refused_by_name(submit, tmp_path):
-    with zipfile.ZipFile(JAR) as old, zipfile.ZipFile(tmp_path / "other.jar", "w") as new:
+def changed(folder, *replacements):
+    """The jar, as if made for another Spark. A replacement in a class must keep its length."""
+    with zipfile.ZipFile(JAR) as old, zipfile.ZipFile(folder / "other.jar", "w") as new:
         for name in old.namelist():
-            if name.endswith(".class"):
-                new.writestr(name, old.read(name))
-        properties = old.read("conformance/build.properties").decode()
-        new.writestr(
-            "conformance/build.properties", properties.replace(pyspark.__version__, "4.0.1")
-        )
-    words = f"conformance was built for Spark 4.0.1, but this is Spark {pyspark.__version__}"
-    assert words in submit(tmp_path / "other.jar").stderr
+            contents = old.read(name)
+            for before, after in [] if name.endswith((".so", ".dylib")) else replacements:
+                contents = contents.replace(before, after)
+            new.writestr(name, contents)
+    return folder / "other.jar"
+
+
+def test_another_version_of_spark_is_refused_by_name(submit, tmp_path):
+    line = ".".join(pyspark.__version__.split(".")[:2])
+    words = f"conformance was built for Spark 4.0 on Scala 2.13, but this is Spark {line} on"
+    assert words in submit(changed(tmp_path, (f"spark={line}".encode(), b"spark=4.0"))).stderr
+
+
+def test_a_spark_that_lacks_what_the_functions_need_is_refused_by_name(submit, tmp_path):
+    outcome = submit(changed(tmp_path, (b"toPrettySQL", b"toPrittySQL")))
+    assert "conformance cannot run in this Spark, whose internals differ" in outcome.stderr
+    assert "toPrittySQL" in outcome.stderr
+
+
+def test_a_spark_that_lacks_what_the_fast_path_needs_runs_without_it(submit, tmp_path):
+    outcome = submit(changed(tmp_path, (b"executeColumnar", b"executeKolumnar")))
+    assert "|     3750.0|" in outcome.stdout, outcome.stderr
+    assert (outcome.stdout + outcome.stderr).count("conformance runs without its fast path") == 1
 
 
 def test_spark_connect(java, tmp_path):
@@ -73,7 +89,9 @@ from pyspark.sql import SparkSession, functions as F
 spark = SparkSession.builder.remote("local[1]").config(map={settings}).getOrCreate()
 conformance.register(spark)
 print(spark.range(5).agg(conformance.u_median(F.col("id")), F.expr("u_sum(id)")).first()[:])
-print(my_aggregates.aggregate(spark.range(5), my_aggregates.average("id")).first()[:])
+print(spark.range(5).agg(conformance.u_first("id").order_by("id", descending=True) + 1).first()[:])
+for _ in range(2):
+    print(my_aggregates.aggregate(spark.range(5), my_aggregates.average("id")).first()[:])
 try:
     my_aggregates.register(spark)
 except my_aggregates.Error as error:
@@ -88,5 +106,6 @@ spark.stop()
         capture_output=True,
         text=True,
     )
-    expected = "(2.0, 10)\n(2.0,)\nthis Spark Connect server lacks my_aggregates"
+    expected = "(2.0, 10)\n(5,)\n(2.0,)\n(2.0,)\nthis Spark Connect server lacks my_aggregates"
     assert expected in outcome.stdout, outcome.stderr
+    assert outcome.stderr.count("my_aggregates runs in Python workers") == 1

@@ -9,13 +9,16 @@ use crate::engine::{Engine, OverloadSummary};
 use crate::error::{Error, raise};
 
 /// Each needs only those before it.
-const SOURCES: [(&str, &str); 15] = [
+const SOURCES: [(&str, &str); 18] = [
     ("sources", include_str!("interface/sources.py")),
     ("calls", include_str!("interface/calls.py")),
     ("naming", include_str!("interface/naming.py")),
     ("coded", include_str!("interface/coded.py")),
     ("arrow", include_str!("interface/arrow.py")),
+    ("jar", include_str!("interface/jar.py")),
     ("catalyst", include_str!("interface/catalyst.py")),
+    ("columns", include_str!("interface/columns.py")),
+    ("workers", include_str!("interface/workers.py")),
     ("spark", include_str!("interface/spark.py")),
     ("expressions", include_str!("interface/expressions.py")),
     ("databases", include_str!("interface/databases.py")),

@@ -12,7 +12,7 @@ from tempfile import gettempdir
 from typing import Any
 from uuid import uuid4
 
-from .catalyst import PACKAGE
+from .jar import PACKAGE
 from .native import Error, module
 
 # SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, which does not let SQL load anything.

@@ -6,8 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import catalyst, expressions
-from .calls import Call, constant
+from . import expressions
+from .calls import constant
+from .columns import call_class, column, is_column
 from .native import engine, module
 from .operands import constants, refusal, split, summaries
 from .sources import is_a
@@ -29,14 +30,14 @@ def caller(name: str) -> Callable[..., Any]:
 
     def call(*operands: Any, **keywords: Any) -> Any:
         columns, values = split(name, operands, keywords)
-        is_spark = any(map(catalyst.is_column, columns))
+        is_spark = any(map(is_column, columns))
         if any(map(expressions.is_expression, columns)):
             if is_spark:
                 raise refusal(name, "cannot take a Spark Column beside a Polars expression")
             return expressions.aggregate(name, columns, constants(name, values))
         if is_spark:
-            return catalyst.column(name, columns, values)
-        return Call(name, columns, constants(name, values))
+            return column(name, columns, values)
+        return call_class()(name, columns, constants(name, values))
 
     return named(call, name, describe(name))
 
@@ -48,8 +49,8 @@ def scalar_caller(name: str, doc: str, counts: Sequence[int]) -> Callable[..., A
         if len(operands) not in counts:
             wanted = " or ".join(map(str, sorted(set(counts))))
             raise TypeError(f"{name} takes {wanted} arguments, and not {len(operands)}")
-        if any(map(catalyst.is_column, operands)):
-            return catalyst.column(name, [], operands)
+        if any(map(is_column, operands)):
+            return column(name, [], operands)
         if any(map(expressions.is_expression, operands)):
             return expressions.scalar(name, operands)
         return evaluate(name, operands)
@@ -62,7 +63,7 @@ def evaluate(name: str, operands: Sequence[Any]) -> Any:
     given = [own for own in operands if is_array(own)]
     rows = len(given[0]) if given else 1
 
-    def column(own: Any) -> Any:
+    def as_arrow(own: Any) -> Any:
         if is_a(own, "pandas", "Series") or is_a(own, "pandas", "Index"):
             return pa.array(own, from_pandas=True)
         if is_a(own, "numpy", "ndarray") and own.ndim:
@@ -72,7 +73,7 @@ def evaluate(name: str, operands: Sequence[Any]) -> Any:
     try:
         table = pa.table([pa.nulls(rows)], names=["rows"]).select([])
         for number, own in enumerate(operands, 1):
-            table = table.append_column(f"argument {number}", column(own))
+            table = table.append_column(f"argument {number}", as_arrow(own))
     except (pa.ArrowException, OverflowError) as cause:
         raise TypeError(f"{name} takes values, or columns of one length: {cause}") from None
     [result] = pa.table(engine.evaluate(name, table)).columns

@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import catalyst, expressions
+from . import columns as spark_columns
+from . import expressions
 from .calls import constant
 from .native import OverloadSummary, engine
 from .sources import is_a
@@ -17,7 +18,7 @@ def is_column(operand: Any) -> bool:
 
 
 def is_computed(operand: Any) -> bool:
-    return catalyst.is_column(operand) or expressions.is_expression(operand)
+    return spark_columns.is_column(operand) or expressions.is_expression(operand)
 
 
 def summaries(name: str) -> list[str]:

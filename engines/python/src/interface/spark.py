@@ -1,172 +1,68 @@
-"""Runs calls over a PySpark DataFrame: in the JVM if it can, and else in Python workers.
-
-    rows -> partial stage on each partition -> shuffle of state values by key -> final stage
+"""Runs calls over a PySpark DataFrame: in the JVM, unless its session cannot load the jar.
 
 Spark sees columns by position, as c0, c1 and so on, so any name is safe.
 """
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+import warnings
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
 
-from . import catalyst
-from .arrow import collect, in_bounded_memory, result_schema
-from .calls import Call, argument_types, columns_read, constant
+from . import catalyst, workers
+from .arrow import result_schema
+from .calls import Call, columns_read
+from .columns import column_of
+from .jar import PACKAGE
 from .naming import distinct_names
 from .native import Error, engine
-
-PARTIAL, FINAL = 0, 1
-BYTE_ORDER = "UTF8_BINARY"
-DEFAULT_MEMORY_LIMIT = 256 << 20
-# Spark has no unsigned integers, and no decimal of more than 38 digits.
-SIGNED = {
-    pa.uint8(): pa.int16(),
-    pa.uint16(): pa.int32(),
-    pa.uint32(): pa.int64(),
-    pa.uint64(): pa.decimal128(20, 0),
-    pa.decimal256(39, 0): pa.decimal128(38, 0),
-}
-
-
-def spark_type(own: pa.DataType) -> pa.DataType:
-    if pa.types.is_struct(own):
-        return pa.struct([(field.name, spark_type(field.type)) for field in own])
-    if pa.types.is_map(own):
-        return pa.map_(spark_type(own.key_type), spark_type(own.item_type))
-    if pa.types.is_list(own) or pa.types.is_fixed_size_list(own):
-        return pa.list_(spark_type(own.value_type))
-    return SIGNED.get(own, own)
-
-
-def positions(count: int) -> list[str]:
-    return [f"c{index}" for index in range(count)]
-
-
-@dataclass(frozen=True)
-class Stage:
-    """What the workers run over one partition."""
-
-    input: pa.Schema
-    keys: Sequence[str]
-    calls: Sequence[Call]
-    memory_limit: int
-
-    def results(self) -> pa.Schema:
-        return result_schema(self.input, self.keys, self.calls)
-
-    def output(self) -> pa.Schema:
-        types = self.results().types
-        return pa.schema(zip(positions(len(types)), map(spark_type, types), strict=True))
-
-    def run_on(self, frame: Any) -> Any:
-        from pyspark.sql.pandas.types import from_arrow_schema
-
-        return frame.mapInArrow(self, from_arrow_schema(self.output(), prefer_timestamp_ntz=True))
-
-    def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        rows, output = map(self.named, batches), self.output()
-        if self.calls and self.calls[0].stage == PARTIAL:
-            tables = in_bounded_memory(rows, self.keys, self.calls, self.memory_limit)
-        else:
-            tables = self.whole(rows)
-        for table in tables:
-            yield from table.rename_columns(output.names).cast(output).to_batches()
-
-    def named(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """The last column is false only in the row that keeps an empty input from being skipped."""
-        rows = batch if self.keys else batch.filter(batch.column(batch.num_columns - 1))
-        return rows.select(range(len(self.input))).rename_columns(self.input.names)
-
-    def whole(self, rows: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-        if (first := next(rows, None)) is not None:
-            reader = pa.RecordBatchReader.from_batches(first.schema, chain([first], rows))
-            yield collect(reader, self.keys, self.calls, 1, self.memory_limit)
 
 
 def aggregate(
     frame: Any, keys: Sequence[str], calls: Sequence[Call], memory_limit: int | None
 ) -> Any:
+    from pyspark.errors import AnalysisException
     from pyspark.sql import functions
 
-    if frame.isStreaming:
-        raise Error(
-            "a streaming DataFrame cannot be given to `aggregate`; "
-            "call the aggregate on Columns, in `groupBy().agg()`"
-        )
     if len(set(keys)) < len(keys):
         raise Error("a key is given twice")
-    ordered = [call for call in calls if any(o.ordered for o in engine.overloads(call.function))]
-    for call in ordered:
-        if not call.order:
+    for call in calls:
+        if not call.order and any(own.ordered for own in engine.overloads(call.function)):
             raise Error(f"aggregate `{call.function}` is ordered, so in Spark it needs `order_by`")
 
-    names = columns_read(keys, calls)
+    names, spark = columns_read(keys, calls), frame.sparkSession
     quoted = [functions.col("`" + name.replace("`", "``") + "`") for name in names]
-    rows = frame.select(*quoted).toDF(*positions(len(names)))
-    types = (field.dataType for field in rows.schema)
-    refuse_collations(dict(zip(names, types, strict=True)), keys, calls)
-    schema = frame.sparkSession.createDataFrame([], rows.schema).toArrow().schema if names else None
-    schema = pa.schema(zip(names, schema.types if schema else [], strict=True))
-    stage = Stage(schema, keys, calls, memory_limit or DEFAULT_MEMORY_LIMIT)
-    result_names = distinct_names(stage.results().names, calls)
-    # In the JVM, it is Spark that limits the memory.
-    if (
-        memory_limit is None
-        and (result := catalyst.aggregate(rows, names, keys, calls)) is not None
-    ):
-        return result.toDF(*result_names)
+    rows = frame.select(*quoted).toDF(*workers.positions(len(names)))
+    schema = pa.schema(zip(names, arrow_types(rows), strict=True))
+    result_names = distinct_names(result_schema(schema, keys, calls).names, calls)
+    try:
+        catalyst.prefix_in(spark)
+    except Error as reason:
+        announce_workers(str(reason))
+        return workers.aggregate(rows, schema, keys, calls, memory_limit).toDF(*result_names)
 
-    if not keys:
-        rows = rows.withColumn("present", functions.lit(True))
-    # These keep their rows until the end, so a partial stage would save nothing.
-    if not ordered and not any(call.is_distinct for call in calls):
-        partial, stage = split(stage)
-        rows = partial.run_on(rows).withColumn("present", functions.lit(True))
-    if keys:
-        rows = rows.repartition(*positions(len(keys)))
-    else:
-        filler = frame.sparkSession.range(0, 1, 1, 1).select(functions.lit(False).alias("present"))
-        rows = rows.unionByName(filler, allowMissingColumns=True).repartition(1)
-    return stage.run_on(rows).toDF(*result_names)
+    find = dict(zip(names, map(functions.col, rows.columns), strict=True)).__getitem__
+    by = [find(key) for key in keys]
+    try:
+        results = [*by, *(column_of(call, find, spark, memory_limit) for call in calls)]
+        # Whether `agg` gives the keys too is a setting, so they are asked for.
+        named = {f"r{at}": own.alias(f"r{at}") for at, own in enumerate(results)}
+        return rows.groupBy(*by).agg(*named.values()).select(*named).toDF(*result_names)
+    except AnalysisException as cause:
+        raise Error(str(cause)) from None
 
 
-def collations(own: Any) -> Iterator[str]:
-    """Those of a Spark type, and of the types inside it."""
-    yield getattr(own, "collation", BYTE_ORDER)
-    inside = [getattr(own, part, None) for part in ("elementType", "keyType", "valueType")]
-    for child in [*inside, *(field.dataType for field in getattr(own, "fields", []))]:
-        yield from () if child is None else collations(child)
+def arrow_types(rows: Any) -> list[pa.DataType]:
+    if not rows.columns:
+        return []
+    if hasattr(type(rows), "toArrow"):
+        return list(rows.sparkSession.createDataFrame([], rows.schema).toArrow().schema.types)
+    from pyspark.sql.pandas.types import to_arrow_schema
+
+    return list(to_arrow_schema(rows.schema).types)
 
 
-def refuse_collations(types: dict[str, Any], keys: Sequence[str], calls: Sequence[Call]) -> None:
-    """Strings are compared by their bytes here, and an `Any` argument may be compared."""
-    compared = [*keys]
-    for call in calls:
-        compared += [name for name, _ in call.order]
-        for position, name in enumerate(call.columns):
-            if any(re.search(r"\bany\b", own or "") for own in argument_types(call, position)):
-                compared.append(name)
-    for name in compared:
-        if other := set(collations(types[name])) - {BYTE_ORDER}:
-            raise Error(
-                f"the column `{name}` has the collation {min(other)}, but strings are compared by "
-                f"their bytes; give it the collation {BYTE_ORDER}, after `lower` to ignore case"
-            )
-
-
-def split(whole: Stage) -> tuple[Stage, Stage]:
-    partial = replace(whole, calls=[replace(call, stage=PARTIAL) for call in whole.calls])
-    states = partial.output()
-
-    def final(call: Call, column: str) -> Call:
-        arguments = [] if engine.takes_states(call.function) else call.columns
-        types = [constant(whole.input.field(name).type) for name in arguments]
-        return Call(call.function, [column], [*types, *call.constants], stage=FINAL)
-
-    keys, columns = states.names[: len(whole.keys)], states.names[len(whole.keys) :]
-    calls = [final(call, column) for call, column in zip(whole.calls, columns, strict=True)]
-    return partial, Stage(states, keys, calls, whole.memory_limit)
+@cache
+def announce_workers(reason: str) -> None:
+    warnings.warn(f"{PACKAGE} runs in Python workers, which is slower: {reason}", stacklevel=4)

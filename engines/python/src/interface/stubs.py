@@ -96,7 +96,7 @@ def type_stubs() -> str:
     ]
     parts = [
         PREAMBLE,
-        definition("class Call", getdoc(Call)),
+        definition("class Call(Column)", getdoc(Call)),
         *(indent(method, "    ") for method in methods),
         definition(f"def aggregate(data: Any, *calls: Call, {OPTIONS}) -> Any", getdoc(aggregate)),
         definition("def type_stubs() -> str", getdoc(type_stubs)),
