@@ -158,26 +158,34 @@ class Sqlite(Engine):
                 connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows.fetchall())
 
 
+def spark_session(more: dict[str, Any]) -> Any:
+    from pyspark.sql import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings: dict[str, Any] = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+        "spark.driver.memory": "4g",
+        "spark.sql.shuffle.partitions": os.cpu_count(),
+    }
+    return SparkSession.Builder().config(map=settings | more).getOrCreate()
+
+
 class Spark(Engine):
-    """From Parquet, on all local cores."""
+    """From Parquet, on all local cores. Both sides also have Spark's own `count(*)`."""
 
     name, scale = "spark", 0.5
 
     def __init__(self, files: dict[str, Path], stack: ExitStack) -> None:
-        from pyspark.sql import SparkSession
-
-        os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-        settings: dict[str, Any] = {
-            "spark.ui.enabled": "false",
-            "spark.ui.showConsoleProgress": "false",
-            "spark.log.level": "ERROR",
-            "spark.driver.memory": "4g",
-            "spark.sql.shuffle.partitions": os.cpu_count(),
-        }
-        spark = stack.enter_context(SparkSession.Builder().config(map=settings).getOrCreate())
+        spark = stack.enter_context(spark_session({}))
         self.execute = registered(spark).sql
         for table, file in files.items():
             spark.read.parquet(str(file)).createOrReplaceTempView(table)
+
+    def sql(self, query: Query, is_ours: bool) -> str:
+        calls = query.ours() if is_ours else query.built_ins(self.name) or []
+        return query._replace(calls=f"{query.calls} rows()").sql([*calls, "count(*)"])
 
     def seconds(self, query: Query, is_ours: bool) -> float:
         return timed(
@@ -185,7 +193,7 @@ class Spark(Engine):
         )
 
     def answer(self, query: Query) -> pa.Table:
-        return self.execute(self.sql(query, True)).toArrow()
+        return self.execute(self.sql(query, True)).drop(f"x{len(query.parts())}").toArrow()
 
 
 class Polars(Engine):

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from statistics import geometric_mean, median
@@ -10,6 +11,7 @@ from typing import Any
 from sides import Side, check, in_turn, report
 
 from . import data, engines
+from .cluster import cluster
 from .queries import STANDARD, UNTUNED, Query
 
 ENGINES = {own.__name__.lower(): own for own in engines.Engine.__subclasses__()}
@@ -70,15 +72,17 @@ def growth(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
+    parts: dict[str, Callable[[Any], None]] = {name: partial(suite, name) for name in ENGINES}
+    parts |= {"growth": growth, "cluster": lambda _: cluster()}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join([*ENGINES, "growth"]))
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the queries' titles")
     options = parser.parse_args()
-    if unknown := set(options.parts) - {*ENGINES, "growth"}:
+    if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
-    for part in options.parts or [*ENGINES, "growth"]:
-        growth(options) if part == "growth" else suite(part, options)
+    for part in options.parts or parts:
+        parts[part](options)
 
 
 if __name__ == "__main__":
