@@ -100,7 +100,7 @@ class DuckDb(Engine):
 
 
 class DataFusion(Engine):
-    name, no_columns = "datafusion", "1"
+    name = "datafusion"
 
     def __init__(self, files: dict[str, Path], stack: ExitStack) -> None:
         self.side = stack.enter_context(Side("udaf in datafusion"))
