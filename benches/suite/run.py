@@ -56,7 +56,8 @@ def growth(options: argparse.Namespace) -> None:
             for keys, source in sizes.values():
                 query = Query(keys, call)
                 sql = query.sql(
-                    query.built_ins("duckdb") or [], source / "*.parquet" if source == ten else source
+                    query.built_ins("duckdb") or [],
+                    source / "*.parquet" if source == ten else source,
                 )
                 requests: dict[str, Any] = {"udaf": query.request(), "duckdb": {"sql": sql}}
                 requests["udaf"]["source"] = source
