@@ -26,7 +26,6 @@ const FEW_ROWS: usize = 16;
 #[derive(Debug)]
 pub struct Sweep {
     call: Arc<BoundAggregate>,
-    leaving: Leaving,
     window: Window,
     frame: Range<usize>,
     /// Those with rows that are yet to enter or to leave.
@@ -86,7 +85,6 @@ impl Sweep {
         };
         Ok(Self {
             call: Arc::clone(call),
-            leaving,
             window: Window::with(call, leaving)?,
             frame: 0..0,
             batches: VecDeque::new(),
@@ -124,7 +122,8 @@ impl Sweep {
     pub fn move_to(&mut self, frame: Range<usize>) -> Result<()> {
         let old = self.frame.clone();
         let is_jump = frame.start >= old.end && frame.start > old.start;
-        let may_start = is_jump || frame.start == old.start || self.leaving != Leaving::Never;
+        let may_start =
+            is_jump || frame.start == old.start || self.window.leaving != Leaving::Never;
         let ends = old.end.max(frame.start)..=self.rows_appended;
         if !(may_start && frame.start >= old.start && ends.contains(&frame.end)) {
             return Err(error!(Plan, "a frame cannot move from the rows {old:?} to {frame:?}"));
@@ -134,7 +133,7 @@ impl Sweep {
             false => self.leave(old.start..frame.start)?,
         }
         self.enter(old.end.max(frame.start)..frame.end)?;
-        let needed = if self.leaving == Leaving::Never { frame.end } else { frame.start };
+        let needed = if self.window.leaving == Leaving::Never { frame.end } else { frame.start };
         while self.batches.pop_front_if(|batch| batch.rows.end <= needed).is_some() {}
         self.frame = frame;
         Ok(())
@@ -144,7 +143,9 @@ impl Sweep {
         for batch in self.batches.iter().take_while(|batch| batch.rows.start < rows.end) {
             match batch.kept(&rows) {
                 kept if kept.is_empty() => {}
-                kept if self.leaving == Leaving::Stacked => self.window.pop(&[], kept.len())?,
+                kept if self.window.leaving == Leaving::Stacked => {
+                    self.window.pop(&[], kept.len())?
+                }
                 kept => self.window.pop(&batch.slice(&kept), kept.len())?,
             }
         }

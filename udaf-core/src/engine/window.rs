@@ -25,7 +25,7 @@ use crate::{Result, error};
 /// Without `#[retract]`, it keeps a buffer for each row, and a row costs a constant number of merges.
 #[derive(Debug)]
 pub struct Window {
-    leaving: Leaving,
+    pub(super) leaving: Leaving,
     /// All rows, unless they are stacked; then those of `back`.
     total: Accumulator,
     /// One buffer for each row.
@@ -38,6 +38,8 @@ pub struct Window {
     checkpoints: Accumulator,
     /// For each row left in the current block, it and all later ones. The oldest is last.
     suffixes: Accumulator,
+    /// Where a result's buffer is put together.
+    whole: Accumulator,
 }
 
 /// How rows leave a window.
@@ -72,6 +74,7 @@ impl Window {
             block_rows: 1,
             checkpoints: call.accumulator(),
             suffixes: call.accumulator(),
+            whole: call.accumulator(),
         })
     }
 
@@ -163,12 +166,11 @@ impl Window {
 
     /// The result of the rows in the window, as an array of one row.
     pub fn result(&mut self) -> Result<ArrayRef> {
-        if top(&self.suffixes).is_none() {
-            return self.total.finish(0..1);
-        }
-        let mut whole = self.total.bound().accumulator();
-        self.push_whole(&mut whole)?;
-        whole.finish(0..1)
+        let Some(oldest) = top(&self.suffixes) else { return self.total.finish(0..1) };
+        self.whole.truncate(0);
+        self.whole.push_clones(&self.suffixes, oldest..oldest + 1)?;
+        self.whole.merge_shared(0, &self.total, 0)?;
+        self.whole.finish(0..1)
     }
 
     /// Adds a group to `target`, with the buffer of the rows in the window.
@@ -188,6 +190,7 @@ impl Window {
         };
         self.total.memory()
             + self.back.memory()
+            + stacked(&self.whole)
             + self.front.memory()
             + stacked(&self.checkpoints)
             + stacked(&self.suffixes)
