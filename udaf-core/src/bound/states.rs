@@ -34,9 +34,9 @@ impl BoundAggregate {
         if states.iter().all(|own| self.takes_state(own)) {
             return self.packer.unpack(&states);
         }
-        let read = |state| match self.packer.unpack(&[state]) {
-            Ok(own) => value::read(&own, 0),
-            Err(error) => self.converted(state).ok_or(error),
+        let read = |state| match (!self.takes_state(state)).then(|| self.converted(state)) {
+            Some(Some(converted)) => Ok(converted),
+            _ => value::read(&self.packer.unpack(&[state])?, 0),
         };
         self.packer.encoded(&states.into_iter().map(read).collect::<Result<Vec<_>>>()?)
     }
