@@ -253,7 +253,8 @@ impl Accumulator {
     /// Some buffers as bytes, for a later stage of the same query. They are state values with no
     /// header and no checksum, so nothing would notice one of another call: never store them.
     pub fn bare_values(&self, groups: Range<usize>) -> Result<BinaryArray> {
-        self.bound.guard(Step::Encode, || self.bound.packer.pack_bare(&self.encode(groups)?))
+        let encoded = self.encode(groups)?;
+        self.bound.guard(Step::Encode, || self.bound.packer.pack_bare(&encoded))
     }
 
     /// Merges each [bare value](Self::bare_values) into its target. One past the last adds that group.
