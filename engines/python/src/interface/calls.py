@@ -60,6 +60,10 @@ def columns_read(keys: Sequence[str], calls: Sequence[Call]) -> list[str]:
     return list(dict.fromkeys(chain(keys, *read)))
 
 
+def is_ordered(call: Call) -> bool:
+    return any(own.ordered for own in engine.overloads(call.function))
+
+
 def argument_types(call: Call, position: int) -> set[str | None]:
     """What the overloads take there: a type's name, `any`, or None if only the nulls matter."""
     overloads = [] if engine.takes_states(call.function) else engine.overloads(call.function)

@@ -11,10 +11,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from .calls import Call
+from .calls import Call, is_ordered
 from .catalyst import prefix_in
 from .jar import PACKAGE
-from .native import engine
 from .sources import is_a
 
 
@@ -63,8 +62,8 @@ def column_of(call: Call, find: Callable[[str], Any], spark: Any, limit: int | N
 
     constants = [own[0][0] for own in call.constants]
     plain = column(call.function, [*map(find, call.columns)], constants, spark)
-    is_ordered = any(own.ordered for own in engine.overloads(call.function))
-    order = [own for key, falls in call.order if is_ordered for own in (find(key), lit(falls))]
+    keys = call.order if is_ordered(call) else []
+    order = [own for key, falls in keys for own in (find(key), lit(falls))]
     if not (order or call.conditions or call.is_distinct or limit):
         return plain
     condition = reduce(and_, [*map(find, call.conditions)] or [lit(True)])

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from . import catalyst, workers
 from .arrow import result_schema
-from .calls import Call, columns_read
+from .calls import Call, columns_read, is_ordered
 from .columns import column_of
 from .jar import PACKAGE
 from .naming import distinct_names
-from .native import Error, engine
+from .native import Error
 
 
 def aggregate(
@@ -28,7 +28,7 @@ def aggregate(
     if len(set(keys)) < len(keys):
         raise Error("a key is given twice")
     for call in calls:
-        if not call.order and any(own.ordered for own in engine.overloads(call.function)):
+        if not call.order and is_ordered(call):
             raise Error(f"aggregate `{call.function}` is ordered, so in Spark it needs `order_by`")
 
     names, spark = columns_read(keys, calls), frame.sparkSession

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from .arrow import collect, in_bounded_memory, result_schema
-from .calls import Call, argument_types, constant
+from .calls import Call, argument_types, constant, is_ordered
 from .native import Error, engine
 
 PARTIAL, FINAL = 0, 1
@@ -94,11 +94,10 @@ def aggregate(
     types = (field.dataType for field in rows.schema)
     refuse_collations(dict(zip(schema.names, types, strict=True)), keys, calls)
     stage = Stage(schema, keys, calls, limit or DEFAULT_MEMORY_LIMIT)
-    ordered = any(own.ordered for call in calls for own in engine.overloads(call.function))
     if not keys:
         rows = rows.withColumn("present", functions.lit(True))
     # These keep their rows until the end, so a partial stage would save nothing.
-    if not ordered and not any(call.is_distinct for call in calls):
+    if not any(is_ordered(call) or call.is_distinct for call in calls):
         partial, stage = split(stage)
         rows = partial.run_on(rows).withColumn("present", functions.lit(True))
     if keys:
