@@ -75,15 +75,15 @@ def call_class() -> type[Call]:
     """Once PySpark is imported, a call on names is also a Column, as those of its functions are."""
     if "pyspark.sql" not in sys.modules:
         return Call
-    if import_module("pyspark.sql.utils").is_remote():
-        return with_column(import_module("pyspark.sql.connect.column").Column)
-    # In Spark 4, the one in `pyspark.sql` is abstract.
-    place = "classic.column" if find_spec("pyspark.sql.classic") else "column"
-    return with_column(import_module(f"pyspark.sql.{place}").Column)
+    return with_column(import_module("pyspark.sql.utils").is_remote())
 
 
 @cache
-def with_column(base: Any) -> type[Call]:
+def with_column(is_remote: bool) -> type[Call]:
+    # In Spark 4, the one in `pyspark.sql` is abstract.
+    local = "classic.column" if find_spec("pyspark.sql.classic") else "column"
+    base: Any = import_module(f"pyspark.sql.{'connect.column' if is_remote else local}").Column
+
     class ColumnCall(Call, base):  # type: ignore[misc]
         def __new__(cls, *_: Any, **__: Any) -> "ColumnCall":
             return object.__new__(cls)
