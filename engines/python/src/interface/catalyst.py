@@ -9,8 +9,9 @@ from .sources import is_a
 # `aggregate` and Columns also serve a registry that has some of Spark's own names.
 PRIVATE_PREFIX = f"udaf_{PACKAGE}_"
 PREFIX_ATTRIBUTE = f"_{PRIVATE_PREFIX}prefix"
-ADDED: set[str] = set()
 GROWING_LOADER = "org.apache.spark.util.MutableURLClassLoader"
+
+has_added_jar = False
 
 
 def is_session(target: Any) -> bool:
@@ -19,6 +20,7 @@ def is_session(target: Any) -> bool:
 
 
 def register(spark: Any, prefix: str = "") -> None:
+    global has_added_jar
     if is_a(spark, "pyspark.sql.connect.session", "SparkSession"):
         return check_server(spark)
     from py4j.java_gateway import is_instance_of
@@ -31,9 +33,9 @@ def register(spark: Any, prefix: str = "") -> None:
     # A jar that Spark was started with is not added again. The driver keeps one that we added even
     # after its context has stopped, but the next context's executors lack it.
     is_shipped = f"/{PACKAGE}.jar" in context.listJars().toString()
-    if loader.getResource(PROPERTIES) is None or (ADDED and not is_shipped):
+    if loader.getResource(PROPERTIES) is None or (has_added_jar and not is_shipped):
         jar = jar_for(spark).as_uri()
-        ADDED.add(jar)
+        has_added_jar = True
         session.sessionState().resourceLoader().addJar(jar)
         # The driver reads the buffers of `observe` through the loader that it was started with.
         if is_instance_of(spark.sparkContext._gateway, loader.getParent(), GROWING_LOADER):
