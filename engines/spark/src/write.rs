@@ -14,8 +14,7 @@ pub(crate) fn rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(rows * 16 * (1 + columns.len()));
     for index in 0..rows {
         frames::push(&mut bytes, |bytes| {
-            let (start, fields) = (bytes.len(), bytes.len() + null_bytes(columns.len()));
-            bytes.resize(fields + 8 * columns.len(), 0);
+            let (start, fields) = open_row(columns.len(), bytes);
             for (field, own) in cells.iter().enumerate() {
                 let at = fields + 8 * field;
                 match own {
@@ -64,11 +63,18 @@ impl<'a> Cells<'a> {
 
 /// Appends one row of some columns.
 pub(crate) fn row(columns: &[ArrayRef], index: usize, bytes: &mut Vec<u8>) {
-    let (start, fields) = (bytes.len(), bytes.len() + null_bytes(columns.len()));
-    bytes.resize(fields + 8 * columns.len(), 0);
+    let (start, fields) = open_row(columns.len(), bytes);
     for (field, column) in columns.iter().enumerate() {
         member(&**column, index, start, field, fields + 8 * field, bytes);
     }
+}
+
+/// Appends the fixed part of a row, all zeros, and gives where the row and its fields start.
+#[inline]
+fn open_row(width: usize, bytes: &mut Vec<u8>) -> (usize, usize) {
+    let (start, fields) = (bytes.len(), bytes.len() + null_bytes(width));
+    bytes.resize(fields + 8 * width, 0);
+    (start, fields)
 }
 
 /// One field of the row from `start`, with its fixed part at `at`.
