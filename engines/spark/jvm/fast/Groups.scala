@@ -51,6 +51,8 @@ private final class Groups(
     offHeap.release()
   }
 
+  def close(): Unit = native.close()
+
   /** Takes all the groups out: the keys, a field for each of our calls, and then those of the others. */
   def take(form: Byte): Iterator[InternalRow] = {
     val ours = native.take(form, keys + steps.count(_.isOurs))

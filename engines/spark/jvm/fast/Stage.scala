@@ -59,8 +59,11 @@ private final class Stage(@transient plan: NativeAggregateExec, limits: Limits) 
       own
     }
     val outputRows = metrics("numOutputRows")
-    def grouping(layout: Layout, steps: Seq[Step]) =
-      new Groups(layout, keys.size, steps, limits, partition, metrics("peakMemory"))
+    var opened = List.empty[Groups]
+    def grouping(layout: Layout, steps: Seq[Step]) = {
+      opened ::= new Groups(layout, keys.size, steps, limits, partition, metrics("peakMemory"))
+      opened.head
+    }
     // It is empty again after each bucket.
     lazy val merged = grouping(spilled, merging)
 
@@ -85,6 +88,10 @@ private final class Stage(@transient plan: NativeAggregateExec, limits: Limits) 
     batches(grouping(layout, steps), source, spills = 0).flatMap(_.take(form)).map { row =>
       outputRows += 1
       project(row)
+    } ++ {
+      // After `coalesce`, one task runs many of these in turn.
+      opened.foreach(_.close())
+      Iterator.empty
     }
   }
 
