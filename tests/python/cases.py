@@ -7,6 +7,7 @@ import json
 import math
 import os
 import re
+import sys
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -248,3 +249,8 @@ def is_fast(frame):
     ours = r"(\b|partial_)(?<!first\()u_\w+\("
     is_plain = re.search(rf"((Hash|Sort)Aggregate\(.*functions=|\bWindow \[)[^=\n]*{ours}", plan)
     return not is_plain and bool(re.search(r"Native(\w+Aggregate|Window)", plan))
+
+
+def interface(name):
+    """A file of the module's Python half, which is one package deeper in a wheel."""
+    return sys.modules[f"{conformance.aggregate.__module__.rpartition('.')[0]}.{name}"]

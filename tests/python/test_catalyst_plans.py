@@ -172,12 +172,10 @@ for _ in range(2):
 
 def test_a_function_of_the_extension_stands_in_a_permanent_view(session, tmp_path):
     """Also, a call that was made before any session is a whole Column."""
-    from conformance._udaf.jar import jar_for
-
     settings = {
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",
-        "spark.jars": str(jar_for(session)),
+        "spark.jars": str(cases.interface("jar").jar_for(session)),
         "spark.sql.extensions": "conformance.Extensions",
     }
     program = f"""

@@ -1,6 +1,5 @@
 """`aggregate` on a PySpark DataFrame. `test_catalyst.py` has the functions in the JVM."""
 
-import sys
 import warnings
 from decimal import Decimal
 
@@ -24,7 +23,7 @@ def without_jar(monkeypatch):
     def refuse(_):
         raise udaf.Error("there is no jar")
 
-    monkeypatch.setattr(sys.modules["conformance._udaf.catalyst"], "prefix_in", refuse)
+    monkeypatch.setattr(cases.interface("catalyst"), "prefix_in", refuse)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "conformance runs in Python workers")
         yield monkeypatch
