@@ -12,6 +12,7 @@ use super::reduce::Batching;
 use crate::kernel::arena::Arena;
 use crate::kernel::destinations::Destinations;
 use crate::kernel::groups::{Groups, SelectedRows};
+use crate::kernel::moves::{Move, Sides};
 use crate::{Error, Result, error};
 
 /// The buffers of one call: one for each group, numbered from zero.
@@ -135,6 +136,26 @@ impl Accumulator {
         })
     }
 
+    /// Moves group 0 of a call that [can slide](BoundAggregate::can_slide), and gives any results.
+    pub(crate) fn slide(
+        &mut self,
+        sides: Sides<'_>,
+        mut moves: &[Move],
+    ) -> Result<Option<ArrayRef>> {
+        self.check()?;
+        let Self { bound, buffers, .. } = self;
+        let slide = || buffers.slide(sides, &mut moves)?.map(|own| bound.restored(own)).transpose();
+        bound.caught(slide).map_err(|error| {
+            let step = match moves.first() {
+                Some(Move::Enter(_)) => Step::Reduce,
+                Some(Move::Leave(_)) => Step::Retract,
+                Some(Move::Clear) => Step::Zero,
+                Some(Move::Finish) | None => Step::Finish,
+            };
+            bound.failed(step, error)
+        })
+    }
+
     /// Merges each buffer of `other` into its target. A target one past the last adds that group.
     pub fn absorb(&mut self, mut other: Self, targets: &[u32]) -> Result<()> {
         self.meter.note_merge(targets.len(), || other.memory());
@@ -145,14 +166,13 @@ impl Accumulator {
     /// Merges one buffer of `other` into one of these, and leaves it as it is.
     pub fn merge_shared(&mut self, target: usize, other: &Self, source: usize) -> Result<()> {
         self.check().and(other.check())?;
-        self.bound
-            .guard(Step::Merge, || self.buffers.merge_shared(target, Some(&other.buffers), source))
+        self.bound.guard(Step::Merge, || self.buffers.merge_shared(target, &other.buffers, source))
     }
 
-    /// Merges one of these buffers into another, and leaves it as it is.
-    pub(crate) fn merge_within(&mut self, target: usize, source: usize) -> Result<()> {
+    /// Merges the second buffer of each pair into the first, in order, and leaves it as it is.
+    pub(crate) fn merge_listed(&mut self, merges: &[[u32; 2]]) -> Result<()> {
         self.check()?;
-        self.bound.guard(Step::Merge, || self.buffers.merge_shared(target, None, source))
+        self.bound.guard(Step::Merge, || self.buffers.merge_listed(merges))
     }
 
     /// Adds a clone of each of these buffers, as new groups.
@@ -175,6 +195,12 @@ impl Accumulator {
     /// Drops all but the first groups, and keeps the memory for later ones.
     pub(crate) fn truncate(&mut self, groups: usize) {
         self.buffers.truncate(groups);
+        self.meter = Meter::default();
+    }
+
+    /// Drops the first groups. The rest are numbered from zero again.
+    pub(crate) fn drop_first(&mut self, groups: usize) {
+        self.buffers.drop_first(groups);
         self.meter = Meter::default();
     }
 

@@ -44,12 +44,16 @@ impl Step {
 impl BoundAggregate {
     #[inline]
     pub(crate) fn guard<T>(&self, step: Step, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.caught(work).map_err(|error| self.failed(step, error))
+    }
+
+    #[inline]
+    pub(super) fn caught<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_panic(|| Collation::during(self.collation, work))
-            .map_err(|error| self.failed(step, error))
     }
 
     #[cold]
-    fn failed(&self, step: Step, error: Error) -> Error {
+    pub(super) fn failed(&self, step: Step, error: Error) -> Error {
         match error.kind() {
             ErrorKind::Function | ErrorKind::Panic => error.within_function(format_args!(
                 "aggregate `{}` failed in {}",

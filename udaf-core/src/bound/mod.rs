@@ -52,6 +52,7 @@ pub struct BoundAggregate {
     pub(crate) is_derived: bool,
     pub(crate) compared: Vec<usize>,
     pub(crate) over_distinct: Option<Arc<Self>>,
+    pub(crate) in_windows: Option<Arc<Self>>,
 }
 
 pub(crate) fn named(name: &str, error: Error) -> Error {
@@ -110,6 +111,7 @@ impl BoundAggregate {
             collation: self.collation,
             conversion: None,
             over_distinct: None,
+            in_windows: None,
             compared: self.compared.clone(),
             kernel: ErasedKernel::new(kernel),
         })
@@ -156,6 +158,16 @@ impl BoundAggregate {
     #[doc(hidden)]
     pub fn over_distinct(&self) -> Option<&Arc<Self>> {
         self.over_distinct.as_ref()
+    }
+
+    /// The call that moves a frame: the author's [other one](crate::AggregateFunction::in_windows), or else this.
+    pub(crate) fn in_windows(self: &Arc<Self>) -> &Arc<Self> {
+        self.in_windows.as_ref().unwrap_or(self)
+    }
+
+    /// Whether its kernel can take rows in and out of a buffer, and finish it, in one loop.
+    pub(crate) fn can_slide(&self) -> bool {
+        self.signature.retracts && self.form == Form::Plain && self.has_heap()
     }
 
     /// The type of an encoded buffer.

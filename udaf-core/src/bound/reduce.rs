@@ -11,6 +11,7 @@ use crate::convert::restore;
 use crate::kernel::arena::Arena;
 use crate::kernel::destinations::Destinations;
 use crate::kernel::groups::SelectedRows;
+use crate::kernel::moves::Prepared;
 
 /// When rows go to an aggregate's batch reduce, if it has one.
 #[derive(Clone, Copy)]
@@ -56,6 +57,20 @@ impl BoundAggregate {
                 true => self.guard(Step::Batch, || destinations.reduce_runs(&arguments, selection)),
                 false => destinations.reduce(&arguments, selection),
             }
+        })
+    }
+
+    /// A batch whose rows will enter and leave a frame a few at a time.
+    pub(crate) fn prepared(
+        &self,
+        columns: &[ArrayRef],
+        rows: usize,
+        filter: Option<&BooleanArray>,
+    ) -> Result<Prepared> {
+        let arguments = self.guard(Step::Reduce, || self.prepare_kept(columns, rows, filter))?;
+        Ok(Prepared {
+            selection: self.selection(&arguments, filter),
+            arguments: arguments.into_owned(),
         })
     }
 

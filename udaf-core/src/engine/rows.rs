@@ -150,7 +150,7 @@ impl RowAccumulator {
     /// Without `#[retract]`, the first such call is an error unless all the rows are still held.
     pub fn remove_row(&mut self) -> Result<()> {
         // Without `retract`, a frame has a buffer for each row, and needs no values to drop one.
-        let leaving = match self.call.signature().retracts {
+        let leaving = match self.call.in_windows().signature().retracts {
             true => self.rows.batch(self.added..self.added + 1)?,
             false => Vec::new(),
         };

@@ -9,10 +9,9 @@
 //! When the front runs out, the back takes its place. A row costs a constant number of merges.
 //! Merges of buffers that grow would fill memory, so the front makes them a block at a time.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, BooleanArray};
 
 use crate::bound::BoundAggregate;
 use crate::bound::accumulator::Accumulator;
@@ -25,7 +24,7 @@ use crate::{Result, error};
 /// Without `#[retract]`, it keeps a buffer for each row, and a row costs a constant number of merges.
 #[derive(Debug)]
 pub struct Window {
-    pub(super) leaving: Leaving,
+    leaving: Leaving,
     /// All rows, unless they are stacked; then those of `back`.
     total: Accumulator,
     /// One buffer for each row.
@@ -58,6 +57,7 @@ fn top(stack: &Accumulator) -> Option<usize> {
 impl Window {
     /// An empty window.
     pub fn new(call: &Arc<BoundAggregate>) -> Result<Self> {
+        let call = call.in_windows();
         Self::with(
             call,
             if call.signature().retracts { Leaving::Retracted } else { Leaving::Stacked },
@@ -85,18 +85,19 @@ impl Window {
         self.total.grow(1)
     }
 
-    /// Adds rows that have each been reduced into a buffer of their own.
-    pub(super) fn push_buffers(&mut self, singles: &Accumulator, rows: Range<usize>) -> Result<()> {
-        rows.clone().try_for_each(|row| self.total.merge_shared(0, singles, row))?;
-        match self.leaving {
-            Leaving::Stacked => self.back.push_clones(singles, rows),
-            _ => Ok(()),
-        }
-    }
-
     /// Adds rows.
     pub fn push(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
-        self.total.reduce(columns, Groups::Single(rows), None)?;
+        self.push_filtered(columns, rows, None)
+    }
+
+    /// Those whose filter is not true count for nothing, but leave like any other.
+    pub(super) fn push_filtered(
+        &mut self,
+        columns: &[ArrayRef],
+        rows: usize,
+        filter: Option<&BooleanArray>,
+    ) -> Result<()> {
+        self.total.reduce(columns, Groups::Single(rows), filter)?;
         if self.leaving != Leaving::Stacked {
             return Ok(());
         }
@@ -105,7 +106,7 @@ impl Window {
         self.back.reduce(
             columns,
             Groups::Each(&(start as u32..).take(rows).collect::<Vec<_>>()),
-            None,
+            filter,
         )
     }
 
@@ -143,8 +144,9 @@ impl Window {
             if start > 0 {
                 let mut block = start..rows.min(start + self.block_rows);
                 block.try_for_each(|row| self.checkpoints.merge_shared(at, &self.front, row))?;
-                at.checked_sub(1)
-                    .map_or(Ok(()), |later| self.checkpoints.merge_within(at, later))?;
+                at.checked_sub(1).map_or(Ok(()), |later| {
+                    self.checkpoints.merge_listed(&[[at as u32, later as u32]])
+                })?;
             }
         }
         self.open_block()
@@ -156,7 +158,7 @@ impl Window {
         for (at, row) in block.rev().enumerate() {
             self.suffixes.push_clones(&self.front, row..row + 1)?;
             match (at.checked_sub(1), top(&self.checkpoints)) {
-                (Some(later), _) => self.suffixes.merge_within(at, later)?,
+                (Some(later), _) => self.suffixes.merge_listed(&[[at as u32, later as u32]])?,
                 (None, Some(later)) => self.suffixes.merge_shared(at, &self.checkpoints, later)?,
                 (None, None) => {}
             }
@@ -171,15 +173,6 @@ impl Window {
         self.whole.push_clones(&self.suffixes, oldest..oldest + 1)?;
         self.whole.merge_shared(0, &self.total, 0)?;
         self.whole.finish(0..1)
-    }
-
-    /// Adds a group to `target`, with the buffer of the rows in the window.
-    pub(super) fn push_whole(&self, target: &mut Accumulator) -> Result<()> {
-        let Some(oldest) = top(&self.suffixes) else {
-            return target.push_clones(&self.total, 0..1);
-        };
-        target.push_clones(&self.suffixes, oldest..oldest + 1)?;
-        target.merge_shared(target.group_count() - 1, &self.total, 0)
     }
 
     /// About the bytes held.

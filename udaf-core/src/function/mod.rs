@@ -47,6 +47,7 @@ pub struct AggregateFunction {
     numeric_overloads: Vec<Arc<Overload>>,
     specializations: Vec<Arc<Overload>>,
     over_distinct: Option<Arc<Self>>,
+    in_windows: Option<Arc<Self>>,
     form: Form,
     is_exact: bool,
     /// Whether its state values go on to another stage of the same query.
@@ -104,6 +105,7 @@ impl AggregateFunction {
             is_typed_by_states: false,
             specializations: Vec::new(),
             over_distinct: None,
+            in_windows: None,
             form: Form::Plain,
             is_exact: false,
             is_partial: false,
@@ -251,6 +253,8 @@ impl AggregateFunction {
         self.overloads.append(&mut other.overloads);
         self.numeric_overloads.append(&mut other.numeric_overloads);
         self.specializations.append(&mut other.specializations);
+        // It might take the new overloads' calls, and give them other results.
+        self.in_windows = None;
         self
     }
 

@@ -104,7 +104,12 @@ impl AggregateFunction {
             collation: Collation::current(),
             conversion: Some(conversion),
             kernel_input,
-            over_distinct: self.bind_over_distinct(operands, &outward),
+            over_distinct: self
+                .bind_alike(&self.over_distinct, operands, &outward)
+                .filter(|_| !outward.ordered),
+            in_windows: self
+                .bind_alike(&self.in_windows, operands, &outward)
+                .filter(|own| own.signature.retracts),
             signature: outward,
             constants,
             argument_types: arguments.iter().map(|operand| operand.data_type.clone()).collect(),

@@ -33,6 +33,17 @@ impl AggregateFunction {
         self
     }
 
+    /// Gives windows another aggregate, with the same arguments, constants and result, and a `#[retract]`.
+    ///
+    /// Its buffer is never stored, so it can have what that and a quick `#[finish]` need: a
+    /// count for each value of a set, or values in their order. Call this after any [`or`](Self::or).
+    /// A call that the other cannot take runs as it would without it.
+    #[must_use]
+    pub fn in_windows(mut self, other: Self) -> Self {
+        self.in_windows = Some(Arc::new(other));
+        self
+    }
+
     /// What runs a call of `chosen`, whose types are those of `resolved`.
     pub(super) fn specialization<'a>(
         &'a self,
@@ -59,21 +70,20 @@ impl AggregateFunction {
         candidates.find(fits).map_or(chosen, Arc::as_ref)
     }
 
-    /// The call that gives the same result from distinct rows, if there is one.
-    pub(super) fn bind_over_distinct(
+    /// The same call of another function, if that takes it and gives the same type of result.
+    pub(super) fn bind_alike(
         &self,
+        other: &Option<Arc<Self>>,
         operands: &[Operand],
         resolved: &Signature,
     ) -> Option<Arc<BoundAggregate>> {
-        let bound = self
-            .over_distinct
-            .as_ref()
-            .filter(|_| self.form == Form::Plain)?
+        let other = Self::clone(other.as_ref().filter(|_| self.form == Form::Plain)?);
+        let bound = Self { name: self.name.clone(), is_exact: self.is_exact, ..other }
             .bind(operands)
             .ok()?;
         let (own, other) = (&resolved.output, &bound.signature().output);
         let is_alike =
             own.data_type() == other.data_type() && own.is_nullable() >= other.is_nullable();
-        (is_alike && !resolved.ordered).then_some(bound)
+        is_alike.then_some(bound)
     }
 }

@@ -16,12 +16,15 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 
 use super::groups::SelectedRows;
+use super::moves::{Move, Sides};
 use super::operations::{Addresses, ErasedKernel, Operations, Pair};
 use super::targets::{Address, Room};
 use crate::Result;
 use crate::column::Heap;
 
 const LEAST_CAPACITY: usize = 4;
+/// So many pairs of addresses are made at a time.
+const PAIRS_AT_ONCE: usize = 512;
 const SAME_CALL: &str = "only buffers of one call are merged";
 
 /// The first `len` of its `capacity` places hold buffers of its kernel, which it owns.
@@ -126,6 +129,17 @@ impl Arena {
         unsafe { self.kernel.drop_buffers(dropped) };
     }
 
+    /// Drops the first buffers. The rest are numbered from zero again.
+    pub(crate) fn drop_first(&mut self, groups: usize) {
+        let dropped = self.addresses(0..groups);
+        self.len -= groups;
+        // SAFETY: the dropped ones are not used again, and those that are left move over them.
+        unsafe {
+            self.kernel.drop_buffers(dropped);
+            self.place(groups).copy_to(self.first, self.len * self.size());
+        }
+    }
+
     /// Adds a clone of each of these buffers.
     pub(crate) fn push_clones(&mut self, other: &Self, groups: impl Iterator<Item = usize>) {
         assert!(self.kernel.is_like(&other.kernel), "{SAME_CALL}");
@@ -196,21 +210,33 @@ impl Arena {
         all
     }
 
-    /// Merges a buffer of `other`, or else another of these, into `target`.
+    /// Merges a buffer of `other` into `target`.
     pub(crate) fn merge_shared(
         &mut self,
         target: usize,
-        other: Option<&Self>,
+        other: &Self,
         source: usize,
     ) -> Result<()> {
-        assert!(
-            other.map_or(target != source, |other| self.kernel.is_like(&other.kernel)),
-            "{SAME_CALL}"
-        );
-        let pair =
-            Pair { target: self.address(target), source: other.unwrap_or(self).address(source) };
+        assert!(self.kernel.is_like(&other.kernel), "{SAME_CALL}");
+        let pair = Pair { target: self.address(target), source: other.address(source) };
         // SAFETY: they are two buffers of one type, and both are borrowed.
         unsafe { self.kernel.operations.merge(&mut &[pair][..], false) }
+    }
+
+    /// Merges the second buffer of each pair into the first, in order.
+    pub(crate) fn merge_listed(&mut self, merges: &[[u32; 2]]) -> Result<()> {
+        let pair = |&[target, source]: &[u32; 2]| {
+            assert_ne!(target, source);
+            Pair { target: self.address(target as usize), source: self.address(source as usize) }
+        };
+        // SAFETY: each pair is of two buffers, and all are borrowed.
+        let merge = |mut pairs: &[Pair]| unsafe { self.kernel.operations.merge(&mut pairs, false) };
+        match merges {
+            [only] => merge(&[pair(only)]),
+            _ => merges
+                .chunks(PAIRS_AT_ONCE)
+                .try_for_each(|some| merge(&some.iter().map(pair).collect::<Vec<_>>())),
+        }
     }
 
     /// Moves each buffer to its part, in order. `sizes` has the number of groups in each part.
@@ -231,6 +257,16 @@ impl Arena {
     pub(crate) fn retract(&mut self, arguments: &[ArrayRef], rows: SelectedRows<'_>) -> Result<()> {
         // SAFETY: the buffer is borrowed.
         unsafe { self.kernel.operations.retract(arguments, self.address(0), rows) }
+    }
+
+    /// Moves the first buffer over some frames.
+    pub(crate) fn slide(
+        &mut self,
+        sides: Sides<'_>,
+        moves: &mut &[Move],
+    ) -> Result<Option<ArrayRef>> {
+        // SAFETY: the buffer is borrowed.
+        unsafe { self.kernel.operations.slide(sides, self.address(0), moves) }
     }
 
     pub(crate) fn finish(&mut self, groups: Range<usize>) -> Result<ArrayRef> {

@@ -16,6 +16,7 @@
 pub(crate) mod arena;
 pub(crate) mod destinations;
 pub(crate) mod groups;
+pub(crate) mod moves;
 pub(crate) mod operations;
 pub(crate) mod shape;
 pub(crate) mod slot;
@@ -28,6 +29,7 @@ use std::ops::Range;
 use arrow_array::ArrayRef;
 
 use self::groups::SelectedRows;
+use self::moves::{Move, Sides};
 use self::targets::{NewBuffers, Targets};
 use crate::author::aggregate::Other;
 use crate::column::Heap;
@@ -76,6 +78,18 @@ pub(crate) trait Kernel: Send + Sync + 'static {
 
     /// Takes these rows out of a buffer. They are the oldest that it has.
     fn retract(&self, _: &[ArrayRef], _: &mut Self::Buffer, _rows: SelectedRows<'_>) -> Result<()> {
+        Err(cannot_retract())
+    }
+
+    /// Makes the moves in order, and takes each off the front once it is made. Gives the results, if any.
+    ///
+    /// Only a kernel that has `retract`, and whose buffer owns memory, is asked to.
+    fn slide(
+        &self,
+        _: Sides<'_>,
+        _: &mut Self::Buffer,
+        _: &mut &[Move],
+    ) -> Result<Option<ArrayRef>> {
         Err(cannot_retract())
     }
 

@@ -14,6 +14,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::Kernel;
 use super::groups::SelectedRows;
+use super::moves::{Move, Sides};
 use super::shape::BufferShape;
 use super::targets::{Address, NewBuffers, Places, Room, Targets, change};
 use crate::Result;
@@ -117,6 +118,13 @@ pub(super) trait Operations: Send + Sync {
         buffer: Address,
         rows: SelectedRows<'_>,
     ) -> Result<()>;
+    /// Changes the buffer.
+    unsafe fn slide(
+        &self,
+        sides: Sides<'_>,
+        buffer: Address,
+        moves: &mut &[Move],
+    ) -> Result<Option<ArrayRef>>;
     /// Merges the pairs in order, and takes each off the front as it starts. Each source is read; if
     /// they are `given_up`, it is moved out, and is gone even if its merge fails.
     unsafe fn merge(&self, pairs: &mut &[Pair], given_up: bool) -> Result<()>;
@@ -219,6 +227,16 @@ impl<K: Kernel> Operations for K {
     ) -> Result<()> {
         // SAFETY: the buffer may be changed.
         unsafe { change(buffer, |own| Kernel::retract(self, arguments, own, rows)) }
+    }
+
+    unsafe fn slide(
+        &self,
+        sides: Sides<'_>,
+        buffer: Address,
+        moves: &mut &[Move],
+    ) -> Result<Option<ArrayRef>> {
+        // SAFETY: the buffer may be changed.
+        unsafe { change(buffer, |own| Kernel::slide(self, sides, own, moves)) }
     }
 
     unsafe fn merge(&self, pairs: &mut &[Pair], given_up: bool) -> Result<()> {

@@ -66,7 +66,7 @@ impl BufferShape {
     }
 
     /// Whether a buffer leaks unless its slot is emptied.
-    pub(crate) fn owns_memory(self) -> bool {
-        self.needs_drop || self.placement() == Placement::Boxed
+    pub(crate) const fn owns_memory(self) -> bool {
+        self.needs_drop || matches!(self.placement(), Placement::Boxed)
     }
 }

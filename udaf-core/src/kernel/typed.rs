@@ -7,7 +7,9 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
 use super::groups::SelectedRows;
+use super::moves::{Move, Prepared, Sides};
 use super::operations::ErasedKernel;
+use super::shape::BufferShape;
 use super::targets::{NewBuffers, Targets};
 use super::{Kernel, cannot_retract};
 use crate::author::aggregate::{ConstantValues, Other};
@@ -91,6 +93,49 @@ impl<A: Aggregate> Kernel for Typed<A> {
             )?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn slide(
+        &self,
+        sides: Sides<'_>,
+        buffer: &mut A::Buffer,
+        moves: &mut &[Move],
+    ) -> Result<Option<ArrayRef>> {
+        if const {
+            A::DESCRIPTION.methods.retract.is_empty()
+                || !BufferShape::of::<A::Buffer>(Self::HEAP).owns_memory()
+        } {
+            return Err(cannot_retract());
+        }
+        let open =
+            |own: Option<&Prepared>| own.map(|own| A::Arguments::open(&own.arguments)).transpose();
+        let (cursors, constants) = ([open(sides[0])?, open(sides[1])?], &self.constants);
+        let (mut scratch, mut writer) = (Default::default(), None);
+        while let Some(step) = moves.first() {
+            match (step, sides, &cursors) {
+                (Move::Enter(rows), [Some(batch), _], [Some(cursors), _]) => {
+                    for row in rows.clone().filter(|&row| batch.counts(row)) {
+                        let row = A::Arguments::pass(cursors, row, &mut scratch)?;
+                        A::reduce_row(buffer, row, constants)?;
+                    }
+                }
+                (Move::Leave(rows), [_, Some(batch)], [_, Some(cursors)]) => {
+                    for row in rows.clone().filter(|&row| batch.counts(row)) {
+                        let row = A::Arguments::pass(cursors, row, &mut scratch)?;
+                        A::retract_row(buffer, row, constants)?;
+                    }
+                }
+                (Move::Enter(_) | Move::Leave(_), ..) => unreachable!("rows come with their batch"),
+                (Move::Clear, ..) => *buffer = A::zero_buffer(constants)?,
+                (Move::Finish, ..) => A::Output::write(
+                    &A::finish_buffer(buffer, constants)?,
+                    writer.get_or_insert_default(),
+                )?,
+            }
+            moves.split_off_first();
+        }
+        writer.map(|own| A::Output::into_array(own, &self.types.output, None)).transpose()
     }
 
     #[inline]

@@ -72,6 +72,7 @@ pub(super) fn describe(trial: &Trial<'_>, way: &Way) -> String {
     let (inner, rows) = (|way| describe(trial, way), |rows| list(trial, rows));
     match way {
         Way::Zero => "zero".to_owned(),
+        Way::InWindows => "zero_in_windows".to_owned(),
         Way::Reduced(before, part) if **before == Way::Zero => rows(part),
         Way::Reduced(before, part) => format!("reduce({}, {})", inner(before), rows(part)),
         Way::Batched(before, part) => format!("batch({}, {})", inner(before), rows(part)),

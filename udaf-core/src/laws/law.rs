@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use self::Way::{Batched, Finished, Merged, Reduced, Retracted, Stored, Zero};
+use self::Way::{Batched, Finished, InWindows, Merged, Reduced, Retracted, Stored, Zero};
 use crate::bound::BoundAggregate;
 
 /// Some consecutive rows of a case.
@@ -19,6 +19,8 @@ pub(super) struct Law {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Way {
     Zero,
+    /// The zero of the aggregate that windows run.
+    InWindows,
     /// By the row reduce, however many rows there are.
     Reduced(Box<Self>, Part),
     /// By the batch reduce, however few.
@@ -90,7 +92,19 @@ pub(super) static RETRACT: Law = Law {
     },
 };
 
-static LAWS: [&Law; 9] = [
+pub(super) static WINDOWS: Law = Law {
+    name: "windows give the same results",
+    applies: |call| call.in_windows.is_some(),
+    pairs: |[a, b, c]| {
+        let both = InWindows.then(&(a.start..b.end));
+        vec![
+            [through(&a, &b), both.clone()],
+            [fold(&b).then(&c), both.finished().without(&a).then(&c)],
+        ]
+    },
+};
+
+static LAWS: [&Law; 10] = [
     &Law {
         name: "finish can be repeated",
         applies: |_| true,
@@ -132,6 +146,7 @@ static LAWS: [&Law; 9] = [
         pairs: |[a, b, c]| vec![[through(&a, &c), fold(&a).merge(fold(&b)).then(&c)]],
     },
     &RETRACT,
+    &WINDOWS,
     &Law {
         name: "a batch equals its rows",
         applies: |call| call.kernel.has_batch_reduce,

@@ -10,6 +10,7 @@
 //! | every split equals the sequential fold | merged parts equal one pass over the rows |
 //! | reduce works after merge | rows may follow a merge |
 //! | retract undoes reduce | taking out the oldest rows equals never having added them |
+//! | windows give the same results | the aggregate that is given to [`in_windows`](AggregateFunction::in_windows) agrees, as rows come and go |
 //! | a batch equals its rows | `#[reduce(batch)]` equals `#[reduce]` on each row in turn; the other laws use `#[reduce]` alone |
 //!
 //! Buffers are compared by their results, so they need no `PartialEq` or `Debug`.

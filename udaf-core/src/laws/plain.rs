@@ -7,7 +7,7 @@ use proptest::strategy::BoxedStrategy;
 use proptest::test_runner::{TestCaseError, TestError, TestRunner};
 
 use super::equality::{are_within, tolerance};
-use super::law::{Law, Pair, RETRACT, Way, laws_of};
+use super::law::{Law, Pair, RETRACT, WINDOWS, Way, laws_of};
 use super::leaves::Leaves;
 use super::trial::{Case, Subject, Trial};
 use super::{Violation, evidence};
@@ -64,7 +64,9 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn try_law(&self, law: &Law, trial: &Trial<'_>) -> Option<Violation> {
         // Rows that are refused never enter a window.
-        if law.name == RETRACT.name && trial.buffer(&trial.sequential()).is_err() {
+        if [RETRACT.name, WINDOWS.name].contains(&law.name)
+            && trial.buffer(&trial.sequential()).is_err()
+        {
             return None;
         }
         (law.pairs)(trial.case.parts()).iter().find_map(|pair| {

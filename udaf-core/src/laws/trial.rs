@@ -96,6 +96,7 @@ impl Trial<'_> {
     pub(super) fn buffer(&self, way: &Way) -> Result<Accumulator> {
         let mut buffer = match way {
             Way::Zero => self.subject.call.accumulator(),
+            Way::InWindows => self.subject.call.in_windows().accumulator(),
             Way::Reduced(before, _)
             | Way::Batched(before, _)
             | Way::Retracted(before, _)
@@ -104,7 +105,7 @@ impl Trial<'_> {
             | Way::Stored(before) => self.buffer(before)?,
         };
         match way {
-            Way::Zero => buffer.grow(1)?,
+            Way::Zero | Way::InWindows => buffer.grow(1)?,
             Way::Reduced(_, rows) | Way::Batched(_, rows) => {
                 let (columns, groups) = (self.columns(rows)?, Groups::Single(rows.len()));
                 let batching = if matches!(way, Way::Batched(..)) {
@@ -125,6 +126,9 @@ impl Trial<'_> {
     pub(super) fn result(&self, way: &Way) -> Result<ArrayRef> {
         let finish = || {
             let mut buffer = self.buffer(way)?;
+            if !Arc::ptr_eq(buffer.bound(), &self.subject.call) {
+                return buffer.finish(0..1);
+            }
             self.subject.coverage.see_buffer(&buffer);
             let result = buffer.finish(0..1)?;
             self.subject.coverage.see_buffer(&buffer);
