@@ -127,9 +127,14 @@ view!(Entropy = |tally: Mode| -> f64 { bits(tally.counts.values().copied().colle
 /// The counts are sorted, so that the hash leaves no trace in the last digits.
 fn bits(mut counts: Vec<i64>) -> f64 {
     counts.sort_unstable();
-    let total = counts.iter().sum::<i64>() as f64;
-    let term = |equal: &[i64]| {
-        (equal[0] * equal.len() as i64) as f64 / total * (total / equal[0] as f64).log2()
+    bits_of(counts.chunk_by(i64::eq).map(|equal| (equal[0], equal.len() as i64)))
+}
+
+/// From each count, in ascending order, and how many values have it.
+pub(super) fn bits_of(counts: impl Iterator<Item = (i64, i64)> + Clone) -> f64 {
+    let total = counts.clone().map(|(count, values)| count * values).sum::<i64>() as f64;
+    let term = |(count, values): (i64, i64)| {
+        (count * values) as f64 / total * (total / count as f64).log2()
     };
-    counts.chunk_by(i64::eq).map(term).fold(0.0, |sum, term| sum + term)
+    counts.map(term).fold(0.0, |sum, term| sum + term)
 }

@@ -28,6 +28,8 @@ mod quantile;
 mod sequence;
 mod series;
 pub(crate) mod sketch;
+mod sliding;
+mod sorted_values;
 mod spelling;
 #[cfg(feature = "runtime")]
 mod summary;
@@ -56,9 +58,10 @@ type Instant = DateTime<Utc>;
 /// One function for each name, whose doc comment engines show too, and a list of them all.
 ///
 /// A name is followed by its overloads, and after `where` by the specializations of those of `Any`.
+/// After `| windows:` come the same for what windows run.
 /// They are inline, so that a program compiles only those that it calls.
 macro_rules! standard {
-    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(where $($special:ty),*)? $(=> $option:ident $(::<$with:ty>)?)?;)*) => {
+    ($(#[doc = $doc:literal] $name:ident = $first:ty $(, $other:ty)* $(where $($special:ty),*)? $(| windows: $sliding:ty $(, $other_sliding:ty)* $(where $($special_sliding:ty),*)?)? $(=> $option:ident $(::<$with:ty>)?)?;)*) => {
         $(
             #[doc = $doc]
             #[inline]
@@ -66,6 +69,11 @@ macro_rules! standard {
                 AggregateFunction::new::<$first>()
                     $(.or::<$other>())*
                     $($(.specialized::<$special>())*)?
+                    $(.in_windows(
+                        AggregateFunction::new::<$sliding>()
+                            $(.or::<$other_sliding>())*
+                            $($(.specialized::<$special_sliding>())*)?
+                    ))?
                     $(.$option$(::<$with>)?())?
                     .documented($doc.trim())
             }
@@ -177,15 +185,19 @@ standard! {
     /// `regr_r2(y, x)`: the coefficient of determination of the least-squares line.
     regr_r2 = pairs::RegrR2;
     /// `median(x)`: exact. It holds every value.
-    median = quantile::Median;
+    median = quantile::Median | windows: sliding::Median;
     /// `percentile(x, p)`: exact and interpolated, for `p` from 0 to 1, or a list of them. It holds every value.
-    percentile = quantile::Percentile, quantile::Percentiles;
+    percentile = quantile::Percentile, quantile::Percentiles
+        | windows: sliding::Percentile, sliding::Percentiles;
     /// `mode(x)`: the most frequent value; among ties, the least.
     mode = distinct::Mode<Any>
-        where distinct::Mode<Long>, distinct::Mode<Float>, distinct::Mode<Text>;
+        where distinct::Mode<Long>, distinct::Mode<Float>, distinct::Mode<Text>
+        | windows: sliding::Mode<Any> where sliding::Mode<Long>, sliding::Mode<Text>;
     /// `count_distinct(x)`: the exact number of different values.
     count_distinct = distinct::CountDistinct<Any>
         where distinct::CountDistinct<Long>, distinct::CountDistinct<Text>
+        | windows: sliding::CountDistinct<Any>
+        where sliding::CountDistinct<Long>, sliding::CountDistinct<Text>
         => over_distinct::<total::CountValues>;
     /// `approx_count_distinct(x)`: a HyperLogLog estimate, with a standard error of 1.6%.
     approx_count_distinct = sketch::DistinctSketch<Any>
@@ -205,19 +217,23 @@ standard! {
     /// `exact_sum(x)`: the correctly rounded sum of floats or integers, which has the same bits in any order.
     exact_sum = exact_sum::ExactSum;
     /// `collect_set(x)`: the different values, in ascending order.
-    collect_set = distinct::CollectSet<Any> where distinct::CollectSet<Long>, distinct::CollectSet<Text>;
+    collect_set = distinct::CollectSet<Any> where distinct::CollectSet<Long>, distinct::CollectSet<Text>
+        | windows: sliding::CollectSet<Any>;
     /// `histogram(x)`: a map from each different value to its count.
-    histogram = distinct::Histogram<Any> where distinct::Histogram<Long>, distinct::Histogram<Text>;
+    histogram = distinct::Histogram<Any> where distinct::Histogram<Long>, distinct::Histogram<Text>
+        | windows: sliding::Histogram<Any>;
     /// `entropy(x)`: Shannon's entropy of the values, in bits.
-    entropy = distinct::Entropy<Any> where distinct::Entropy<Long>, distinct::Entropy<Text>;
+    entropy = distinct::Entropy<Any> where distinct::Entropy<Long>, distinct::Entropy<Text>
+        | windows: sliding::Entropy<Any>;
     /// `approx_top_k(x[, k[, max_items_tracked]])`: the 5 or `k` most frequent items, null among them, with their counts. It is exact up to 10,000 different ones.
     approx_top_k = frequent::TopFive<Any>, frequent::Top<Any>, frequent::TopAmong<Any>
         where frequent::Top<Long>, frequent::Top<Text>;
     /// `percentile_disc(x, p)`: the least value with a share of at least `p` at or below it. It holds every value.
     percentile_disc = quantile::PercentileDisc<Any>
-        where quantile::PercentileDisc<Long>, quantile::PercentileDisc<Float>;
+        where quantile::PercentileDisc<Long>, quantile::PercentileDisc<Float>
+        | windows: sliding::PercentileDisc<Any> where sliding::PercentileDisc<Float>;
     /// `mad(x)`: the median of the distances to the median. It holds every value.
-    mad = quantile::Mad;
+    mad = quantile::Mad | windows: sliding::Mad;
     /// `regr_count(y, x)`: the number of pairs with no null.
     regr_count = pairs::RegrCount;
     /// `regr_avgx(y, x)`: the mean of `x` in those pairs.

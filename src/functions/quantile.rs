@@ -11,17 +11,33 @@ pub(super) fn check_fraction(p: f64) -> Result<(), String> {
     }
 }
 
-/// Selects in place, in linear time.
-fn interpolated(values: &mut [f64], p: f64) -> Option<f64> {
-    let position = p * values.len().checked_sub(1)? as f64;
-    let (_, &mut lower, above) = values.select_nth_unstable_by(position as usize, compare);
-    let weight = position.fract();
-    Some(match above.iter().copied().min_by(compare) {
-        Some(upper) if weight > 0.0 && upper != lower => {
-            (position.ceil() - position) * lower + weight * upper
-        }
+/// The quantile of so many values. `value` gives the one of a rank, and may then be asked for the next.
+#[inline]
+pub(super) fn interpolated_by(
+    count: usize,
+    p: f64,
+    mut value: impl FnMut(usize) -> f64,
+) -> Option<f64> {
+    let position = p * count.checked_sub(1)? as f64;
+    let rank = position as usize;
+    let (lower, weight) = (value(rank), position - rank as f64);
+    Some(match (weight > 0.0).then(|| value(rank + 1)) {
+        Some(upper) if upper != lower => ((rank + 1) as f64 - position) * lower + weight * upper,
         _ => lower,
     })
+}
+
+/// Selects in place, in linear time.
+pub(super) fn interpolated(values: &mut [f64], p: f64) -> Option<f64> {
+    let mut selected = 0;
+    interpolated_by(values.len(), p, |rank| {
+        let first = std::mem::replace(&mut selected, rank + 1);
+        *values[first..].select_nth_unstable_by(rank - first, compare).1
+    })
+}
+
+pub(super) fn discrete_rank(count: usize, p: f64) -> usize {
+    ((p * count as f64).ceil() as usize).saturating_sub(1)
 }
 
 /// An aggregate that keeps every value, and differs from the others in how it finishes.
@@ -83,7 +99,7 @@ of_all_values!(
 );
 
 of_all_values!(PercentileDisc<T>[T], if check_fraction(p), |values, p: f64| -> Option<T> {
-    let rank = ((p * values.len() as f64).ceil() as usize).saturating_sub(1);
+    let rank = discrete_rank(values.len(), p);
     (!values.is_empty()).then(|| values.select_nth_unstable_by(rank, compare).1.clone())
 });
 
