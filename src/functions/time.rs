@@ -1,6 +1,6 @@
 //! Cuts timestamps into buckets.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Utc};
 
 use crate::{ScalarFunction, Zone, Zoned};
 
@@ -91,8 +91,5 @@ fn zoned_start(instant: DateTime<Utc>, unit: &str, zone: &Zone) -> Result<DateTi
     if matches!(width(unit)?, Width::Seconds(..=HOUR)) {
         return Ok(instant - (local - start));
     }
-    // Where the clocks skip midnight, the day starts when they resume.
-    let mut moments =
-        (0..=24 * 60).flat_map(|minutes| zone.instants(start + TimeDelta::minutes(minutes)));
-    moments.next().ok_or_else(|| format!("{start} does not exist in the zone"))
+    zone.first_instant_from(start).ok_or_else(|| format!("{start} does not exist in the zone"))
 }

@@ -57,6 +57,13 @@ impl Zone {
         local.ok_or_else(|| error!(Data, "the timestamp {instant} is out of range"))
     }
 
+    /// The first instant at which the clocks show a time or, if they skip it, at which they resume.
+    pub fn first_instant_from(&self, local: NaiveDateTime) -> Option<DateTime<Utc>> {
+        let later = (0..=24 * 60)
+            .map_while(|minutes| local.checked_add_signed(TimeDelta::minutes(minutes)));
+        later.flat_map(|own| self.instants(own)).next()
+    }
+
     /// The instants at which the clocks show a time, the earliest first. They skip some times, and
     /// show some twice.
     pub fn instants(&self, local: NaiveDateTime) -> impl Iterator<Item = DateTime<Utc>> + use<> {
