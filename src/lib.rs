@@ -74,8 +74,8 @@ pub use udaf_derive::{Column, Row, Udaf, aggregate};
 #[cfg(feature = "runtime")]
 #[doc(inline)]
 pub use udaf_runtime::{
-    Aggregation, CancelToken, Csv, Dataset, Files, Frame, Grouped, Output, Progress, Running,
-    Selection, State, Table,
+    Aggregation, CancelToken, Csv, Dataset, Files, Frame, Grouped, Output, Progress, Rolling,
+    RollingAggregation, Running, Selection, State, Table,
 };
 
 /// The parts of Arrow that appear in this crate's interface, under the `arrow` crate's paths.
@@ -147,7 +147,9 @@ mod manual {
         writing = "docs/writing-aggregates.md",
         testing = "docs/testing.md",
         running = "docs/running.md",
+        windows = "docs/windows.md",
         stored_state = "docs/stored-state.md",
         composing = "docs/composing.md",
+        cookbook = "docs/cookbook.md",
     }
 }

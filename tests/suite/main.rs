@@ -33,6 +33,7 @@ mod panics;
 mod reading;
 mod repeats;
 mod results;
+mod rolling;
 mod round_trip;
 mod running;
 mod sorting;

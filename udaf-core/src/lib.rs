@@ -102,9 +102,11 @@ pub mod __private {
 pub mod __runtime {
     pub use crate::column::{decode, encode};
     pub use crate::convert::{conform, exact_floats, may_round};
+    pub use crate::function::call::LookBack;
     pub use crate::function::typed_call::TakesRow;
     pub use crate::kernel::groups::rows_by_part;
     pub use crate::types::arrays::struct_array;
+    pub use crate::types::duration::of_text as duration_of_text;
     pub use crate::types::{
         Moment, checked_date_format, counts_from_1970, has_default, match_fields, schema_tree,
         slice_bytes,

@@ -140,17 +140,21 @@ impl Frame {
         Ok(provenance)
     }
 
+    pub(crate) fn read_all(&self, source: &dyn Source, program: &Program) -> Result<Vec<Batch>> {
+        let (reader, tasks) = Reader::open(source, program, &self.settings)?;
+        let read = |task: Result<_>| {
+            let mut batches = Vec::new();
+            reader
+                .read(task?, &mut |batch| batch.plain().map(|batch| batches.push(batch)))
+                .map(|()| batches)
+        };
+        Ok(parallel::map(self.settings.thread_count()?, tasks, read)?.concat())
+    }
+
     /// Reads all the rows into memory, in order.
     pub fn collect(&self) -> Result<Table> {
         self.scan(|source, program, schema| {
-            let (reader, tasks) = Reader::open(source, program, &self.settings)?;
-            let read = |task: Result<_>| {
-                let mut batches = Vec::new();
-                reader
-                    .read(task?, &mut |batch| batch.plain().map(|batch| batches.push(batch)))
-                    .map(|()| batches)
-            };
-            let batches = parallel::map(self.settings.thread_count()?, tasks, read)?.concat();
+            let batches = self.read_all(source, program)?;
             let table = Table::new(Arc::clone(&schema), batches, schema.fields().len())?;
             table.made_by(self.provenance_of(source)?, &self.settings)
         })

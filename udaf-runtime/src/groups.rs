@@ -10,7 +10,7 @@ use arrow_schema::DataType;
 use udaf_core::__runtime::conform;
 use udaf_core::Result;
 use udaf_core::engine::types::cast_exactly;
-use udaf_core::engine::{Accumulator, Backlog, BoundAggregate, Groups};
+use udaf_core::engine::{Accumulator, Backlog, BoundAggregate, Groups, Sweep};
 
 use crate::batch::{Batch, Need};
 use crate::keys::{Expected, Grouper};
@@ -32,6 +32,13 @@ pub(crate) struct ShapeCall {
 }
 
 impl ShapeCall {
+    /// Gives a sweep of this call its columns of a batch.
+    pub(crate) fn append_to(&self, sweep: &mut Sweep, batch: &Batch) -> Result<()> {
+        let filter = self.filter.map(|at| cast_exactly(&batch.columns[at], &DataType::Boolean));
+        let columns = self.columns.iter().map(|&at| Arc::clone(&batch.columns[at])).collect();
+        sweep.append(columns, batch.rows, filter.transpose()?.as_ref().map(AsArray::as_boolean))
+    }
+
     /// `conversions` has the columns that earlier calls have converted, each with its position.
     fn arguments(&self, batch: &Batch, conversions: &mut Vec<(usize, ArrayRef)>) -> Vec<ArrayRef> {
         let argument = |(argument, &column): (usize, &usize)| {

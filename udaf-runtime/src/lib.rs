@@ -32,11 +32,15 @@ mod provenance;
 #[cfg(feature = "frames")]
 mod query;
 #[cfg(feature = "frames")]
+mod rolling;
+#[cfg(feature = "frames")]
 mod running;
 #[cfg(feature = "frames")]
 mod settings;
 #[cfg(feature = "frames")]
 mod source;
+#[cfg(feature = "frames")]
+mod spill;
 #[cfg(feature = "frames")]
 mod state;
 #[cfg(feature = "frames")]
@@ -52,6 +56,7 @@ pub use self::{
     aggregation::{Aggregation, Grouped},
     dataset::{Dataset, Selection},
     frame::Frame,
+    rolling::{Rolling, RollingAggregation},
     running::Running,
     settings::{CancelToken, Progress},
     source::{Csv, Files},

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use udaf_core::engine::BoundAggregate;
 use udaf_core::{Result, error};
 
 use crate::trace::Trace;
@@ -36,7 +37,22 @@ impl Settings {
         }
     }
 
-    /// As many of those as the memory limit has room for.
+    pub(crate) fn check_reproducible<'a>(
+        &self,
+        mut calls: impl Iterator<Item = &'a BoundAggregate>,
+    ) -> Result<()> {
+        let volatile = calls.find(|call| self.reproducible && call.signature().volatile);
+        volatile.map_or(Ok(()), |call| {
+            Err(error!(
+                Plan,
+                "aggregate `{}` is volatile: the same rows can give different results, so a \
+                 `reproducible` query cannot have it",
+                call.signature().name
+            ))
+        })
+    }
+
+    /// As many threads as the memory limit has room for.
     pub(crate) fn aggregating_threads(&self) -> Result<usize> {
         let room = |limit: usize| {
             let tables = if self.reproducible { REPRODUCIBLE_TABLES } else { usize::MAX };

@@ -25,6 +25,8 @@ pub enum Path {
     DistinctRows,
     Scattered,
     KeyRanges,
+    SortedByTime,
+    KeyInPieces,
 }
 
 /// A set of [`Path`]s, shared by its clones.

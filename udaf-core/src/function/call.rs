@@ -39,6 +39,15 @@ pub struct SortKey {
     pub descending: bool,
 }
 
+/// How far back a call's window reaches.
+#[derive(Clone, Debug)]
+pub enum LookBack {
+    /// A span, as an array of one row. An error waits here until the query is planned.
+    Within(Result<ArrayRef>),
+    /// A number of rows.
+    Last(usize),
+}
+
 /// An aggregate applied to columns: one column of a query's result.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -56,6 +65,8 @@ pub struct Call {
     pub order: Vec<SortKey>,
     #[doc(hidden)]
     pub is_distinct: bool,
+    #[doc(hidden)]
+    pub look_backs: Vec<LookBack>,
 }
 
 impl Call {
@@ -99,6 +110,20 @@ impl Call {
         self.sorted(columns, true)
     }
 
+    /// In a rolling query, shows the aggregate the rows of this span before each time.
+    ///
+    /// It is a duration or a text such as `7 days`, or a number if the times are numbers.
+    pub fn within(mut self, span: impl IntoConstant) -> Self {
+        self.look_backs.push(LookBack::Within(span.into_array()));
+        self
+    }
+
+    /// In a rolling query, shows the aggregate the latest rows: this many, before any filter of its own.
+    pub fn last(mut self, rows: usize) -> Self {
+        self.look_backs.push(LookBack::Last(rows));
+        self
+    }
+
     fn sorted<'a>(mut self, columns: impl IntoIterator<Item = &'a str>, descending: bool) -> Self {
         self.order.extend(
             columns.into_iter().map(|column| SortKey { column: column.to_owned(), descending }),
@@ -117,6 +142,7 @@ impl AggregateFunction {
             conditions: Vec::new(),
             order: Vec::new(),
             is_distinct: false,
+            look_backs: Vec::new(),
         }
     }
 }

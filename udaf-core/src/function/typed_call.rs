@@ -10,7 +10,7 @@ use crate::author::aggregate::Given;
 use crate::author::constants::Constants;
 use crate::author::constants::NoConstants;
 use crate::overload::derived::Definition;
-use crate::{Aggregate, Result, Udaf};
+use crate::{Aggregate, IntoConstant, Result, Udaf};
 
 /// Makes calls of a derived aggregate.
 pub trait AggregateExt: Sized {
@@ -100,6 +100,16 @@ impl<A> TypedCall<A> {
     /// See [`Call::order_by_desc`].
     pub fn order_by_desc<'a>(self, columns: impl IntoIterator<Item = &'a str>) -> Self {
         self.map(|call| call.order_by_desc(columns))
+    }
+
+    /// See [`Call::within`].
+    pub fn within(self, span: impl IntoConstant) -> Self {
+        self.map(|call| call.within(span))
+    }
+
+    /// See [`Call::last`].
+    pub fn last(self, rows: usize) -> Self {
+        self.map(|call| call.last(rows))
     }
 }
 

@@ -58,7 +58,7 @@ pub(crate) fn of_interval(interval: IntervalMonthDayNano) -> Result<TimeDelta> {
 }
 
 /// SQL's words, such as `1 hour 30 minutes`; or ISO's seconds, such as `PT90.5S`, as results have.
-pub(crate) fn of_text(text: &str) -> Result<TimeDelta> {
+pub fn of_text(text: &str) -> Result<TimeDelta> {
     let (sign, unsigned) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let seconds = unsigned.strip_prefix("PT").and_then(|rest| rest.strip_suffix('S'));
     let seconds = seconds.or((text == "P0D").then_some("0"));

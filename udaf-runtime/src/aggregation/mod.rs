@@ -21,8 +21,8 @@ use crate::state::State;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Grouped {
-    frame: Frame,
-    keys: Vec<String>,
+    pub(crate) frame: Frame,
+    pub(crate) keys: Vec<String>,
 }
 
 impl Frame {

@@ -9,11 +9,11 @@ use udaf_core::Result;
 
 use super::piece::{Folder, Piece, spill};
 use super::run::Run;
-use super::spill::Spilled;
 use crate::batch::Batch;
 use crate::groups::{GroupSet, rows_by_part};
 use crate::keys::{Partitioner, canonical};
 use crate::parallel::lock;
+use crate::spill::Spilled;
 use crate::trace::Path;
 
 /// After a compaction that freed little, this many others are left out.

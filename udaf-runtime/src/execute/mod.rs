@@ -16,7 +16,6 @@ mod partial;
 mod piece;
 mod ranges;
 mod run;
-mod spill;
 mod stretch;
 
 use std::cell::RefCell;

@@ -6,9 +6,9 @@ use udaf_core::Result;
 
 use super::emit::{Stage, emit};
 use super::run::Run;
-use super::spill::Spilled;
 use crate::batch::{Batch, Pending};
 use crate::groups::{GroupSet, GroupTable};
+use crate::spill::Spilled;
 
 /// About what the arrays of a piece cost beyond their contents, for each column.
 const COLUMN_OVERHEAD_BYTES: usize = 160;

@@ -1,12 +1,12 @@
 //! What the threads of one run share, and how its memory is divided.
 
-use udaf_core::{Result, error};
+use udaf_core::Result;
 
-use super::spill::SpillFiles;
 use crate::groups::{GroupTable, Shape};
 use crate::keys::Expected;
 use crate::parallel::Threads;
 use crate::settings::{LEAST_TABLES, REPRODUCIBLE_TABLES, Settings, Tuning};
+use crate::spill::SpillFiles;
 
 const MEGABYTE: usize = 1 << 20;
 
@@ -37,17 +37,7 @@ impl<'a> Run<'a> {
         settings: &'a Settings,
         threads: &'a Threads,
     ) -> Result<Self> {
-        let mut signatures = shape.calls.iter().map(|call| call.bound.signature());
-        if settings.reproducible
-            && let Some(volatile) = signatures.find(|signature| signature.volatile)
-        {
-            return Err(error!(
-                Plan,
-                "aggregate `{}` is volatile: the same rows can give different results, so a \
-                 `reproducible` query cannot have it",
-                volatile.name
-            ));
-        }
+        settings.check_reproducible(shape.calls.iter().map(|call| &*call.bound))?;
         let limit = settings.memory_limit.unwrap_or(usize::MAX);
         let table_bytes = if settings.memory_limit.is_some() {
             // A reproducible run's tables must not depend on its threads.

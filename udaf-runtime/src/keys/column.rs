@@ -67,7 +67,7 @@ impl KeyColumn {
     }
 }
 
-pub(super) fn row_converter(columns: &[ArrayRef]) -> Result<RowConverter> {
+pub(crate) fn row_converter(columns: &[ArrayRef]) -> Result<RowConverter> {
     Ok(RowConverter::new(
         columns.iter().map(|column| SortField::new(column.data_type().clone())).collect(),
     )?)

@@ -34,7 +34,7 @@ use self::ascending::Ascending;
 pub(crate) use self::ascending::key_numbers;
 use self::coded::CodedColumns;
 use self::column::KeyColumn;
-pub(crate) use self::column::{canonical, check_key_type};
+pub(crate) use self::column::{canonical, check_key_type, row_converter};
 use self::dictionary::DictionaryIds;
 pub(crate) use self::hash::Partitioner;
 pub(crate) use self::numbering::Expected;

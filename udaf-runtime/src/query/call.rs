@@ -24,6 +24,16 @@ pub(super) struct PlannedCall {
 }
 
 impl PlannedCall {
+    /// For a query that would pass over `within` and `last`.
+    pub(super) fn without_window(call: &Call, scope: &mut Scope) -> Result<Self> {
+        if !call.look_backs.is_empty() {
+            let error =
+                error!(Plan, "`within` and `last` are for `rolling`, which this query is not");
+            return Err(call.function.blame(error));
+        }
+        Self::new(call, scope)
+    }
+
     pub(super) fn new(call: &Call, scope: &mut Scope) -> Result<Self> {
         let Call { function, inputs, .. } = call;
         let is_left_out = |name: &str| {

@@ -8,10 +8,14 @@ mod member;
 mod plan;
 mod program;
 mod roles;
+mod rolling;
 mod scope;
 mod stored;
 
 pub(crate) use self::input::{Input, Reader};
 pub(crate) use self::plan::{Plan, Query};
 pub(crate) use self::program::Program;
+pub(crate) use self::rolling::{
+    RollingPlan, RollingQuery, Side, plan_over_frames, with_keys_alike,
+};
 pub(crate) use self::scope::{Scope, Step};

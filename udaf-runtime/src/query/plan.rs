@@ -72,7 +72,7 @@ impl Plan {
             None => query
                 .calls
                 .iter()
-                .map(|call| PlannedCall::new(call, &mut scope))
+                .map(|call| PlannedCall::without_window(call, &mut scope))
                 .collect::<Result<_>>()?,
             Some(model) => model
                 .manifest()
@@ -197,7 +197,7 @@ impl Plan {
 }
 
 /// Adds the slots that a call reads to `outputs`, unless they are there.
-fn shape_call(call: &PlannedCall, outputs: &mut Vec<usize>) -> ShapeCall {
+pub(super) fn shape_call(call: &PlannedCall, outputs: &mut Vec<usize>) -> ShapeCall {
     let mut place = |slot: usize| {
         outputs.iter().position(|&known| known == slot).unwrap_or_else(|| {
             outputs.push(slot);

@@ -143,6 +143,10 @@ impl StreamSource {
 }
 
 impl Source for StreamSource {
+    fn is_stream(&self) -> bool {
+        true
+    }
+
     fn columns(&self) -> Vec<SourceColumn> {
         columns_of(&self.schema)
     }

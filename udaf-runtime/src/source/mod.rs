@@ -49,6 +49,11 @@ pub(crate) trait Source: Send + Sync {
         None
     }
 
+    /// Whether it can be scanned only once.
+    fn is_stream(&self) -> bool {
+        false
+    }
+
     /// False if the columns are known by position alone.
     fn has_names(&self) -> bool {
         true

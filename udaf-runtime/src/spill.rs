@@ -14,26 +14,26 @@ use crate::parallel::lock;
 /// Enough that threads seldom wait for each other, and few enough for any limit on open files.
 const FILE_COUNT: usize = 16;
 
-pub(super) struct SpillFiles {
+pub(crate) struct SpillFiles {
     folder: PathBuf,
     files: [Mutex<Option<File>>; FILE_COUNT],
 }
 
-pub(super) struct Spilled {
+pub(crate) struct Spilled {
     file: usize,
     start: u64,
     bytes: usize,
-    pub(super) rows: usize,
+    pub(crate) rows: usize,
     /// Whether the batch holds encoded buffers, not rows.
-    pub(super) are_buffers: bool,
+    pub(crate) are_buffers: bool,
 }
 
 impl SpillFiles {
-    pub(super) fn new(folder: Option<PathBuf>) -> Self {
+    pub(crate) fn new(folder: Option<PathBuf>) -> Self {
         Self { folder: folder.unwrap_or_else(std::env::temp_dir), files: Default::default() }
     }
 
-    pub(super) fn write(&self, part: usize, batch: Batch, are_buffers: bool) -> Result<Spilled> {
+    pub(crate) fn write(&self, part: usize, batch: Batch, are_buffers: bool) -> Result<Spilled> {
         let rows = batch.rows;
         let bytes = ipc::to_bytes(batch)?;
         let start = self.with_file(part % FILE_COUNT, |file| {
@@ -43,7 +43,7 @@ impl SpillFiles {
         Ok(Spilled { file: part % FILE_COUNT, start, bytes: bytes.len(), rows, are_buffers })
     }
 
-    pub(super) fn read(&self, spilled: &Spilled) -> Result<Batch> {
+    pub(crate) fn read(&self, spilled: &Spilled) -> Result<Batch> {
         let mut bytes = Vec::with_capacity(spilled.bytes);
         self.with_file(spilled.file, |file| {
             file.seek(SeekFrom::Start(spilled.start))?;
