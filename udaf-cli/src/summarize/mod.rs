@@ -1,11 +1,13 @@
 //! `udaf summarize`.
 
+mod calls;
+mod condition;
 mod options;
 mod query;
 pub(crate) mod streams;
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -13,7 +15,8 @@ use clap::{ArgMatches, FromArgMatches};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use same_file::Handle;
 use udaf::{
-    AggregateFunction, Aggregation, CancelToken, Error, ErrorKind, Output, Registry, Result,
+    AggregateFunction, Aggregation, CancelToken, Error, ErrorKind, Output, Progress, Registry,
+    Result, State, Table,
 };
 
 pub use self::options::Options;
@@ -29,7 +32,7 @@ pub fn run(matches: &ArgMatches, registry: Result<Registry>) -> ExitCode {
     let options = Options::from_arg_matches(matches).unwrap_or_else(|usage| usage.exit());
     let work = || {
         let (registry, token) = (registry?, CancelToken::new());
-        let mut paths = options.files.iter().chain(&options.output);
+        let mut paths = options.files.iter().chain(&options.at).chain(&options.output);
         let has_streams = options.format.is_some() || paths.any(|path| is_standard(path));
         let streams = has_streams.then(Streams::new).transpose()?;
         stop_on_interrupt(&token, streams.as_ref());
@@ -85,7 +88,9 @@ impl Run<'_> {
             let reason = "--format is for standard output; a file's name gives its format";
             return Err(Error::new(ErrorKind::Plan, reason));
         }
-        if let Some(path) = options.files.iter_mut().find(|path| is_standard(path)) {
+        if let Some(path) =
+            options.files.iter_mut().chain(&mut options.at).find(|path| is_standard(path))
+        {
             *path = streams.read_input(&options.input_format)?;
         }
         if !is_printed {
@@ -116,21 +121,29 @@ impl Run<'_> {
         let style = ProgressStyle::with_template("{wide_bar} {percent}% {msg}")
             .expect("the template is valid");
         let bar = ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear);
-        let configure = |query: Aggregation| {
-            let query =
-                options.threads.iter().fold(query, |query, &threads| query.threads(threads));
-            options
-                .memory
-                .iter()
-                .fold(query, |query, &bytes| query.memory_limit(bytes))
-                .cancel_with(token)
+        let report = move |progress: Progress| {
+            bar.set_position((progress.fraction.unwrap_or(0.0) * 1000.0) as u64);
+            bar.set_message(format!("{} rows", progress.rows));
         };
-        let mut query = configure(query::aggregation(options, matches, registry)?).on_progress(
-            move |progress| {
-                bar.set_position((progress.fraction.unwrap_or(0.0) * 1000.0) as u64);
-                bar.set_message(format!("{} rows", progress.rows));
-            },
-        );
+        // The two kinds of query have these methods, and no trait for them.
+        macro_rules! configured {
+            ($query:expr) => {{
+                let query =
+                    options.threads.iter().fold($query, |query, &count| query.threads(count));
+                options
+                    .memory
+                    .iter()
+                    .fold(query, |query, &bytes| query.memory_limit(bytes))
+                    .cancel_with(token)
+            }};
+        }
+        if let Some(time) = &options.rolling {
+            let query =
+                configured!(query::rolling(options, time, matches, registry)?).on_progress(report);
+            return self.deliver(None, |output| query.write(output), || query.collect());
+        }
+        let mut query =
+            configured!(query::aggregation(options, matches, registry)?).on_progress(report);
         if let Some(note) = query.note_on_threads()? {
             eprintln!("note: {note}");
         }
@@ -144,26 +157,31 @@ impl Run<'_> {
         let target = options.update.as_ref().or(options.save_state.as_ref());
         let saved = target.map(|path| query.partial().map(|state| (state, path))).transpose()?;
         if let Some((state, _)) = &saved {
-            query = configure(Aggregation::from_states([state.clone()], registry));
+            query = configured!(Aggregation::from_states([state.clone()], registry));
         }
-        // The state is saved once the result is complete, so that a run that fails can be repeated.
+        self.deliver(saved, |output| query.write(output), || query.collect())
+    }
 
-        let mut text = String::new();
-        if let Some(path) = &options.output {
-            let output = saved
-                .iter()
-                .fold(Output::new(path), |output, (state, to)| output.saving(state, to));
-            let output = if options.exact_text { output.exact_text() } else { output };
-            match options.memory {
-                Some(_) if !query::is_arranged(options) => query.write(output)?,
-                _ => query::arranged(options, &query.collect()?)?.write(output)?,
-            }
-        } else {
-            text = query::arranged(options, &query.collect()?)?.render(usize::MAX, usize::MAX);
-            saved.iter().try_for_each(|(state, path)| state.save(path))?;
+    /// The state is saved once the result is complete, so that a run that fails can be repeated.
+    fn deliver(
+        &self,
+        saved: Option<(State, &PathBuf)>,
+        write: impl FnOnce(Output) -> Result<()>,
+        collect: impl FnOnce() -> Result<Table>,
+    ) -> Result<String> {
+        let options = &self.options;
+        let Some(path) = &options.output else {
+            let text = query::arranged(options, &collect()?)?.render(usize::MAX, usize::MAX);
+            return saved.iter().try_for_each(|(state, path)| state.save(path)).map(|()| text);
+        };
+        let output =
+            saved.iter().fold(Output::new(path), |output, (state, to)| output.saving(state, to));
+        let output = if options.exact_text { output.exact_text() } else { output };
+        match options.memory {
+            Some(_) if !query::is_arranged(options) => write(output)?,
+            _ => query::arranged(options, &collect()?)?.write(output)?,
         }
-
-        Ok(text)
+        Ok(String::new())
     }
 }
 

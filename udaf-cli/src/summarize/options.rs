@@ -28,6 +28,24 @@ pub struct Options {
     /// An aggregate, then its columns, then its constants [default: count]
     #[arg(long, value_name = "NAME", num_args = 1.., allow_negative_numbers = true)]
     pub(super) agg: Vec<String>,
+    /// The name of the result column of the --agg before it
+    #[arg(long = "as", alias = "name", value_name = "NAME")]
+    pub(super) names: Vec<String>,
+    /// Keep only the rows that meet it, such as "amount>=10", "product!=tea" or a boolean column
+    #[arg(long = "where", alias = "filter", value_name = "CONDITION")]
+    pub(super) conditions: Vec<String>,
+    /// Give each row a result, over the rows of its key up to its time in this column
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["state", "update", "save_state", "label"])]
+    pub(super) rolling: Option<String>,
+    /// For the --agg flags after it: only the rows of this span, such as "7 days", or all
+    #[arg(long, value_name = "SPAN", requires = "rolling", allow_hyphen_values = true)]
+    pub(super) within: Vec<String>,
+    /// For the --agg flags after it: only the latest rows
+    #[arg(long, value_name = "N", requires = "rolling")]
+    pub(super) last: Vec<usize>,
+    /// Give the results to the rows of this file, each from the rows before its time
+    #[arg(long, value_name = "FILE", requires = "rolling")]
+    pub(super) at: Vec<PathBuf>,
     /// A text that marks a missing value
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(super) null: Vec<String>,
@@ -188,8 +206,9 @@ fn parse_type(text: &str) -> Result<(String, DataType), String> {
     Ok((column.to_owned(), data_type))
 }
 
-pub(super) fn files(options: &Options) -> Files {
-    let mut files = Files::new(&options.files);
+/// They are given the types of the columns that they are known to have.
+pub(super) fn files(options: &Options, paths: &[PathBuf], has: impl Fn(&str) -> bool) -> Files {
+    let mut files = Files::new(paths);
     files = options.null.iter().fold(files, |files, marker| files.null(marker));
     files = options.delimiter.into_iter().fold(files, Files::delimiter);
     files = options.escape.into_iter().fold(files, Files::escape);
@@ -201,6 +220,7 @@ pub(super) fn files(options: &Options) -> Files {
     files = options
         .types
         .iter()
+        .filter(|(column, _)| has(column))
         .fold(files, |files, (column, data_type)| files.column_type(column, data_type.clone()));
     let switches = [
         (options.decimal_comma, Files::decimal_comma as fn(_) -> _),

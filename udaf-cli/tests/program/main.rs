@@ -1,5 +1,6 @@
 //! The program, as a user runs it. The tests in Python load what `build` makes.
 
+mod rolling;
 mod states;
 mod times;
 mod values;
