@@ -34,6 +34,7 @@ private object Entry {
  * @param operands the description of each operand, with its value if it is known
  * @param unordered for an `ordered` aggregate, what to say if it is given no order
  * @param order the direction of each sort key, as SQL has it
+ * @param isDistinct whether the library drops repeated rows itself
  */
 private case class Call(
     entry: Entry,
@@ -44,11 +45,13 @@ private case class Call(
     arguments: Int,
     unordered: Option[String],
     zone: String,
-    order: Seq[String]) {
+    order: Seq[String],
+    isDistinct: Boolean) {
 
   // The names are for messages. Spark must take `f(TS)` and `f(ts)` for one expression.
   @transient private lazy val identity =
-    (entry.name, zone, order, operands.map { case (text, value) => (parse(text) \ "type", value) }, dataType)
+    (entry.name, zone, order, isDistinct, dataType,
+      operands.map { case (text, value) => (parse(text) \ "type", value) })
   override def hashCode: Int = identity.hashCode
   override def equals(other: Any): Boolean = other match {
     case call: Call => identity == call.identity
@@ -62,7 +65,10 @@ private case class Call(
     row.get(0, dataType)
   }
 
-  def sortedBy(order: Seq[SortOrder]): Call = Call.bind(entry, operands, order, zone)
+  def sortedBy(order: Seq[SortOrder]): Call = Call.bind(entry, operands, order, zone, isDistinct)
+
+  /** It is given no order yet. */
+  def distinct: Call = Call.bind(entry, operands, Nil, zone, isDistinct = true)
 }
 
 private object Call {
@@ -72,18 +78,19 @@ private object Call {
       (compact(describe(operand) ~ ("known" -> value.isDefined)), value)
     }
     val zone = DateTimeUtils.getZoneId(SQLConf.get.sessionLocalTimeZone).normalized
-    bind(entry, described, Nil, if (zone == ZoneOffset.UTC) "UTC" else zone.getId)
+    bind(entry, described, Nil, if (zone == ZoneOffset.UTC) "UTC" else zone.getId, isDistinct = false)
   }
 
   private def bind(
-      entry: Entry, operands: Seq[(String, Option[Seq[Byte]])], order: Seq[SortOrder], zone: String): Call = {
+      entry: Entry, operands: Seq[(String, Option[Seq[Byte]])], order: Seq[SortOrder], zone: String,
+      isDistinct: Boolean): Call = {
     val keys = order.map { key =>
       ("key" -> describe(key.child)) ~ ("descending" -> (key.direction == Descending)) ~
         ("nulls_first" -> (key.nullOrdering == NullsFirst))
     }
     val frames = new Frames
     frames.add(("name" -> entry.name) ~ ("operands" -> operands.map(own => parse(own._1))) ~ ("order" -> keys) ~
-      ("zone" -> zone))
+      ("zone" -> zone) ~ ("distinct" -> isDistinct))
     operands.flatMap(_._2).foreach(row => frames.add(row.toArray, 0))
     val answer = ask(Native.Describe, frames.toArray)
     Call(
@@ -95,7 +102,8 @@ private object Call {
       (answer \ "arguments").values.asInstanceOf[BigInt].toInt,
       Some(answer \ "unordered").collect { case JString(refusal) => refusal },
       zone,
-      order.map(key => s" ${key.direction.sql} ${key.nullOrdering.sql}"))
+      order.map(key => s" ${key.direction.sql} ${key.nullOrdering.sql}"),
+      isDistinct)
   }
 
   def ask(operation: Int, subject: Array[Byte]): JValue =

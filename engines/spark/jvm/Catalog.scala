@@ -14,7 +14,8 @@ private object Catalog {
       new ExpressionInfo(getClass.getName, null, name, usage, "", "", "", group, "", "", Source)
     }
     val own = Entry.all.map(entry => (info(prefix + entry.name, entry.usage, entry.scalar), build(entry, _)))
-    (info(Clauses.name, Clauses.usage, isScalar = false), Clauses.build _) +: own
+    (info(Clauses.name, Clauses.usage, isScalar = false), Clauses.build _) +:
+      (info(Clauses.windowedName, Clauses.windowedUsage, isScalar = false), Clauses.windowed _) +: own
   }
 
   private def isOthers(info: ExpressionInfo) = info.getClassName != getClass.getName
@@ -61,7 +62,7 @@ private object Catalog {
           "`Registry::prefixed`")
     }
 
-  private def build(entry: Entry, written: Seq[Expression]): Expression = {
+  def build(entry: Entry, written: Seq[Expression]): Expression = {
     val operands = inDeclaredOrder(entry, written)
     val call = Call(entry, operands)
     val (arguments, constants) = operands.splitAt(call.arguments)

@@ -134,7 +134,8 @@ private case class NativeAggregate(
     val (arguments, keys) = fields.map(spell).splitAt(call.arguments)
     val directed = keys.zip(call.order).map { case (key, direction) => key + direction }
     val order = if (keys.isEmpty) "" else directed.mkString(" WITHIN GROUP (ORDER BY ", ", ", ")")
-    (arguments ++ constants).mkString(prettyName + (if (isDistinct) "(DISTINCT " else "("), ", ", ")") + order
+    val opening = if (isDistinct || call.isDistinct) "(DISTINCT " else "("
+    (arguments ++ constants).mkString(prettyName + opening, ", ", ")") + order
   }
 
   override def withNewMutableAggBufferOffset(offset: Int): ImperativeAggregate =

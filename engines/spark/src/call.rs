@@ -23,6 +23,7 @@ struct Description {
     order: Vec<SortKey>,
     /// The session's.
     zone: String,
+    distinct: bool,
 }
 
 #[derive(Deserialize)]
@@ -87,7 +88,7 @@ impl Input {
 impl SparkCall {
     pub(crate) fn new(registry: &Registry, bytes: &[u8]) -> Result<Self> {
         let mut parts = frames(bytes).map(|(_, part)| &bytes[part]);
-        let Description { name, operands: inputs, order, zone } =
+        let Description { name, operands: inputs, order, zone, distinct } =
             parse(parts.next().unwrap_or_default())?;
         let instants = [INSTANT_ZONE, &zone]
             .map(|own| DataType::Timestamp(TimeUnit::Microsecond, Some(own.into())));
@@ -141,7 +142,7 @@ impl SparkCall {
             (bound.argument_count(), lowered(bound.signature().output.data_type()));
         types.splice(arguments.., order.iter().map(|(own, _)| own.clone()));
         Ok(Self {
-            function: Function::Aggregate(bound.with_clauses(false, &order)?),
+            function: Function::Aggregate(bound.with_clauses(distinct, &order)?),
             types,
             arguments,
             output,
