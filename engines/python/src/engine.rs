@@ -1,24 +1,18 @@
 //! The runtime, as the Python half of the interface calls it. `interface/native.pyi` has its types.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use udaf::arrow::array::RecordBatchReader;
-use udaf::arrow::datatypes::{DataType, Fields};
+use udaf::arrow::array::{AsArray, RecordBatchReader};
+use udaf::arrow::datatypes::{DataType, Fields, UInt64Type};
 use udaf::engine::find_column;
 use udaf::engine::types::{is_unread, type_name};
-use udaf::{
-    Aggregation, Call, CancelToken, Files, Frame, Registry, Running, ScalarFunction, Signature,
-};
+use udaf::{Call, Files, Frame, Registry, ScalarFunction, Signature};
 
 use crate::error::raise;
+use crate::queries::{Query, RollingQuery, interruptible};
 use crate::stream::{Batches, import, import_all};
-
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The fields of `calls.Call`.
 #[derive(FromPyObject)]
@@ -31,6 +25,8 @@ struct CallFields<'py> {
     order: Vec<(String, bool)>,
     is_distinct: bool,
     stage: Option<usize>,
+    span: Option<Bound<'py, PyAny>>,
+    row_count: Option<usize>,
 }
 
 #[pyclass(frozen, get_all)]
@@ -127,20 +123,59 @@ impl Engine {
         threads: Option<usize>,
         memory_limit: Option<usize>,
     ) -> PyResult<Query> {
-        let calls = calls.into_iter().map(|call| self.call(call)).collect::<PyResult<Vec<_>>>()?;
-        let frame = match data.cast::<PyList>() {
-            Ok(paths) => {
-                Frame::read(Files::new(paths.extract::<Vec<PathBuf>>()?)).map_err(raise)?
-            }
-            Err(_) => Frame::from_reader(import(data)?),
-        };
-        let query = frame.group_by(keys.iter().map(String::as_str)).agg(calls);
+        let query = frame(data)?.group_by(keys.iter().map(String::as_str)).agg(self.calls(calls)?);
         let query = threads.into_iter().fold(query, |query, threads| query.threads(threads));
         let query = memory_limit.into_iter().fold(query, |query, bytes| query.memory_limit(bytes));
         if let Some(note) = query.note_on_threads().map_err(raise)? {
             data.py().import("warnings")?.call_method1("warn", (note,))?;
         }
         Ok(Query(query))
+    }
+
+    /// `resources` are the threads and the memory limit.
+    fn rolling(
+        &self,
+        data: &Bound<'_, PyAny>,
+        at: Option<&Bound<'_, PyAny>>,
+        keys: Vec<String>,
+        time: &str,
+        calls: Vec<CallFields<'_>>,
+        resources: (Option<usize>, Option<usize>),
+    ) -> PyResult<RollingQuery> {
+        let rolling = frame(data)?.group_by(keys.iter().map(String::as_str)).rolling(time);
+        let rolling = at.map(frame).transpose()?.iter().fold(rolling, |own, labels| own.at(labels));
+        let (query, (threads, memory_limit)) = (rolling.agg(self.calls(calls)?), resources);
+        let query = threads.into_iter().fold(query, |query, threads| query.threads(threads));
+        Ok(RollingQuery(
+            memory_limit.into_iter().fold(query, |query, bytes| query.memory_limit(bytes)),
+        ))
+    }
+
+    /// `frames` has two columns of unsigned longs: where each starts and ends.
+    fn over_frames(
+        &self,
+        data: &Bound<'_, PyAny>,
+        calls: Vec<CallFields<'_>>,
+        frames: &Bound<'_, PyAny>,
+        threads: Option<usize>,
+    ) -> PyResult<Batches> {
+        let (calls, mut ranges) = (self.calls(calls)?, Vec::new());
+        for batch in import_all(frames)? {
+            let [starts, ends] =
+                [0, 1].map(|at| batch.column(at).as_primitive::<UInt64Type>().values());
+            ranges
+                .extend(starts.iter().zip(ends).map(|(&start, &end)| start as usize..end as usize));
+        }
+        let rows = threads.into_iter().fold(frame(data)?, |rows, threads| rows.threads(threads));
+        interruptible(data.py(), |token| rows.cancel_with(token).over_frames(&calls, &ranges))
+    }
+}
+
+/// A list of paths, or an Arrow stream.
+fn frame(data: &Bound<'_, PyAny>) -> PyResult<Frame> {
+    match data.cast::<PyList>() {
+        Ok(paths) => Frame::read(Files::new(paths.extract::<Vec<PathBuf>>()?)).map_err(raise),
+        Err(_) => Ok(Frame::from_reader(import(data)?)),
     }
 }
 
@@ -149,6 +184,10 @@ fn name_if_read(data_type: &DataType) -> Option<String> {
 }
 
 impl Engine {
+    fn calls(&self, calls: Vec<CallFields<'_>>) -> PyResult<Vec<Call>> {
+        calls.into_iter().map(|call| self.call(call)).collect()
+    }
+
     fn call(&self, fields: CallFields<'_>) -> PyResult<Call> {
         let function = self.0.aggregate(&fields.function).map_err(raise)?.typed_by_states();
         let staged = fields.stage.and_then(|stage| function.stages().into_iter().nth(stage));
@@ -161,72 +200,13 @@ impl Engine {
             .fold(call, Call::constant);
         call = fields.name.as_deref().into_iter().fold(call, Call::name);
         call = fields.conditions.iter().map(String::as_str).fold(call, Call::filter);
+        let span = fields.span.as_ref().map(import_all).transpose()?.unwrap_or_default();
+        call = span.iter().map(|row| row.column(0).clone()).fold(call, Call::within);
+        call = fields.row_count.into_iter().fold(call, Call::last);
         call = if fields.is_distinct { call.distinct() } else { call };
         Ok(fields.order.iter().fold(call, |call, (column, descending)| match descending {
             true => call.order_by_desc([column.as_str()]),
             false => call.order_by([column.as_str()]),
         }))
-    }
-}
-
-#[pyclass(frozen)]
-struct Query(Aggregation);
-
-#[pymethods]
-impl Query {
-    fn no_rows(&self) -> PyResult<Batches> {
-        Ok(Batches(self.0.schema().map_err(raise)?, Vec::new()))
-    }
-
-    /// Runs without the GIL on other threads, since only this one can hear Ctrl-C.
-    fn collect(&self, py: Python<'_>) -> PyResult<Batches> {
-        let token = CancelToken::new();
-        let query = self.0.cancel_with(&token);
-        py.detach(|| {
-            std::thread::scope(|scope| {
-                let (sender, receiver) = channel();
-                scope.spawn(move || sender.send(query.collect()).is_ok());
-                loop {
-                    match receiver.recv_timeout(SIGNAL_INTERVAL) {
-                        Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
-                            .inspect_err(|_| token.cancel())?,
-                        outcome => return Ok(outcome.map_err(raise)?.map_err(raise)?.into()),
-                    }
-                }
-            })
-        })
-    }
-
-    fn running(&self, py: Python<'_>) -> PyResult<OpenQuery> {
-        py.detach(|| self.0.running()).map(Mutex::new).map(OpenQuery).map_err(raise)
-    }
-}
-
-#[pyclass(frozen)]
-struct OpenQuery(Mutex<Running>);
-
-#[pymethods]
-impl OpenQuery {
-    /// Returns the bytes that are then held.
-    fn push(&self, data: &Bound<'_, PyAny>) -> PyResult<usize> {
-        let batches = import_all(data)?;
-        self.with(data.py(), |running| {
-            batches.iter().try_for_each(|batch| running.push(batch)).map(|()| running.memory())
-        })
-    }
-
-    fn results(&self, py: Python<'_>) -> PyResult<Batches> {
-        self.with(py, Running::results).map(Batches::from)
-    }
-}
-
-impl OpenQuery {
-    fn with<T: Send>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Running) -> udaf::Result<T> + Send,
-    ) -> PyResult<T> {
-        py.detach(|| work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)))
-            .map_err(raise)
     }
 }

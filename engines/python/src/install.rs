@@ -9,7 +9,7 @@ use crate::engine::{Engine, OverloadSummary};
 use crate::error::{Error, raise};
 
 /// Each needs only those before it.
-const SOURCES: [(&str, &str); 18] = [
+const SOURCES: [(&str, &str); 22] = [
     ("sources", include_str!("interface/sources.py")),
     ("calls", include_str!("interface/calls.py")),
     ("naming", include_str!("interface/naming.py")),
@@ -23,6 +23,10 @@ const SOURCES: [(&str, &str); 18] = [
     ("expressions", include_str!("interface/expressions.py")),
     ("databases", include_str!("interface/databases.py")),
     ("frames", include_str!("interface/frames.py")),
+    ("pandas_groups", include_str!("interface/pandas_groups.py")),
+    ("pandas_windows", include_str!("interface/pandas_windows.py")),
+    ("windows", include_str!("interface/windows.py")),
+    ("spark_windows", include_str!("interface/spark_windows.py")),
     ("operands", include_str!("interface/operands.py")),
     ("functions", include_str!("interface/functions.py")),
     ("query", include_str!("interface/query.py")),

@@ -7,6 +7,7 @@ mod engine;
 mod error;
 mod install;
 mod polars;
+mod queries;
 mod stream;
 
 /// Defines a Python module, from the crate's name and a `udaf::Result<Registry>`.

@@ -42,8 +42,11 @@ def collect(
 
 def result_schema(schema: pa.Schema, keys: Sequence[str], calls: Sequence[Call]) -> pa.Schema:
     """Plans the query, which checks its names, types and constants."""
-    nothing = pa.RecordBatchReader.from_batches(schema, [])
-    return pa.table(engine.query(nothing, keys, calls, 1, None).no_rows()).schema
+    return pa.table(engine.query(no_rows(schema), keys, calls, 1, None).no_rows()).schema
+
+
+def no_rows(schema: pa.Schema) -> pa.RecordBatchReader:
+    return pa.RecordBatchReader.from_batches(schema, [])
 
 
 def in_bounded_memory(

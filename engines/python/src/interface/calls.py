@@ -4,10 +4,12 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from operator import index
+from typing import Any
 
 import pyarrow as pa
 
-from .native import engine
+from .native import Error, engine
 from .sources import is_a
 
 
@@ -23,6 +25,8 @@ class Call:
     order: Sequence[tuple[str, bool]] = ()
     is_distinct: bool = False
     stage: int | None = None
+    span: pa.RecordBatch | None = None
+    row_count: int | None = None
 
     def alias(self, name: str) -> "Call":
         """Names the result column."""
@@ -42,6 +46,29 @@ class Call:
             raise TypeError("`descending` is True or False; chain `order_by` to mix directions")
         keys = [(name, descending) for name in names("order_by", *columns)]
         return replace(self, order=[*self.order, *keys])
+
+    def within(self, span: object) -> "Call":
+        """In `rolling`, shows the aggregate this span of rows: "7 days", a duration or a number."""
+        try:
+            return replace(unbounded(self), span=constant(span))
+        except (pa.ArrowException, OverflowError, ValueError):
+            raise TypeError(f"`within` takes a text, a duration or a number: {span!r}") from None
+
+    def last(self, rows: int) -> "Call":
+        """In `rolling`, shows the aggregate the latest rows: this many, before its own filter."""
+        if isinstance(rows, bool) or not hasattr(rows, "__index__"):
+            raise TypeError(f"`last` takes a whole number, and not {rows!r}")
+        return replace(unbounded(self), row_count=min(max(index(rows), 0), sys.maxsize))
+
+
+def has_window(call: Call) -> bool:
+    return call.span is not None or call.row_count is not None
+
+
+def unbounded(call: Call) -> Call:
+    if has_window(call):
+        raise Error(f"aggregate `{call.function}` takes one `within` or one `last`")
+    return call
 
 
 def names(taker: str, *given: object) -> list[str]:
@@ -74,5 +101,15 @@ def constant(value: object) -> pa.RecordBatch:
     """One value as Arrow has it. A type stands for its null, as `f_merge` takes them."""
     if is_a(value, "polars", "DataType") or is_a(value, "polars.datatypes", "DataTypeClass"):
         value = sys.modules["polars"].Series(dtype=value).to_arrow().type
-    array = pa.nulls(1, value) if isinstance(value, pa.DataType) else pa.array([value])
+    array = pa.nulls(1, value) if isinstance(value, pa.DataType) else pa.array(listed(value))
     return pa.record_batch([array], names=["constant"])
+
+
+def listed(value: Any) -> Any:
+    """From a list, pyarrow drops pandas' nanoseconds, and refuses NumPy's days and hours."""
+    if (is_a(value, "pandas", "Timestamp") and value.nanosecond) or (
+        is_a(value, "pandas", "Timedelta") and value.nanoseconds
+    ):
+        return sys.modules["pandas"].Series([value])
+    is_coarse = is_a(value, "numpy", "timedelta64") and value.dtype.str[-2] in "WDhm"
+    return [value.item() if is_coarse else value]

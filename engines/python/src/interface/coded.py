@@ -5,6 +5,7 @@ type back afterwards, and an extension that is compared is handed over in a stru
 The name of the struct's field says which column it was made from.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,10 @@ WRAPPED = "udaf wrapped "
 
 def is_extension(own: pa.DataType) -> bool:
     return isinstance(own, pa.BaseExtensionType)
+
+
+def is_period(own: pa.DataType) -> bool:
+    return is_extension(own) and own.extension_name == "pandas.period"
 
 
 def is_ordered(own: pa.DataType) -> bool:
@@ -54,7 +59,7 @@ class Coded:
             if index is not None and is_open and is_extension(labels_of(own)):
                 self.wrapped[f"{WRAPPED}{index}"] = index
                 return f"{WRAPPED}{index}"
-            if is_extension(own) and own.extension_name == "pandas.period" and None not in takes:
+            if is_period(own) and None not in takes:
                 raise Error(
                     f"aggregate `{call.function}` would take the periods of `{name}` for numbers; "
                     "convert them with `dt.to_timestamp()`"
@@ -67,6 +72,10 @@ class Coded:
             columns = [wrap(name, argument_types(call, at)) for at, name in enumerate(columns)]
         order = [(wrap(name, {"any"}), descending) for name, descending in call.order]
         return replace(call, columns=columns, order=order)
+
+    def named(self, planned: str) -> str:
+        """The name that a result would have had, if no column were wrapped."""
+        return re.sub(rf"{WRAPPED}(\d+)", lambda own: self.schema.names[int(own[1])], planned)
 
     def stream(self, reader: pa.RecordBatchReader) -> pa.RecordBatchReader:
         if not self.wrapped and not self.categories:

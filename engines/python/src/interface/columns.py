@@ -11,9 +11,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from .calls import Call, is_ordered
+from .calls import Call, has_window, is_ordered
 from .catalyst import prefix_in
 from .jar import PACKAGE
+from .native import Error
 from .sources import is_a
 
 
@@ -56,19 +57,41 @@ def column(name: str, columns: Sequence[Any], constants: Sequence[Any], spark: A
     return functions.call_function(name, *columns, *map(literal, constants))
 
 
-def column_of(call: Call, find: Callable[[str], Any], spark: Any, limit: int | None) -> Any:
+Find = Callable[[str], Any]
+
+
+def column_of(call: Call, find: Find, spark: Any, limit: int | None) -> Any:
     """With its clauses, but not its name. `find` gives the Column of a name."""
     from pyspark.sql.functions import call_function, lit
 
-    constants = [own[0][0] for own in call.constants]
-    plain = column(call.function, [*map(find, call.columns)], constants, spark)
-    keys = call.order if is_ordered(call) else []
-    order = [own for key, falls in keys for own in (find(key), lit(falls))]
+    plain = column(call.function, operands(call, find), [], spark)
+    condition, order = clauses(call, find)
     if not (order or call.conditions or call.is_distinct or limit):
         return plain
-    condition = reduce(and_, [*map(find, call.conditions)] or [lit(True)])
-    clauses = lit(call.is_distinct), lit(limit), condition, *order
-    return call_function(f"udaf_{PACKAGE}_clauses", plain, *clauses)
+    own = lit(call.is_distinct), lit(limit), condition, *order
+    return call_function(f"udaf_{PACKAGE}_clauses", plain, *own)
+
+
+def windowed(call: Call, find: Find) -> Any:
+    """The same, for `over`."""
+    from pyspark.sql.functions import call_function, lit
+
+    given, (condition, order) = operands(call, find), clauses(call, find)
+    own = lit(call.function), lit(call.is_distinct), condition, lit(len(given)), *given, *order
+    return call_function(f"udaf_{PACKAGE}_windowed", *own)
+
+
+def operands(call: Call, find: Find) -> list[Any]:
+    return [*map(find, call.columns), *(literal(own[0][0]) for own in call.constants)]
+
+
+def clauses(call: Call, find: Find) -> tuple[Any, list[Any]]:
+    """Its condition, and each sort key followed by whether it is descending."""
+    from pyspark.sql.functions import lit
+
+    keys = call.order if is_ordered(call) else []
+    order = [own for key, falls in keys for own in (find(key), lit(falls))]
+    return reduce(and_, [*map(find, call.conditions)] or [lit(True)]), order
 
 
 def call_class() -> type[Call]:
@@ -94,6 +117,10 @@ def with_column(is_remote: bool) -> type[Call]:
                 raise AttributeError(f"a call has no attribute `{name}`")
             from pyspark.sql.functions import col
 
+            if has_window(self):
+                raise Error(
+                    "`within` and `last` are for `rolling`; give a Column its window with `over`"
+                )
             made = column_of(self, col, None, None)
             return getattr(made if self.name is None else made.alias(self.name), name)
 

@@ -5,7 +5,7 @@ from types import ModuleType
 from .calls import Call
 from .functions import caller, scalar_caller
 from .native import Error, engine
-from .query import aggregate, register
+from .query import aggregate, register, rolling
 from .stubs import type_stubs
 
 
@@ -21,4 +21,5 @@ def export(module: ModuleType) -> None:
     for name, doc, counts in engine.scalars():
         members.setdefault(name, scalar_caller(name, doc, counts))
     members.setdefault("register", register)
+    members.setdefault("rolling", rolling)
     vars(module).update(members, __all__=list(members))

@@ -1,7 +1,5 @@
 """Results as the kind of frame that went in."""
 
-import warnings
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -39,36 +37,3 @@ def changes_in_numpy(values: pa.Array) -> bool:
         return changes_in_numpy(values.values)
     is_zoned = pa.types.is_timestamp(values.type) and values.type.tz is not None
     return bool(is_zoned or (pa.types.is_integer(values.type) and values.null_count))
-
-
-def is_grouped(data: Any) -> bool:
-    return is_a(data, "pandas.core.groupby", "DataFrameGroupBy")
-
-
-def of_groups(groups: Any, run: Callable[[Any, Sequence[str]], pa.Table]) -> Any:
-    """What pandas' own `agg` gives. pandas makes the groups, so all its options hold.
-
-    A group is known by its first row. pandas' numbers for them are not in the order of its result.
-    """
-    import numpy
-    import pandas
-
-    key, options = "udaf group", ["level", "as_index", "sort", "observed", "dropna"]
-    rows = groups.obj.assign(**{key: numpy.arange(len(groups.obj))})
-    with warnings.catch_warnings():
-        # The caller's own `groupby` has given them.
-        warnings.simplefilter("ignore")
-        positions = rows.groupby(groups.keys, **{own: getattr(groups, own) for own in options})[key]
-        labelled, numbers = positions.min(), positions.ngroup().fillna(-1).to_numpy("int64")
-    rows = rows.assign(**{key: numbers})
-    found = run(rows[numbers >= 0] if (numbers < 0).any() else rows, [key])
-    firsts = (labelled if groups.as_index else labelled[key]).fillna(-1).to_numpy("int64")
-    places = pandas.Index(found[key].to_numpy()).get_indexer(numpy.append(numbers, -1)[firsts])
-    found = found.drop_columns(key)
-    if (places < 0).any():
-        places = numpy.where(places < 0, len(found), places)
-        found = pa.concat_tables([found, run(rows[:0], []).cast(found.schema)])
-    result = to_pandas(found.take(places))
-    if groups.as_index:
-        return result.set_axis(labelled.index)
-    return pandas.concat([labelled.drop(columns=key), result], axis=1)

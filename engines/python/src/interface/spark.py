@@ -32,9 +32,7 @@ def aggregate(
             raise Error(f"aggregate `{call.function}` is ordered, so in Spark it needs `order_by`")
 
     names, spark = columns_read(keys, calls), frame.sparkSession
-    quoted = [functions.col("`" + name.replace("`", "``") + "`") for name in names]
-    rows = frame.select(*quoted).toDF(*workers.positions(len(names)))
-    schema = pa.schema(zip(names, arrow_types(rows), strict=True))
+    rows, schema = by_position(frame, names)
     result_names = distinct_names(result_schema(schema, keys, calls).names, calls)
     try:
         catalyst.prefix_in(spark)
@@ -51,6 +49,18 @@ def aggregate(
         return rows.groupBy(*by).agg(*named.values()).select(*named).toDF(*result_names)
     except AnalysisException as cause:
         raise Error(str(cause)) from None
+
+
+def quoted(name: str) -> Any:
+    from pyspark.sql.functions import col
+
+    return col("`" + name.replace("`", "``") + "`")
+
+
+def by_position(frame: Any, names: Sequence[str]) -> tuple[Any, pa.Schema]:
+    """These columns, and a schema that has their names."""
+    rows = frame.select(*map(quoted, names)).toDF(*workers.positions(len(names)))
+    return rows, pa.schema(zip(names, arrow_types(rows), strict=True))
 
 
 def arrow_types(rows: Any) -> list[pa.DataType]:

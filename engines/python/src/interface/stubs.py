@@ -7,7 +7,7 @@ from textwrap import indent
 from .calls import Call
 from .functions import describe
 from .native import OverloadSummary, engine
-from .query import aggregate, register
+from .query import aggregate, register, rolling
 
 PREAMBLE = """\
 # Written by `type_stubs()`.
@@ -23,7 +23,7 @@ _E = TypeVar("_E", bound=Expr | Column)
 class Error(RuntimeError): ..."""
 OPTIONS = (
     "by: str | Sequence[str] = (), threads: int | None = None, "
-    "memory_limit: int | str | None = None, same_kind: bool = False, **named: Call"
+    "memory_limit: int | str | None = None"
 )
 TYPES = {"boolean": "bool", "string": "str", "double": "float", "float": "float"}
 INTEGERS = "byte", "short", "integer", "long", "int128"
@@ -83,6 +83,10 @@ def scalar(name: str, doc: str, counts: list[int]) -> str:
     return definition(f"def {name}({listed}) -> Any", doc)
 
 
+def query(name: str, options: str, doc: str | None) -> str:
+    return definition(f"def {name}(data: Any, *calls: Call, {options}, **named: Call) -> Any", doc)
+
+
 def type_stubs() -> str:
     """The text of this module's `.pyi` file."""
     methods = [
@@ -93,12 +97,15 @@ def type_stubs() -> str:
             "def order_by(self, *columns: str, descending: bool = False) -> Call",
             getdoc(Call.order_by),
         ),
+        definition("def within(self, span: object) -> Call", getdoc(Call.within)),
+        definition("def last(self, rows: int) -> Call", getdoc(Call.last)),
     ]
     parts = [
         PREAMBLE,
         definition("class Call(Column)", getdoc(Call)),
         *(indent(method, "    ") for method in methods),
-        definition(f"def aggregate(data: Any, *calls: Call, {OPTIONS}) -> Any", getdoc(aggregate)),
+        query("aggregate", f"{OPTIONS}, same_kind: bool = False", getdoc(aggregate)),
+        query("rolling", f"time: str, at: Any = None, {OPTIONS}", getdoc(rolling)),
         definition("def type_stubs() -> str", getdoc(type_stubs)),
         *(function(name) for name in engine.names() if is_usable(name)),
         *(scalar(*own) for own in engine.scalars() if is_usable(own[0])),
