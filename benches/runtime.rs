@@ -21,6 +21,8 @@ struct Request {
     /// Each function, with its columns and its filter.
     calls: Vec<(String, Vec<String>, Option<String>)>,
     filter: Option<String>,
+    /// The time and the span of a rolling query, which is written to `output`.
+    rolling: Option<(String, String)>,
     /// Keeps only so many groups, with the greatest first result.
     top: Option<usize>,
     output: Option<PathBuf>,
@@ -63,12 +65,15 @@ fn run(request: Request, held: &mut Option<Frame>) -> Result<f64, Box<dyn Error>
         let call = call.name(&format!("x{}", calls.len()));
         calls.push(filter.iter().fold(call, |call, sql| call.filter(expression(sql))));
     }
-    let mut query = rows.group_by(request.keys.iter().map(String::as_str)).agg(calls);
-    query = request.threads.into_iter().fold(query, |query, threads| query.threads(threads));
-    query = request.memory.into_iter().fold(query, |query, bytes| query.memory_limit(bytes));
-    if request.reproducible {
-        query = query.reproducible();
+    let rows = request.threads.into_iter().fold(rows, |rows, threads| rows.threads(threads));
+    let rows = request.memory.into_iter().fold(rows, |rows, bytes| rows.memory_limit(bytes));
+    let rows = if request.reproducible { rows.reproducible() } else { rows };
+    let groups = rows.group_by(request.keys.iter().map(String::as_str));
+    if let (Some((time, span)), Some(path)) = (&request.rolling, &request.output) {
+        groups.rolling(time).agg(calls.into_iter().map(|call| call.within(&**span))).write(path)?;
+        return Ok(start.elapsed().as_secs_f64());
     }
+    let query = groups.agg(calls);
     let _result = match (request.top, &request.output) {
         (None, None) => Some(query.collect()?),
         (None, Some(path)) => query.write(path).map(|()| None)?,

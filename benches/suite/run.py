@@ -13,6 +13,7 @@ from sides import Side, check, in_turn, report
 from . import data, engines
 from .cluster import cluster
 from .queries import STANDARD, UNTUNED, Query
+from .rolling import rolling
 
 ENGINES = {own.__name__.lower(): own for own in engines.Engine.__subclasses__()}
 
@@ -74,7 +75,7 @@ def growth(options: argparse.Namespace) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Any], None]] = {name: partial(suite, name) for name in ENGINES}
-    parts |= {"growth": growth, "cluster": lambda _: cluster()}
+    parts |= {"growth": growth, "rolling": rolling, "cluster": lambda _: cluster()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--rounds", type=int, default=5)
