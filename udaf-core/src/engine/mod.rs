@@ -40,9 +40,9 @@ pub mod types {
     pub use crate::types::{
         DECIMAL_DIGITS, DURATION, Family, INSTANT_ZONE, INT128, INTERVAL, NUMERIC, TIME, TIMESTAMP,
         TypeVariable, USUAL_DECIMAL, cast_exactly, children, enum_type, has_variables, holds,
-        interval_microseconds, is_json, is_unread, label_type, list_element, map_children,
-        map_type, parse_decimal, replaced, tuple_field_name, type_name, variables_in, widened,
-        widens_to, without_trailing_zeros,
+        is_json, is_unread, label_type, list_element, map_children, map_type, parse_decimal,
+        replaced, tuple_field_name, type_name, variables_in, widened, widens_to,
+        without_trailing_zeros,
     };
 }
 

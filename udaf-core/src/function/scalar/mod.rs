@@ -146,11 +146,6 @@ impl ScalarFunction {
         self.overloads.iter().map(|overload| &overload.output)
     }
 
-    /// The type of each of those.
-    pub fn result_types(&self) -> impl Iterator<Item = &DataType> {
-        self.results().map(Field::data_type)
-    }
-
     /// If this is an `f_finish`, the `f_merge` whose operands it takes.
     pub fn finishes(&self) -> Option<&AggregateFunction> {
         let finisher = self.on_states.as_ref().filter(|own| own.kind == Companion::Finish);
