@@ -224,7 +224,7 @@ fn a_generic_buffer_is_upgraded_for_any_type() -> Result<()> {
 fn the_laws_catch_an_upgrade_that_loses_something() {
     assert_eq!(Laws::of::<Third>().cases(32).notes().unwrap(), [""; 0]);
     let violation = Laws::of::<Lossy>().run().unwrap_err();
-    assert_eq!(violation.law(), Some("an upgraded buffer goes on as a new one"), "{violation}");
+    assert_eq!(violation.law(), Some("an upgraded buffer behaves like a new one"), "{violation}");
 }
 
 /// Pins the forms of each registry in turn, and gives what the last check says.

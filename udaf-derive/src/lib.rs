@@ -62,7 +62,7 @@ pub fn derive_column(input: TokenStream) -> TokenStream {
 /// | `#[reduce(batch)]` | optional: `fn(&mut self, x: &[f64], …)`, with a slice for each number that `#[reduce]` takes; it gets long runs of one group, and must equal `#[reduce]` on each row in turn |
 /// | `#[merge]` | `fn(&mut self, other: &Self)`, or `other: Self`; optional if each field has a [merge rule](derive.Udaf.html) |
 /// | `#[finish]` | `fn(&self) -> T`, or `&mut self` to reorder in place |
-/// | `#[finish(name = "…")]` | optional, any number: a further function, which opens the same state |
+/// | `#[finish(name = "…")]` | optional, any number: an additional function, which opens the same state |
 /// | `#[retract]` | optional: the inverse of `#[reduce]`, for sliding windows |
 ///
 /// Each may return a `Result` whose error is `Display`, and may end with constants marked `#[param]`.

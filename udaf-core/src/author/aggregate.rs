@@ -129,7 +129,7 @@ pub trait Aggregate: Sized + 'static {
     }
 }
 
-/// Collects an aggregate's further `#[finish]` methods. Each is an aggregate on the same buffer.
+/// Collects an aggregate's additional `#[finish]` methods. Each is an aggregate on the same buffer.
 pub trait Finishes {
     /// Adds one.
     fn add<A: Aggregate>(&mut self);

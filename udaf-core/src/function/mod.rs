@@ -169,7 +169,7 @@ impl AggregateFunction {
         self
     }
 
-    /// The same function under another name. A further finish named `old_x` becomes `new_x`.
+    /// The same function under another name. An additional finish named `old_x` becomes `new_x`.
     #[must_use]
     pub fn renamed(mut self, name: &str) -> Self {
         self.rename_finishes(&name.to_lowercase());

@@ -26,7 +26,7 @@ use crate::{AggregateFunction, ErrorKind, Result, error};
 const SEARCH_TIME: Duration = Duration::from_millis(600);
 /// How many columns are generated for a variadic argument.
 const VARIADIC_COLUMNS: usize = 3;
-/// On so many cases, a further finish shows whether it has a use for some constants.
+/// On so many cases, an additional finish shows whether it has a use for some constants.
 const SCREENING_CASES: usize = 12;
 
 /// The options of a check.

@@ -1,4 +1,4 @@
-//! Constants to try where the author has given none: for a further finish, or for a sample of stored state.
+//! Constants to try where the author has given none: for an additional finish, or for a sample of stored state.
 
 use arrow_array::ArrayRef;
 use arrow_schema::Field;

@@ -150,7 +150,7 @@ pub(super) static SAME_AS_EARLIER: Law = Law {
 };
 
 pub(super) static UPGRADE: Law = Law {
-    name: "an upgraded buffer goes on as a new one",
+    name: "an upgraded buffer behaves like a new one",
     applies: |_| true,
     pairs: |[a, b, _]| {
         vec![[fold(&a), Upgraded(a.clone())], [through(&a, &b), Upgraded(a.clone()).then(&b)]]

@@ -12,7 +12,7 @@
 //! | retract undoes reduce | taking out the oldest rows equals never having added them |
 //! | windows give the same results | the aggregate that is given to [`in_windows`](AggregateFunction::in_windows) agrees, as rows come and go |
 //! | distinct rows give the same result | the aggregate that is given to [`over_distinct`](AggregateFunction::over_distinct) agrees |
-//! | an upgraded buffer goes on as a new one | state of an earlier version that gives the same results still does after its upgrade |
+//! | an upgraded buffer behaves like a new one | state of an earlier version that gives the same results still does after its upgrade |
 //! | a batch equals its rows | `#[reduce(batch)]` equals `#[reduce]` on each row in turn; the other laws use `#[reduce]` alone |
 //!
 //! Buffers are compared by their results, so they need no `PartialEq` or `Debug`. Each `#[finish]` is

@@ -96,7 +96,7 @@ impl<'a> Expansion<'a> {
         own
     }
 
-    /// The author's tokens. In the impl of a further finish, `Self` would be another type.
+    /// The author's tokens. In the impl of an additional finish, `Self` would be another type.
     fn written(&self, tokens: impl ToTokens) -> TokenStream {
         match std::ptr::eq(self.function, self.first) {
             true => tokens.into_token_stream(),
