@@ -8,7 +8,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, Fields};
+use arrow_schema::{Field, Fields};
 
 use self::body::{ScalarBody, ScalarOverload, overload};
 use self::bound::{BoundScalar, in_function};
