@@ -42,7 +42,9 @@ impl DeclaredOperands {
 
     /// A call of `f_merge` that has seen no state value.
     fn bind_stateless(&self, constants: &[Operand]) -> Result<Arc<BoundAggregate>> {
-        let mut signatures = self.calls.function().signatures();
+        let function = self.calls.function();
+        // Without overloads, a typed NULL would take the place of a constant that has a default.
+        let mut signatures = function.signatures().filter(|_| function.is_overloaded());
         let signature = signatures.find(|own| own.constants.len() == constants.len());
         let nulls = vec![Operand::column("", Null); 1 + signature.map_or(0, |own| own.input.len())];
         self.calls.bind(&[&nulls, constants].concat())

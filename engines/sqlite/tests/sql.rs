@@ -230,3 +230,19 @@ fn a_name_that_is_taken_is_refused() {
     assert!(message.contains("SQLite already has a function named `avg`"), "{message}");
     assert_refused(&connection, "SELECT kurtosis(1)", "no such function");
 }
+
+#[test]
+fn a_state_is_read_with_any_number_of_its_defaults_left_out() {
+    let connection = connect(&registry());
+    let states = r#"(SELECT json_sum_state('{"n": 2}') AS s)"#;
+    for (constants, total) in [("", 2), (", 3", 6), (", 3, 1", 7)] {
+        for call in [
+            format!("json_sum_merge(s{constants})"),
+            format!("json_sum_finish(s{constants})"),
+            format!("json_sum_finish(json_sum_merge_state(s{constants}){constants})"),
+        ] {
+            let sql = format!("SELECT CAST({call} AS INTEGER) FROM {states}");
+            assert_eq!(one(&connection, &sql), json!([total]), "{call}");
+        }
+    }
+}

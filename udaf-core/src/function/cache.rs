@@ -53,7 +53,8 @@ impl CallCache {
             |call: &BoundAggregate| call.takes_state(state) || !self.function.is_overloaded();
         let collation = Collation::current();
         let mut key = key(constants)?;
-        key.push((DataType::Null, collation.map(Collation::key), None));
+        // No constant has an empty text, so this is never the key of a call from `bind`.
+        key.push((DataType::Null, collation.map(Collation::key), Some(String::new())));
         self.cached(key, takes, || {
             // If none has made it, the first says why when it is given the value.
             let origin = self.function.state_origins(Vec::new(), constants).origin_of(state);
