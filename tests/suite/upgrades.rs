@@ -242,6 +242,36 @@ fn pinned(releases: &[Registry]) -> Result<usize> {
 }
 
 #[test]
+fn pinned_forms_fail_a_changed_default_only_if_the_buffer_depends_on_it() -> Result<()> {
+    macro_rules! with_defaults {
+        ($limit:literal, $times:literal) => {{
+            #[derive(Udaf, Clone, Default)]
+            struct Above(#[udaf(merge = sum)] i64);
+
+            #[udaf::aggregate]
+            impl Above {
+                #[reduce]
+                fn add(&mut self, x: i64, #[param(default = $limit)] limit: i64) {
+                    self.0 += i64::from(x > limit);
+                }
+
+                #[finish]
+                fn count(&self, #[param(default = $times)] times: u8) -> i64 {
+                    self.0 * i64::from(times)
+                }
+            }
+            only::<Above>()
+        }};
+    }
+    assert_eq!(pinned(&[with_defaults!(10, 1), with_defaults!(10, 2)])?, 1);
+    assert_fails(
+        pinned(&[with_defaults!(10, 1), with_defaults!(11, 1)]),
+        &["line 1", "`limit`", "was 10 and is now 11"],
+    );
+    Ok(())
+}
+
+#[test]
 fn pinned_forms_pass_what_still_opens_and_fail_what_would_be_orphaned() -> Result<()> {
     assert_eq!(
         pinned(&[

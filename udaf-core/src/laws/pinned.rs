@@ -45,10 +45,19 @@ struct StoredForm {
     /// Those of each enum in the buffer, by the field's dotted name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     variants: BTreeMap<String, Vec<String>>,
+    /// Those of the constants that the buffer depends on: as JSON, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    defaults: BTreeMap<String, String>,
+}
+
+/// A constant's name, and its value as JSON.
+fn spelt(field: &Field, value: &ArrayRef) -> Option<(String, String)> {
+    let json = value::to_json(value::read(value, 0).ok()?, field.data_type()).ok()?;
+    Some((field.name().clone(), json))
 }
 
 impl StoredForm {
-    fn of(signature: &Signature, arguments: &Fields) -> Self {
+    fn of(function: &AggregateFunction, overload: &Overload, arguments: &Fields) -> Self {
         fn add_variants(own: &DataType, prefix: &str, all: &mut BTreeMap<String, Vec<String>>) {
             for field in children(own) {
                 let name = format!("{prefix}{}", field.name());
@@ -56,7 +65,9 @@ impl StoredForm {
                 all.extend(variants_of(field).map(|variants| (name, variants)));
             }
         }
-        let mut variants = BTreeMap::new();
+        let (signature, mut variants) = (&overload.signature, BTreeMap::new());
+        let constants = signature.constants.iter().zip(overload.finish_only);
+        let stored = constants.filter(|(_, is_finish_only)| !**is_finish_only);
         add_variants(&signature.buffer_type(), "", &mut variants);
         Self {
             aggregate: signature.name.clone(),
@@ -68,6 +79,9 @@ impl StoredForm {
                 .join(", "),
             buffer: type_name(&signature.buffer_type()),
             variants,
+            defaults: stored
+                .filter_map(|(own, _)| spelt(own, &function.default_of(own)?))
+                .collect(),
         }
     }
 }
@@ -97,7 +111,7 @@ fn check(registry: &Registry, file: &Path) -> Result<()> {
     for (line, number) in lines.filter(|(line, _)| !line.trim().is_empty()) {
         let pin: Pin = serde_json::from_str(line)
             .map_err(|cause| error!(State, "line {number} is damaged: {cause}"))?;
-        pin.open(registry).map_err(|cause| {
+        let today = pin.open(registry).map_err(|cause| {
             error!(
                 State,
                 "line {number}: state that {} has stored would no longer open: {cause}.\nMark a new \
@@ -107,12 +121,13 @@ fn check(registry: &Registry, file: &Path) -> Result<()> {
                 pin.form.version.saturating_add(1)
             )
         })?;
+        pin.form.check_defaults(&today).map_err(|cause| error!(State, "line {number}: {cause}"))?;
         forms.push(pin.form);
     }
     let mut added = String::new();
     for function in registry.aggregates().filter(|own| !own.is_standard()) {
         for (overload, arguments) in stored_calls(function) {
-            if forms.contains(&StoredForm::of(&overload.signature, &arguments)) {
+            if forms.contains(&StoredForm::of(function, overload, &arguments)) {
                 continue;
             }
             match Pin::new(function, overload, &arguments) {
@@ -194,27 +209,22 @@ impl Pin {
                 (buffer, rows) = (longer, rows + 1);
             }
         }
-        let spelt = |(field, own): (&std::sync::Arc<Field>, &ArrayRef)| {
-            Some((
-                field.name().clone(),
-                value::to_json(value::read(own, 0).ok()?, field.data_type()).ok()?,
-            ))
-        };
         let state = buffer.finish(0..1).ok()?.as_binary::<i32>().value(0).to_vec();
         Some(Self {
-            form: StoredForm::of(&overload.signature, arguments),
+            form: StoredForm::of(function, overload, arguments),
             constants: call
                 .signature()
                 .constants
                 .iter()
                 .zip(call.constants())
-                .map(spelt)
+                .map(|(field, own)| spelt(field, own))
                 .collect::<Option<_>>()?,
             state: value::to_text(Value::Binary(state), &DataType::Binary).ok()?,
         })
     }
 
-    fn open(&self, registry: &Registry) -> Result<()> {
+    /// Gives the form that the sample opens as.
+    fn open(&self, registry: &Registry) -> Result<StoredForm> {
         let Some(Value::Binary(state)) = value::from_text(&self.state, &DataType::Binary) else {
             return Err(error!(State, "the sample is not hexadecimal"));
         };
@@ -244,10 +254,11 @@ impl Pin {
                     .next()
                     .map(|first| first.or_else(|error| calls.find_map(Result::ok).ok_or(error)));
                 let Some(call) = call else { continue };
-                outcome =
-                    call.and_then(|call| call.zeros(1)?.merge_state_values([&state[..]], &[0]));
-                if outcome.is_ok() {
-                    return self.form.check_variants(&overload.signature);
+                outcome = call
+                    .and_then(|call| call.zeros(1)?.merge_state_values([&state[..]], &[0]))
+                    .map(|()| StoredForm::of(function, overload, &overload.signature.input));
+                if let Ok(today) = outcome {
+                    return self.form.check_variants(&today).map(|()| today);
                 }
             }
         }
@@ -256,9 +267,25 @@ impl Pin {
 }
 
 impl StoredForm {
+    /// A sample has its constants, where the queries that read stored state may leave them out.
+    fn check_defaults(&self, today: &Self) -> Result<()> {
+        let changed = self.defaults.iter().find_map(|(name, was)| {
+            Some((name, was, today.defaults.get(name).filter(|now| *now != was)?))
+        });
+        changed.map_or(Ok(()), |(name, was, now)| {
+            Err(error!(
+                State,
+                "the default of {} in {} was {was} and is now {now}, so a call that leaves it out would \
+                 no longer open stored state.\nKeep the old default. If nobody has such state, or every \
+                 call now passes {was}, delete the line.",
+                quote(name),
+                quote(&self.aggregate)
+            ))
+        })
+    }
+
     /// A sample holds only some of an enum's variants.
-    fn check_variants(&self, today: &Signature) -> Result<()> {
-        let today = Self::of(today, &today.input);
+    fn check_variants(&self, today: &Self) -> Result<()> {
         for (field, variants) in self.variants.iter().filter(|_| today.version == self.version) {
             let Some(kept) = today.variants.get(field) else { continue };
             if let Some(lost) = variants
