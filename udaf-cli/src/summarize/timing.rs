@@ -5,7 +5,8 @@ use std::time::Instant;
 use clap::ArgMatches;
 use udaf::arrow::array::AsArray;
 use udaf::{
-    AggregateFunction, CancelToken, Dataset, Error, ErrorKind, Frame, Registry, Result, Row, Table,
+    AggregateFunction, Call, CancelToken, Dataset, Error, ErrorKind, Frame, Registry, Result, Row,
+    Table,
 };
 
 use super::calls::call;
@@ -112,10 +113,21 @@ impl Bench<'_> {
             state_bytes +=
                 values.ok_or_else(taken)?.iter().flatten().map(<[u8]>::len).sum::<usize>();
         }
+        // With few groups, the table of keys would outweigh the buffers.
+        let key_bytes = match self.keys.is_empty() {
+            true => 0,
+            false => self
+                .rows
+                .group_by(self.keys.iter().copied())
+                .agg([] as [Call; 0])
+                .running()?
+                .memory(),
+        };
         Ok(Figures {
             aggregate: format!("{}({})", words[0], words[1..].join(", ")),
             rows_per_second: (self.row_count as f64 / seconds[RUNS / 2]) as u64,
-            bytes_per_group: plain.running()?.memory() / states.row_count(),
+            bytes_per_group: plain.running()?.memory().saturating_sub(key_bytes)
+                / states.row_count(),
             state_value_bytes: state_bytes / states.row_count(),
         })
     }

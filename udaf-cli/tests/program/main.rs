@@ -195,6 +195,16 @@ fn time_gives_each_aggregate_its_sizes() {
 }
 
 #[test]
+fn time_leaves_the_table_of_keys_out_of_a_groups_size() {
+    let shops = (0..20).map(|shop| format!("s{shop}\n")).collect::<String>();
+    let folder = Folder::new().with("shops.csv", &format!("shop\n{shops}"));
+    let table =
+        folder.run("summarize shops.csv --by shop --agg count --time --format csv").unwrap();
+    let bytes: usize = table.rsplit(',').nth(1).unwrap().parse().unwrap();
+    assert!((8..=16).contains(&bytes), "{table}");
+}
+
+#[test]
 fn completions_know_the_flags() {
     assert!(Folder::new().run("completions bash").unwrap().contains("--save-state"));
 }
