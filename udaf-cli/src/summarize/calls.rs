@@ -1,5 +1,7 @@
 //! The `--agg` flags, with the names that follow them and the windows that come before them.
 
+use std::path::Path;
+
 use clap::ArgMatches;
 use udaf::functions::count;
 use udaf::{Call, Error, ErrorKind, Registry, Result};
@@ -36,7 +38,10 @@ pub(super) fn call(registry: &Registry, name: &str, words: &[&str]) -> Result<Ca
     let lists = function.operand_lists();
     let Some(list) = lists.iter().find(|own| own.fields().count() == words.len()) else {
         let (count, doc) = (words.len(), function.doc());
-        return Err(refusal(format!("`--agg {name}` cannot take {count} values. {doc}")));
+        let values = if count == 1 { "value" } else { "values" };
+        let is_file = words.last().is_some_and(|own| Path::new(own).is_file());
+        let advice = if is_file { "Put the files before the flags." } else { doc };
+        return Err(refusal(format!("`--agg {name}` cannot take {count} {values}. {advice}")));
     };
     let (columns, constants) = words.split_at(list.arguments.len());
     Ok(constants.iter().copied().fold(function.of(columns.iter().copied()), Call::constant))
