@@ -55,6 +55,8 @@ def test_a_pandas_groupby_gives_what_its_own_agg_does(keys, options):
         (lambda: udaf.u_sum(), r"expected u_sum\(x: long\)"),
         (lambda: udaf.u_sum("x", "y"), "cannot take 2 columns"),
         (lambda: udaf.u_sum(polars.Series([1])), "cannot take a Series"),
+        (lambda: udaf.u_sum(pandas.Series([1])), "use `aggregate`"),
+        (lambda: pandas.DataFrame({"x": [1]}).groupby([0]).agg(udaf.u_sum("x")), "`aggregate"),
         (lambda: udaf.u_top_k("x", object()), "cannot take such a constant"),
         (lambda: udaf.u_sum("x").filter(polars.col("x") > 1), "takes the name of a column"),
         (lambda: udaf.aggregate(pa.table(SALES), "x"), "expected a call"),

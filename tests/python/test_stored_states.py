@@ -103,7 +103,7 @@ def test_a_keyword_never_takes_the_place_of_a_default(spark):
     table = pa.table({"j": ['{"n": 2}']})
     assert udaf.aggregate(table, udaf.json_sum("j", factor=3))[0].to_pylist() == ["6"]
     assert udaf.aggregate(table, udaf.json_sum("j", 3, offset=1))[0].to_pylist() == ["7"]
-    with pytest.raises(TypeError, match="offset"):
+    with pytest.raises(TypeError, match="offset.* with those before"):
         udaf.json_sum("j", offset=1)
     udaf.register(spark)
     assert spark.sql("""SELECT json_sum('{"n": 2}', factor => 3)""").first()[0] == "6"

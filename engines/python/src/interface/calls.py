@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import index
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
@@ -27,6 +27,13 @@ class Call:
     stage: int | None = None
     span: pa.RecordBatch | None = None
     row_count: int | None = None
+
+    # pandas' own `agg` looks up what it is given in a dict, and then calls it.
+    def __hash__(self) -> int:
+        return hash(self.function)
+
+    def __call__(self, *_: object) -> NoReturn:
+        raise TypeError(f"pass `{self.function}(…)` to this module's `aggregate(groups, …)`")
 
     def alias(self, name: str) -> "Call":
         """Names the result column."""

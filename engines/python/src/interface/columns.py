@@ -130,6 +130,9 @@ def with_column(is_remote: bool) -> type[Call]:
         def __eq__(self, other: object) -> Any:
             return (Call if isinstance(other, Call) else base).__eq__(self, other)
 
+        # pandas would take a Column for a list, and never reach the advice in `__call__`.
+        __hash__, __iter__ = Call.__hash__, None
+
         def __ne__(self, other: object) -> Any:
             return not self == other if isinstance(other, Call) else base.__ne__(self, other)
 

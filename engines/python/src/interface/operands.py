@@ -42,6 +42,8 @@ def split(name: str, operands: Sequence[Any], keywords: dict[str, Any]) -> tuple
     fitting = [own for own in engine.overloads(name) if takes(name, own, count, has_expression)]
     values = [*operands[len(columns) :], *in_declared_order(name, keywords, fitting)]
     for value in values:
+        if is_a(value, "pandas", "Series"):
+            raise refusal(name, "cannot take a Series: name its column, and use `aggregate`")
         if is_computed(value) or hasattr(value, "__arrow_c_stream__"):
             raise refusal(name, f"cannot take a {type(value).__name__} there")
     if not fitting:
@@ -71,6 +73,8 @@ def in_declared_order(
         trailing = overload.constants[len(overload.constants) - len(keywords) :]
         if set(trailing) == set(keywords):
             return [keywords[key] for key in trailing]
+    if any(set(keywords) <= set(own.constants) for own in engine.overloads(name)):
+        raise refusal(name, f"needs the constants {sorted(keywords)} with those before them")
     raise refusal(name, f"cannot take the constants {sorted(keywords)}")
 
 
