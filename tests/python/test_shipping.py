@@ -52,13 +52,17 @@ def repository(tmp_path_factory):
 
 
 def install(repository, home):
+    trust = f"CREATE EXTENSION REPOSITORY mine WITH PREFIX '{repository}'"
+    allow = "SET allow_extension_repositories = 'allowed'"
+    return average_after(f"{allow}; {trust}; INSTALL AND LOAD my_aggregates FROM mine", home)
+
+
+def average_after(statements, home):
     """DuckDB keeps what it trusts in its home folder, and a loaded library in its process."""
     script = f"""
 import duckdb
 duck = duckdb.connect()
-duck.sql("SET allow_extension_repositories = 'allowed'")
-duck.sql("CREATE EXTENSION REPOSITORY mine WITH PREFIX '{repository}'")
-duck.sql("INSTALL AND LOAD my_aggregates FROM mine")
+duck.sql({statements!r})
 sql = "SELECT average(range), current_setting('allow_unsigned_extensions') FROM range(4)"
 print(*duck.sql(sql).fetchall())
 """
@@ -71,6 +75,7 @@ print(*duck.sql(sql).fetchall())
 
 def test_duckdb_installs_a_signed_extension(repository, tmp_path):
     assert install(repository, tmp_path) == "(1.5, False)\n"
+    assert average_after("LOAD my_aggregates FROM mine", tmp_path) == "(1.5, False)\n"
 
 
 def test_duckdb_refuses_it_once_a_byte_is_changed(repository, tmp_path):
